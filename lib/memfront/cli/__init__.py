@@ -1,0 +1,82 @@
+"""The command line. Each command imports its library only when it runs."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from memfront import __version__
+from memfront.core.errors import InputError, RunError
+
+__all__ = ["main"]
+
+COMMANDS = ("reproduce", "lab", "cache")
+PAPERS = {
+    "support": "Paper 1: the sparse support executor.",
+    "parity": "Paper 2: the sparse-parity energy benchmark.",
+    "memory": "Paper 3: persistent controller memories.",
+    "guard": "Paper 4: prompt memories, the guard and Best-of-N.",
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"memfront {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """A reproducible companion to four papers on what memory buys and what it costs."""
+
+
+def _application() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"memfront.cli.{name}"):
+            app.add_typer(importlib.import_module(f"memfront.cli.{name}").app)
+    for name, summary in PAPERS.items():
+        if importlib.util.find_spec(f"memfront.cli.{name}"):
+            paper = importlib.import_module(f"memfront.cli.{name}").app
+            app.add_typer(paper, name=name, help=summary, no_args_is_help=True)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return 0, 2 for bad input, 130 for Ctrl-C, or 1 for another failure."""
+    try:
+        _application()(arguments, prog_name="memfront")
+    except SystemExit as stop:
+        if stop.code == 130:
+            return _fail("interrupted; finished work is kept, so run it again to resume", 130)
+        return int(stop.code or 0)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except RunError as error:
+        return _fail(str(error), 1)
+    except OSError as error:
+        if os.environ.get("MEMFRONT_DEBUG"):
+            raise
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except MemoryError:
+        return _fail("out of memory", 1)
+    return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"memfront: {message}", file=sys.stderr)
+    return status

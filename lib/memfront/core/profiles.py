@@ -1,0 +1,56 @@
+"""How large a run is, and what the user chose to run it on."""
+
+import os
+from dataclasses import dataclass
+
+from memfront.core.errors import unknown
+
+NAMES = ("smoke", "quick", "full", "paper")
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A size, and the user's overrides. Each paper says what the size means for it."""
+
+    name: str = "quick"
+    models: tuple[str, ...] = ()
+    base_url: str | None = None
+    device: str = "auto"
+    dtype: str = "auto"
+    data_dir: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.name not in NAMES:
+            raise unknown("profile", self.name, NAMES)
+
+    @property
+    def smoke(self) -> bool:
+        return self.name == "smoke"
+
+    @property
+    def real_data(self) -> bool:
+        """Whether the real benchmarks are computed, rather than read from a recording."""
+        return self.name in ("full", "paper")
+
+    @classmethod
+    def from_environment(cls, name: str | None = None) -> "Profile":
+        get = os.environ.get
+        return cls(
+            name or get("MEMFRONT_PROFILE") or "quick",
+            tuple(filter(None, get("MEMFRONT_MODELS", "").split(","))),
+            get("MEMFRONT_BASE_URL") or None,
+            get("MEMFRONT_DEVICE") or "auto",
+            get("MEMFRONT_DTYPE") or "auto",
+            get("MEMFRONT_DATA_DIR") or None,
+        )
+
+    def environment(self) -> dict[str, str]:
+        """The variables that carry this profile into a notebook's kernel."""
+        return {
+            "MEMFRONT_PROFILE": self.name,
+            "MEMFRONT_MODELS": ",".join(self.models),
+            "MEMFRONT_BASE_URL": self.base_url or "",
+            "MEMFRONT_DEVICE": self.device,
+            "MEMFRONT_DTYPE": self.dtype,
+            "MEMFRONT_DATA_DIR": self.data_dir or "",
+        }

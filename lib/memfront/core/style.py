@@ -1,0 +1,53 @@
+"""One look for every figure. Figures are made without pyplot, so none is shown by accident."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+# Okabe and Ito's colour-blind-safe palette.
+BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
+PURPLE, SKY, YELLOW, BLACK, GREY = "#cc79a7", "#56b4e9", "#f0e442", "#000000", "#8c8c8c"
+PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK, GREY)
+
+# The paper's values, drawn as hollow markers over ours.
+PUBLISHED: dict[str, Any] = {
+    "linestyle": "none",
+    "marker": "o",
+    "markersize": 9,
+    "markerfacecolor": "none",
+    "markeredgecolor": BLACK,
+    "markeredgewidth": 0.9,
+}
+
+
+def figure(size: tuple[float, float] | None = None) -> Figure:
+    mpl.rcParams.update(
+        mpl.rc_params_from_file(
+            Path(__file__).with_name("matplotlibrc"), use_default_template=False
+        )
+    )
+    mpl.rcParams["axes.prop_cycle"] = mpl.rcsetup.cycler(color=PALETTE)
+    return Figure(figsize=size)
+
+
+def axes(ax: Axes | None = None, size: tuple[float, float] | None = None) -> Axes:
+    """`ax`, or the axes of a new figure."""
+    return ax if ax is not None else figure(size).add_subplot()
+
+
+def panels(
+    columns: int, rows: int = 1, size: tuple[float, float] | None = None, **shared: Any
+) -> list[Axes]:
+    """The axes of a new figure, row by row. `shared` goes to `subplots` (sharey=True, say)."""
+    size = size or (min(4.2 * columns, 10.0), 3.6 * rows)
+    return list(figure(size).subplots(rows, columns, squeeze=False, **shared).flat)
+
+
+def percent(axis: Axis) -> None:
+    """Label fractions as percentages."""
+    axis.set_major_formatter(PercentFormatter(1.0))
