@@ -1,0 +1,12 @@
+from .ledger import published as published
+from .measuring import claim as claim
+from .measuring import finding as finding
+from .measuring import finish as finish
+from .measuring import not_run as not_run
+from .measuring import tradeoff as tradeoff
+from .outputs import attach as attach
+from .outputs import figure as figure
+from .outputs import table as table
+from .outputs import timings as timings
+from .running import start as start
+from .widgets import explore as explore

@@ -1,0 +1,141 @@
+"""Setting a notebook's measurements against the ledger, and storing them."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from memfront.core import files
+from memfront.core.errors import InputError, RunError, unknown
+from memfront.core.stats import Estimate
+from memfront.report import formatting, ledger, results
+from memfront.report.outputs import FLOAT_FORMAT, show_output
+from memfront.report.running import current
+
+Measured = float | bool | Estimate
+
+
+def _listed(claim_id: str) -> ledger.Claim:
+    own = current().listed
+    if claim_id not in own:
+        raise unknown(f"claim of {current().notebook}", claim_id, own)
+    return own[claim_id]
+
+
+def _estimate(measured: Measured, low: float | None, high: float | None) -> Estimate:
+    if isinstance(measured, tuple):
+        return Estimate(*map(float, measured))
+    return Estimate(*(math.nan if x is None else float(x) for x in (measured, low, high)))
+
+
+def _rounded(value: Any) -> Any:
+    return float(FLOAT_FORMAT % value) if isinstance(value, float) else value
+
+
+def _numbers(estimate: Estimate) -> dict[str, float]:
+    return dict(zip(("measured", "low", "high"), map(_rounded, estimate), strict=True))
+
+
+def claim(
+    id: str,
+    measured: Measured,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    own_setup: bool = True,
+    basis: str = "computed",
+    by_construction: bool = False,
+    inconclusive: str | None = None,
+    note: str = "",
+) -> None:
+    """Judge a measurement against the ledger's claim `id`.
+
+    `own_setup` is false with another model or sample than the paper's; the interval then decides.
+    `by_construction` marks a claim that could not have come out otherwise. It is still checked.
+    `inconclusive` gives a reason why no verdict can be drawn, such as accuracy at the floor.
+    """
+    if basis not in ("computed", "recorded"):
+        raise unknown("basis", basis, ["computed", "recorded"])
+    listed, estimate = _listed(id), _estimate(measured, low, high)
+    verdict = listed.verdict(estimate, own_setup or by_construction)
+    if inconclusive:
+        verdict, note = "inconclusive", f"{inconclusive} {note}".strip()
+    elif by_construction and verdict == "reproduced":
+        verdict = "by_construction"
+    if not note and verdict not in ledger.HOLDING:
+        note = _reason(listed, estimate, verdict)
+    current().claims[id] = _numbers(estimate) | {"verdict": verdict, "basis": basis, "note": note}
+
+
+def _reason(listed: ledger.Claim, measured: Estimate, verdict: str) -> str:
+    wanted = ledger.RELATIONS[listed.relation] + formatting.cell(listed.published)
+    wanted += f" (tolerance {formatting.cell(listed.tolerance)})" if listed.tolerance else ""
+    if verdict == "contradicted":
+        return f"Measured {formatting.cell(measured.value)}, where the paper has {wanted}."
+    if math.isnan(measured.low):
+        return "This is not the paper's set-up, and there is no interval to decide by."
+    does = "excludes" if verdict == "differs" else "neither confirms nor excludes"
+    return f"This is not the paper's set-up, and the interval {does} its {wanted}."
+
+
+def not_run(id: str, needs: str) -> None:
+    """Record that a claim was not measured, and what measuring it would need."""
+    _listed(id)
+    current().claims[id] = results.unmeasured(needs)
+
+
+def finding(
+    id: str,
+    statement: str,
+    measured: Measured,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    basis: str = "computed",
+    headline: bool = False,
+    note: str = "",
+) -> None:
+    """Record a result of our own. Findings are listed apart from the papers' claims."""
+    facts = {"basis": basis, "headline": headline, "note": note}
+    numbers = _numbers(_estimate(measured, low, high))
+    current().findings[id] = {"statement": statement} | numbers | facts
+
+
+def tradeoff(frame: pd.DataFrame, title: str, xlabel: str, ylabel: str, log: bool = False) -> None:
+    """Give the summary this paper's curve: columns series, memory, accuracy, maybe low and high."""
+    if missing := {"series", "memory", "accuracy"} - set(frame.columns):
+        raise InputError(f"a trade-off needs the columns {', '.join(sorted(missing))}")
+    points = frame.filter(["series", "memory", "accuracy", "low", "high"]).map(_rounded)
+    labels = {"title": title, "xlabel": xlabel, "ylabel": ylabel, "log": log}
+    current().tradeoff = labels | {"points": points.to_dict("list")}
+
+
+def finish() -> None:
+    """Store this notebook's measurements, and show its claims and findings."""
+    running = current()
+    if missed := [id for id in running.listed if id not in running.claims]:
+        raise RunError(f"{running.notebook} did not measure its claims {', '.join(missed)}")
+    stored = {
+        "format_version": results.FORMAT_VERSION,
+        "profile": running.profile.name,
+        "claims": running.claims,
+        "findings": running.findings,
+        "key_figure": running.key_figure,
+        "tradeoff": running.tradeoff,
+    }
+    files.write_json(running.layout.measurements / f"{running.notebook}.json", stored)
+    measurements = {running.notebook: stored}
+    claims = results.claims(measurements).query("notebook == @running.notebook")
+    if len(claims):
+        _show(results.count_by(claims, "group"), "claims")
+        singled_out = claims[claims.headline | ~claims.verdict.isin(ledger.HOLDING)]
+        if len(shown := claims if len(claims) <= 20 else singled_out):
+            _show(results.readable(shown), "claims")
+    if running.findings:
+        shown = results.readable(results.findings(measurements))
+        _show(shown.rename(columns={"statement": "our own finding"}), "findings")
+
+
+def _show(frame: pd.DataFrame, name: str) -> None:
+    links = {"CSV": f"data/results/{name}.csv"}
+    show_output(formatting.bundle(frame), kind="table", name=name, links=links)

@@ -1,0 +1,95 @@
+"""Tables, figures and files: each is saved, then shown with a note of where it went."""
+
+from __future__ import annotations
+
+import base64
+import io
+import re
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from memfront.core import files
+from memfront.core.errors import InputError
+from memfront.report import formatting
+from memfront.report.running import current
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# Enough digits for any count, too few for the last bits that differ between processors.
+FLOAT_FORMAT = "%.10g"
+TIMINGS_TEXT = "Timings depend on the machine: they are in the HTML report of your own run."
+
+
+def show_output(data: dict[str, Any], **facts: Any) -> None:
+    """Display one output. `facts` ride in its metadata, for the HTML report."""
+    from IPython import get_ipython
+    from IPython.display import display
+
+    if get_ipython() is None:
+        print(data["text/plain"])
+    else:
+        display(data, raw=True, metadata={"memfront": facts})
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise InputError(f"{name!r} cannot name a file: use letters, digits and underscores")
+    return name
+
+
+def table(
+    name: str,
+    frame: pd.DataFrame,
+    formats: formatting.Formats = None,
+    show: pd.DataFrame | None = None,
+) -> None:
+    """Save `frame` as `data/results/<name>.csv`, and display it, or `show` in its place."""
+    file = f"{_checked(name)}.csv"
+    files.write_csv(current().layout.results / file, formatting.flat(frame), FLOAT_FORMAT)
+    shown = formatting.bundle(frame if show is None else show, formats)
+    show_output(shown, kind="table", name=name, links={"CSV": f"data/results/{file}"})
+
+
+def timings(name: str, frame: pd.DataFrame, formats: formatting.Formats = None) -> None:
+    """A table of clock readings, which goes to `reports/` alone and is never compared."""
+    file = f"{_checked(name)}.csv"
+    files.write_csv(current().layout.timings / file, formatting.flat(frame), FLOAT_FORMAT)
+    shown = formatting.bundle(frame, formats) | {"text/plain": TIMINGS_TEXT}
+    show_output(shown, kind="timings", name=name, links={"CSV": f"reports/timings/{file}"})
+
+
+def attach(name: str, text: str) -> None:
+    """Save `text` as `data/results/<name>`, and link it from the report."""
+    files.write_text(current().layout.results / _checked(name), text)
+    link = f"data/results/{name}"
+    show_output({"text/plain": f"Wrote {link}"}, kind="file", name=name, links={"file": link})
+
+
+def picture(drawing: Axes | Figure | list[Axes], kind: str = "png") -> bytes:
+    """The whole figure that `drawing` belongs to, with no date or version in it."""
+    first: Any = drawing if hasattr(drawing, "figure") else next(iter(drawing))
+    unstamped = {"Software": None} if kind == "png" else {"Date": None, "Creator": None}
+    content = io.BytesIO()
+    first.figure.savefig(content, format=kind, metadata=unstamped)
+    return content.getvalue()
+
+
+def image_bundle(png: bytes, alt: str) -> dict[str, Any]:
+    return {"image/png": base64.b64encode(png).decode(), "text/plain": f"Figure: {alt}"}
+
+
+def figure(name: str, drawing: Axes | Figure | list[Axes], alt: str, key: bool = False) -> None:
+    """Save a figure as PNG and SVG under `figures/`, and display it.
+
+    `alt` describes it to someone who cannot see it. `key` puts it on the report's front page.
+    """
+    running, png = current(), picture(drawing)
+    files.write_bytes(running.layout.figures / f"{_checked(name)}.png", png)
+    files.write_bytes(running.layout.figures / f"{name}.svg", picture(drawing, "svg"))
+    if key:
+        running.key_figure = {"name": name, "alt": alt}
+    links = {"PNG": f"figures/{name}.png", "SVG": f"figures/{name}.svg"}
+    show_output(image_bundle(png, alt), kind="figure", name=name, alt=alt, links=links)

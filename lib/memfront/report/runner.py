@@ -1,0 +1,135 @@
+"""Running notebooks with papermill. One that fails does not stop the others."""
+
+import logging
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+
+from memfront.core import files, parallel
+from memfront.core.errors import first_line
+from memfront.core.profiles import Profile
+from memfront.report import kernels
+from memfront.report.catalogue import Notebook
+from memfront.report.layout import Layout
+from memfront.report.results import paper_of
+
+CELL_SECONDS = {"smoke": 1800, "quick": 3 * 3600, "full": 7 * 86400, "paper": 7 * 86400}
+START_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Outcome:
+    notebook: str
+    seconds: float
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to run, and where to. `parameters` are by notebook."""
+
+    notebooks: Sequence[Notebook]
+    parameters: Mapping[str, Mapping[str, Any]]
+    profile: Profile
+    layout: Layout
+    fresh: bool = False
+    scheduler: str | None = None
+
+
+def execute(
+    notebook: Notebook, job: Job, on_cell: Callable[[str], None]
+) -> tuple[Outcome, nbformat.NotebookNode]:
+    """Run one notebook, and give it back with its outputs, up to any failing cell."""
+    started, error = time.monotonic(), None
+    defaults, chosen = notebook.parameters(), job.parameters[notebook.name]
+    with tempfile.TemporaryDirectory(prefix="memfront-") as folder:
+        scratch = Path(folder, "executed.ipynb")
+        try:
+            papermill.execute_notebook(
+                notebook.read(),
+                scratch,
+                parameters={"profile": job.profile.name, "out": str(job.layout.root)}
+                | {name: value for name, value in chosen.items() if value != defaults[name]},
+                progress_bar=False,
+                request_save_on_cell_execute=False,
+                start_timeout=START_SECONDS,
+                execution_timeout=CELL_SECONDS[job.profile.name],
+                store_widget_state=False,
+                shutdown_kernel="immediate",  # a graceful shutdown can hang after the last cell
+                kernel_manager_class=kernels.QuietKernelManager,
+                on_cell_executed=lambda **_: on_cell(notebook.name),
+            )
+        except papermill.PapermillExecutionError as failure:
+            error = f"{failure.ename}: {first_line(Exception(failure.evalue))}"
+        except Exception as failure:  # a dead kernel, a time-out or a syntax error
+            error = f"{type(failure).__name__}: {first_line(failure)}"
+        content = nbformat.read(scratch, 4) if scratch.exists() else notebook.read()
+    outcome = Outcome(notebook.name, time.monotonic() - started, error)
+    content.metadata["memfront"] = {
+        "profile": job.profile.name,
+        "parameters": dict(chosen),
+        "seconds": round(outcome.seconds, 1),
+        "error": error,
+    }
+    return outcome, content
+
+
+def run(
+    job: Job, on_cell: Callable[[str], None], on_finish: Callable[[Outcome], None]
+) -> list[Outcome]:
+    """Run every notebook: a paper's in order, two papers side by side, and the summary last."""
+    outcomes: list[Outcome] = []
+    stopping = threading.Event()
+
+    def run_in_order(notebooks: Sequence[Notebook]) -> None:
+        for notebook in notebooks:
+            if stopping.is_set():
+                return
+            outcome, content = execute(notebook, job, on_cell)
+            if stopping.is_set():
+                return
+            files.write_text(
+                job.layout.executed / f"{notebook.name}.ipynb", nbformat.writes(content)
+            )
+            outcomes.append(outcome)
+            on_finish(outcome)
+
+    papers = {key: list(part) for key, part in groupby(job.notebooks, lambda n: paper_of(n.name))}
+    summary = papers.pop("summary", [])
+    # Large models get the machine to themselves; small ones gain little from a second thread.
+    lanes = 1 if job.profile.real_data else max(1, min(2, parallel.cores(), len(papers)))
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    with kernels.own_kernel(_variables(job, lanes)), ThreadPoolExecutor(lanes) as pool:
+        running = []
+        try:
+            for stage in (papers.values(), [summary]):
+                running = [pool.submit(run_in_order, notebooks) for notebooks in stage]
+                for future in as_completed(running):
+                    future.result()
+        finally:
+            stopping.set()
+            while not all(future.done() for future in running):
+                kernels.kill_kernels()
+                wait(running, 0.5)
+    return outcomes
+
+
+def _variables(job: Job, lanes: int) -> dict[str, str]:
+    variables = job.profile.environment() | {"MEMFRONT_OUT": str(job.layout.root)}
+    if lanes > 1 and "OMP_NUM_THREADS" not in os.environ:
+        variables["OMP_NUM_THREADS"] = str(parallel.cores() // lanes)
+    if job.scheduler:
+        variables["MEMFRONT_SCHEDULER"] = job.scheduler
+    if job.fresh:  # entries made from now on still serve the notebooks that follow
+        variables["MEMFRONT_CACHE_SINCE"] = str(time.time())
+    return variables

@@ -1,0 +1,46 @@
+"""The notebook that is running in this kernel, and what it has measured so far."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from memfront.core import paths
+from memfront.core.errors import RunError
+from memfront.core.profiles import Profile
+from memfront.report import ledger
+from memfront.report.layout import Layout
+
+
+@dataclass
+class Running:
+    notebook: str
+    profile: Profile
+    layout: Layout
+    listed: dict[str, ledger.Claim]  # the claims that this notebook must measure
+    claims: dict[str, dict[str, Any]] = field(default_factory=dict)
+    findings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    key_figure: dict[str, str] | None = None
+    tradeoff: dict[str, Any] | None = None
+
+
+_running: list[Running] = []
+
+
+def start(notebook: str, profile: str | None = None, out: str | None = None) -> Profile:
+    """Begin a notebook, and return the profile that it is to run at.
+
+    Unless told otherwise it writes under `runs/explore`, so that no committed file changes.
+    """
+    home = paths.ROOT if paths.IN_CHECKOUT else Path.cwd()
+    folder = Path(out or os.environ.get("MEMFRONT_OUT") or home / "runs" / "explore")
+    chosen = Profile.from_environment(profile)
+    listed = {id: claim for id, claim in ledger.claims().items() if claim.notebook == notebook}
+    _running[:] = [Running(notebook, chosen, Layout(folder.expanduser().resolve()), listed)]
+    return chosen
+
+
+def current() -> Running:
+    if not _running:
+        raise RunError("call report.start(...) first: run the notebook from its top")
+    return _running[0]
