@@ -1,0 +1,9 @@
+from .benchmark import run as run
+from .controller import Controller as Controller
+from .controller import compose as compose
+from .results import Results as Results
+from .settings import Settings as Settings
+from .store import Store as Store
+from .tables import write_tables as write_tables
+from .tasks import Example as Example
+from .tasks import Task as Task

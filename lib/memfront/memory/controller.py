@@ -1,0 +1,163 @@
+"""A controller: log-gates on some channels of a frozen model's residual stream.
+
+Gate (layer, channel) multiplies that channel by exp(s) at every token, with s = cap * tanh(raw).
+"""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from memfront.core import files
+from memfront.core.errors import InputError, unknown
+
+FORMAT, VERSION = "memfront-controller", 1
+HOOK_SITES = ("layer_output", "layer_input")
+MAX_POSITIONS = 1 << 24  # ten times the layers x width of the largest open models
+Rule = Literal["sum", "mean", "ties"]
+RULES: tuple[Rule, ...] = ("sum", "mean", "ties")
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The model that a controller belongs to. An empty revision is an unknown one."""
+
+    model_name: str
+    model_revision: str
+    tokenizer_name: str
+    tokenizer_revision: str
+    n_layers: int
+    hidden_size: int
+
+    def __str__(self) -> str:
+        at = f"@{self.model_revision[:12]}" if self.model_revision else ""
+        return f"{self.model_name}{at} ({self.n_layers} x {self.hidden_size})"
+
+    @property
+    def size(self) -> int:
+        return self.n_layers * self.hidden_size
+
+    def require(self, other: "Identity") -> None:
+        """Refuse to use a controller of this model on `other`."""
+        for field, mine in asdict(self).items():
+            theirs = getattr(other, field)
+            if mine != theirs and "" not in (mine, theirs):
+                raise InputError(
+                    f"the controller was made for {self}, not for {other}: "
+                    f"its {field} is {mine}, not {theirs}"
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class Controller:
+    identity: Identity
+    positions: NDArray[np.int64]  # (gates,) layer * hidden_size + channel
+    raw: NDArray[np.float32]  # (gates,)
+    cap: float
+    hook_site: str = "layer_output"
+
+    def __post_init__(self) -> None:
+        if self.positions.ndim != 1 or self.positions.shape != self.raw.shape:
+            raise InputError("the controller's positions and values differ in length")
+        if not len(self.raw):
+            raise InputError("the controller has no gates")
+        shape = self.identity.n_layers, self.identity.hidden_size
+        if min(shape) < 1 or self.identity.size > MAX_POSITIONS:
+            raise InputError(f"the controller's model has an impossible shape, {shape}")
+        if self.positions.min() < 0 or self.positions.max() >= self.identity.size:
+            raise InputError(f"the controller has a gate outside {self.identity}")
+        if len(np.unique(self.positions)) < len(self.positions):
+            raise InputError("the controller lists a gate twice")
+        if not np.isfinite(self.raw).all() or not 0 < self.cap < math.inf:
+            raise InputError("the controller's values must be finite, and its cap positive")
+        if self.hook_site not in HOOK_SITES:
+            raise unknown("hook site", self.hook_site, HOOK_SITES)
+
+    def __repr__(self) -> str:
+        return f"Controller({len(self.raw):,} gates within ±{self.cap:g}, for {self.identity})"
+
+    @property
+    def dense(self) -> NDArray[np.float64]:
+        """s at every position, (layers, hidden); 0 where there is no gate."""
+        s = np.zeros(self.identity.size)
+        s[self.positions] = self.cap * np.tanh(self.raw.astype(np.float64))
+        return s.reshape(self.identity.n_layers, -1)
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for controllers that act alike."""
+        return hashlib.sha256(self.dense.tobytes() + self.hook_site.encode()).hexdigest()
+
+    def save(self, path: files.PathLike) -> None:
+        header = {"version": VERSION, "cap": self.cap, "hook_site": self.hook_site}
+        metadata = {FORMAT: json.dumps(header | {"identity": asdict(self.identity)})}
+        tensors = {"positions": self.positions.astype(np.int32), "raw": self.raw}
+        files.write_bytes(path, safetensors.numpy.save(tensors, metadata))
+
+    @classmethod
+    def load(cls, path: files.PathLike) -> "Controller":
+        try:
+            with safetensors.safe_open(path, "np") as file:
+                header = json.loads((file.metadata() or {})[FORMAT])
+                if header["version"] > VERSION:
+                    raise InputError(
+                        f"controller format {header['version']} is newer than this memfront, "
+                        f"which reads format {VERSION}"
+                    )
+                positions = file.get_tensor("positions").astype(np.int64, casting="safe")
+                raw = file.get_tensor("raw").astype(np.float32)
+            identity = Identity(**header["identity"])
+            return cls(identity, positions, raw, header["cap"], header["hook_site"])
+        except InputError as error:
+            raise InputError(error.cause, path) from None
+        except OSError as error:
+            raise InputError(f"cannot read it ({error.strerror or error})", path) from None
+        except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"not a memfront controller ({error})", path) from None
+
+
+def compose(
+    controllers: Sequence[Controller], weights: Sequence[float] | None = None, rule: Rule = "sum"
+) -> Controller:
+    """One controller on the union of the gates.
+
+    `sum` is the paper's: add the weighted log-gates, then clip once to the largest cap. `mean`
+    divides the sum by the total weight. `ties` lets the sum elect a sign at each gate and averages
+    only the controllers that agree with it, after TIES-Merging (Yadav et al., 2023). Neither of
+    those two can leave the range of its inputs, so neither clips.
+    """
+    if rule not in RULES:
+        raise unknown("composition", rule, RULES)
+    w = np.ones(len(controllers)) if weights is None else np.asarray(weights, float)
+    if not controllers or len(w) != len(controllers) or not np.isfinite(w).all():
+        raise InputError("composing needs at least one controller, and one finite weight for each")
+    if rule != "sum" and (w.min() < 0 or w.sum() == 0):
+        raise InputError(f"the {rule} composition needs weights that are not negative or all zero")
+    first = controllers[0]
+    for i, controller in enumerate(controllers):
+        for earlier in controllers[:i]:
+            controller.identity.require(earlier.identity)
+        if controller.hook_site != first.hook_site:
+            raise InputError("cannot compose controllers of layer_input and of layer_output")
+    if len(controllers) == 1 and w[0] == 1:
+        return first
+
+    positions = np.unique(np.concatenate([c.positions for c in controllers]))
+    each = np.stack([c.dense.ravel()[positions] for c in controllers])  # (controllers, gates)
+    s = w @ each
+    if rule == "mean":
+        s /= w.sum()
+    elif rule == "ties":
+        voting = w[:, None] * (each * s > 0)
+        s = (voting * each).sum(0) / np.maximum(voting.sum(0), np.finfo(float).tiny)
+    cap = max(c.cap for c in controllers)
+    raw = np.arctanh(np.clip(s / cap, -0.999999, 0.999999)).astype(np.float32)
+    return Controller(first.identity, positions, raw, cap, first.hook_site)

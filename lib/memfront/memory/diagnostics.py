@@ -1,0 +1,106 @@
+"""The paper's six failure modes, each as a reading and a rule for when it fires.
+
+The paper gives no thresholds. Where a reading has an interval, the rule is that it excludes zero.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from memfront.core import stats
+from memfront.core.stats import Estimate
+from memfront.memory import estimates, geometry
+from memfront.memory.controller import Controller, compose
+from memfront.memory.results import Results
+
+# The authors' composition planner warns above 2% of gates clipped, and below a cosine of -0.1.
+SATURATED, HIGH_COSINE = 0.02, 0.1
+NEAR_COPY = 0.8  # 5-gram Jaccard
+
+
+@dataclass(frozen=True)
+class Reading:
+    failure_mode: str
+    measure: str
+    estimate: Estimate
+    fires: bool
+
+    def line(self) -> dict[str, object]:
+        names = {"failure_mode": self.failure_mode, "measure": self.measure}
+        return {**names, **estimates.spread("reading", self.estimate), "fires": bool(self.fires)}
+
+
+def _exact(value: float) -> Estimate:
+    return Estimate(float(value), np.nan, np.nan)
+
+
+def lexical_failure(results: Results, text_mode: str) -> Reading:
+    """Lexical retrieval misses plain queries that hybrid retrieval gets right."""
+    gap = estimates.NOTHING
+    if estimates.has_embedder(results):
+        options = {"memory_text_mode": text_mode, "abstain": False}
+        hybrid, lexical = (
+            estimates.found_first(results, "plain", retrieval_method=method, **options)["first"]
+            for method in ("hybrid", "lexical")
+        )
+        gap = stats.mean(hybrid - lexical)
+    return Reading("descriptor lexical failure", "hybrid minus lexical recall", gap, gap.low > 0)
+
+
+def wrong_memory_harm(results: Results) -> Reading:
+    """Some task's loss is higher under another task's memory than under none."""
+    harms = [
+        estimates.difference(results, task, f"memory:{other}", "base")
+        for task in results.tasks
+        for other in results.tasks
+        if other != task
+    ]
+    worst = max(harms, key=lambda harm: harm.low, default=estimates.NOTHING)
+    return Reading("wrong-memory harm", "surest rise in NLL over base", worst, worst.low > 0)
+
+
+def saturation(composed: Controller) -> Reading:
+    """The composed controller has gates at its cap."""
+    share = geometry.describe(composed)["clip_frac_active"]
+    measure = "share of composed gates at the cap"
+    return Reading("composition saturation", measure, _exact(share), share > SATURATED)
+
+
+def gate_collision(results: Results) -> Reading:
+    """Two controllers point much the same way or opposite ways, and composing hurts one of them."""
+    pairs = geometry.pairs(results.memories)
+    size = pairs["gate_cosine"].abs()
+    aligned = set(pairs.loc[size >= HIGH_COSINE, ["task_i", "task_j"]].to_numpy().ravel())
+    drops = [
+        estimates.difference(results, t, "composed_all_memories", "gold_memory") for t in aligned
+    ]
+    fires = any(drop.low > 0 for drop in drops)
+    return Reading("gate collision", "largest gate cosine, unsigned", _exact(size.max()), fires)
+
+
+def leakage(overlap: pd.DataFrame) -> Reading:
+    """An evaluation row, its prompt or a near copy is among the training rows."""
+    leaked = overlap[["prompt", "other_task"]].any(axis=1) | (overlap["jaccard"] >= NEAR_COPY)
+    return Reading("leakage", "share of rows seen in training", _exact(leaked.mean()), leaked.any())
+
+
+def choice_length_bias(rows: pd.DataFrame) -> Reading:
+    """Over some of `Results.rows`, the two choice accuracies differ."""
+    gap = stats.mean((rows["choice_acc_len_norm"] - rows["choice_acc_sum_loss"]).dropna())
+    measure = "per-token minus summed-loss accuracy"
+    return Reading("choice length bias", measure, gap, gap.low > 0 or gap.high < 0)
+
+
+def failure_modes(results: Results) -> pd.DataFrame:
+    """All six, for one run."""
+    by_task = [choice_length_bias(results.rows.loc["base", task]) for task in results.tasks]
+    readings = (
+        lexical_failure(results, results.settings.retrieval.memory_text_mode),
+        wrong_memory_harm(results),
+        saturation(compose(list(results.memories.values()))),
+        gate_collision(results),
+        leakage(results.overlap),
+        max(by_task, key=lambda r: (r.fires, np.nan_to_num(abs(r.estimate.value), nan=-1))),
+    )
+    return pd.DataFrame([reading.line() for reading in readings])

@@ -1,0 +1,103 @@
+"""Many token sequences as one row with no padding: a prefix tree, with a mask of ancestors.
+
+Sequences that begin alike, such as the choices of one question, share the nodes of their common
+beginning. A sequence's last token is predicted but never read, so it gets no node.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memfront.core.errors import InputError
+
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """A prompt and its completion; `ids[start:]` are scored."""
+
+    ids: tuple[int, ...]
+    start: int
+    truncated: bool = False
+
+    @property
+    def scored(self) -> int:
+        return len(self.ids) - self.start
+
+
+@dataclass(frozen=True)
+class Pack:
+    """N nodes, of which H predict the P scored tokens."""
+
+    ids: Ints  # (N,)
+    depth: Ints  # (N,) position within the node's own sequence
+    visible: NDArray[np.bool_]  # (N, N) each node sees itself and its ancestors
+    heads: Ints  # (H,) the nodes that need logits
+    head: Ints  # (P,) index into heads
+    target: Ints  # (P,) the token to predict
+    owner: Ints  # (P,) index of the sequence
+
+
+def encode(tokenizer: Any, prompt: str, completion: str, max_length: int) -> Tokens:
+    """Encode the two apart, so no token spans the join, and drop from the left to fit."""
+    before, after = (
+        tokenizer.encode(text, add_special_tokens=False, verbose=False)
+        for text in (prompt, completion)
+    )
+    if not before or not after:
+        part = "completion" if before else "prompt"
+        raise InputError(f"the {part} has no tokens, in the row that starts {prompt[:40]!r}")
+    if len(after) >= max_length:
+        raise InputError(
+            f"a completion of {len(after)} tokens leaves no room for its prompt at maximum length "
+            f"{max_length}, in the row that starts {prompt[:40]!r}; raise --max-length"
+        )
+    kept = before[len(after) - max_length :]
+    return Tokens((*kept, *after), len(kept), len(kept) < len(before))
+
+
+def packs(sequences: Sequence[Tokens], budget: int, share: bool = True) -> Iterator[Pack]:
+    """Packs of about `budget` nodes. A budget of 0 without sharing gives one sequence a pack."""
+    members: list[tuple[int, list[int]]] = []  # a sequence, and the node of each token it reads
+    previous: tuple[int, ...] = ()
+    size = 0
+    # In sorted order, a sequence shares most with the one before it.
+    for owner in sorted(range(len(sequences)), key=lambda i: sequences[i].ids):
+        read = sequences[owner].ids[:-1]
+        common = _common(previous, read) if share else 0
+        # A new pack would compute the common part again, so a long one earns more room.
+        if members and size + len(read) - common > budget + 3 * common:
+            yield _pack(sequences, members, size)
+            members, size, common = [], 0, 0
+        inherited = members[-1][1][:common] if members else []
+        members.append((owner, [*inherited, *range(size, size + len(read) - common)]))
+        size += len(read) - common
+        previous = read
+    if members:
+        yield _pack(sequences, members, size)
+
+
+def _common(a: Sequence[int], b: Sequence[int]) -> int:
+    differences = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return next(differences, min(len(a), len(b)))
+
+
+def _pack(sequences: Sequence[Tokens], members: list[tuple[int, list[int]]], size: int) -> Pack:
+    ids, depth = np.empty(size, np.int64), np.empty(size, np.int64)
+    visible = np.zeros((size, size), bool)
+    nodes: list[int] = []
+    targets: list[int] = []
+    owners: list[int] = []
+    for owner, path in members:
+        tokens = sequences[owner]
+        ids[path], depth[path] = tokens.ids[:-1], np.arange(len(path))
+        visible[np.ix_(path, path)] = np.tri(len(path), dtype=bool)
+        nodes += path[tokens.start - 1 :]
+        targets += tokens.ids[tokens.start :]
+        owners += [owner] * tokens.scored
+    heads, head = np.unique(nodes, return_inverse=True)
+    return Pack(ids, depth, visible, heads, head, np.array(targets), np.array(owners))

@@ -1,0 +1,186 @@
+"""Everything that decides a run. Field names are the authors' variables, in lower case."""
+
+import math
+import re
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+from memfront.core import models
+from memfront.core.errors import InputError, unknown
+from memfront.core.models import ModelSpec
+from memfront.core.profiles import Profile
+from memfront.memory.controller import HOOK_SITES
+
+METHODS = ("lexical", "embedding", "hybrid", "snippets")
+TEXT_MODES = ("descriptor", "descriptor_prompts", "descriptor_full")
+WEIGHTINGS = ("softmax", "score", "uniform")
+CONTROLS = ("composition", "off_topic", "pooled", "two_shot", "gates", "answers")
+
+
+def _at_least(owner: object, least: float, *names: str, strictly: bool = False) -> None:
+    for name in names:
+        value = getattr(owner, name)
+        if not math.isfinite(value) or value < least or (strictly and value == least):
+            bound = "above" if strictly else "at least"
+            raise InputError(f"{name} must be {bound} {least}, not {value}")
+
+
+def _one_of(kind: str, valid: tuple[str, ...], *names: str) -> None:
+    for name in names:
+        if name not in valid:
+            raise unknown(kind, name, valid)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one controller is fitted. The defaults are the authors'."""
+
+    gates: int = 21_000
+    layers: str = "all"
+    max_log_gate: float = 0.05
+    steps: int = 240
+    lr: float = 5e-3
+    l2: float = 1e-5
+    score_batches: int = 16
+    train_batch_size: int = 8
+    max_length: int = 1024
+    hook_site: str = "layer_output"
+
+    def __post_init__(self) -> None:
+        _at_least(self, 1, "gates", "steps", "score_batches", "train_batch_size")
+        _at_least(self, 0, "max_log_gate", "lr", strictly=True)
+        _at_least(self, 0, "l2")
+        _at_least(self, 2, "max_length")
+        _one_of("hook site", HOOK_SITES, self.hook_site)
+        if not re.fullmatch(r"all|last(:[1-9]\d*)?|-?\d+( *, *-?\d+)*", self.layers):
+            raise unknown("layers", self.layers, ["all", "last", "last:N", "indices such as 0,4,7"])
+
+    def layer_indices(self, n_layers: int) -> list[int]:
+        if self.layers == "all":
+            return list(range(n_layers))
+        if self.layers.startswith("last"):
+            return list(range(n_layers))[-int(self.layers[5:] or 1) :]
+        chosen = [int(part) for part in self.layers.split(",")]
+        if not all(-n_layers <= layer < n_layers for layer in chosen):
+            raise InputError(f"layers {self.layers} are not all within the model's {n_layers}")
+        return sorted({layer % n_layers for layer in chosen})
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    """How a query finds its memories. The defaults are the authors'."""
+
+    retrieval_method: str = "hybrid"
+    hybrid_alpha: float = 0.65
+    top_k: int = 1
+    weighting: str = "softmax"
+    temperature: float = 0.25
+    abstain: bool = False
+    memory_text_mode: str = "descriptor_prompts"
+    memory_train_snippets: int = 32
+    embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    embedding_device: str = "cpu"
+    embedding_batch_size: int = 64
+
+    def __post_init__(self) -> None:
+        _one_of("retrieval method", METHODS, self.retrieval_method)
+        _one_of("weighting", WEIGHTINGS, self.weighting)
+        _one_of("memory text mode", TEXT_MODES, self.memory_text_mode)
+        _at_least(self, 1, "top_k", "embedding_batch_size")
+        _at_least(self, 0, "memory_train_snippets")
+        _at_least(self, 0, "temperature", strictly=True)
+        if not 0 <= self.hybrid_alpha <= 1:
+            raise InputError(f"hybrid_alpha must be from 0 to 1, not {self.hybrid_alpha}")
+
+    @property
+    def needs_embedder(self) -> bool:
+        return self.retrieval_method != "lexical" or self.abstain
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A whole benchmark run. The defaults are the authors'; `for_profile` gives ours."""
+
+    tasks: tuple[str, ...] = ("gsm8k", "mbpp", "hellaswag", "arc_easy", "boolq")
+    train_per_task: int = 128
+    eval_per_task: int = 64
+    seed: int = 0
+    data_dir: str | None = None
+    disjoint: bool = False  # arithmetic never draws a prompt twice; the authors' does
+    model: ModelSpec = ModelSpec("Qwen/Qwen2.5-0.5B-Instruct", dtype="bf16")
+    recipe: Recipe = Recipe()
+    retrieval: Retrieval = Retrieval()
+    retrieval_compare_methods: tuple[str, ...] = ("lexical", "embedding", "hybrid")
+    choice_acc: bool = True
+    train_nll: bool = True  # score the training rows before and after the fit
+    controls: tuple[str, ...] = ()
+    control_rows: int = 0  # controls use this many evaluation rows of each task; 0 is all
+    control_gates: int = 5000
+    control_steps: int = 0  # steps of the scored and random fits; 0 is the recipe's
+    control_tasks: tuple[str, ...] = ()  # tasks of those fits; all if the run has none of them
+
+    def __post_init__(self) -> None:
+        if not self.tasks:
+            raise InputError("name at least one task")
+        _one_of("retrieval method", METHODS, *self.retrieval_compare_methods)
+        _one_of("control", CONTROLS, *self.controls)
+        _at_least(self, 0, "control_rows", "control_steps", "seed")
+        _at_least(self, 1, "control_gates")
+
+    @classmethod
+    def for_profile(cls, profile: Profile | str = "quick", **changes: Any) -> "Settings":
+        """A profile's sizes and model, the user's choice of model and data, and then `changes`."""
+        if isinstance(profile, str):
+            profile = Profile(profile)
+        chosen: dict[str, Any] = {"device": profile.device, "data_dir": profile.data_dir}
+        chosen |= {"model": profile.models[0]} if profile.models else {}
+        chosen |= {"dtype": profile.dtype} if profile.dtype != "auto" else {}
+        return cls().change(**PROFILES[profile.name] | chosen | changes)
+
+    def change(self, **changes: Any) -> "Settings":
+        """A copy with some of the names in `flat()` changed."""
+        current = self.flat()
+        for name in changes:
+            if name not in current:
+                raise unknown("setting", name, current)
+        values = current | changes
+        values |= {name: tuple(v) for name, v in values.items() if isinstance(v, list)}
+        values["name"] = values.pop("model")
+        for part, kind in (("model", ModelSpec), ("recipe", Recipe), ("retrieval", Retrieval)):
+            values[part] = kind(**{f.name: values.pop(f.name) for f in fields(kind)})
+        return Settings(**values)
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting under one plain name."""
+        values = asdict(self)
+        for part in ("model", "recipe", "retrieval"):
+            values |= values.pop(part)
+        return {"model": values.pop("name"), **values}
+
+    @property
+    def embedder(self) -> ModelSpec:
+        name, device = self.retrieval.embedding_model, self.retrieval.embedding_device
+        unpinned = replace(self.model, revision=None, tokenizer_revision=None)
+        return replace(unpinned, name=name, device=device, dtype="fp32")
+
+
+_SMALL: dict[str, Any] = {
+    "model": models.SMOL_135M,
+    "dtype": "auto",
+    "train_batch_size": 2,
+    "train_nll": False,
+    "retrieval_compare_methods": METHODS,
+}
+_GENERATED = _SMALL | {"lr": 0.3, "control_tasks": ("words",)}
+PROFILES: dict[str, dict[str, Any]] = {
+    "smoke": _GENERATED
+    | {"tasks": ("words", "code", "mc"), "train_per_task": 16, "eval_per_task": 4, "steps": 4}
+    | {"score_batches": 1, "control_steps": 1, "control_rows": 2},
+    "quick": _GENERATED
+    | {"tasks": ("arithmetic", "words", "code", "yesno", "mc"), "steps": 24}
+    | {"train_per_task": 48, "eval_per_task": 16, "score_batches": 4, "control_steps": 8},
+    "full": _SMALL
+    | {"steps": 64, "lr": 0.05, "score_batches": 4}
+    | {"control_rows": 24, "control_steps": 16, "control_tasks": ("mbpp", "arc_easy")},
+    "paper": {},
+}
