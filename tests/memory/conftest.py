@@ -1,0 +1,93 @@
+import importlib.util
+
+import pytest
+
+from memfront.core import models
+from memfront.core.errors import RunError
+from memfront.memory import Settings
+
+LAYERS, HIDDEN = 3, 32
+
+
+def _configuration(style):
+    import transformers as t
+
+    ids = {"vocab_size": 257, "bos_token_id": 256, "eos_token_id": 256, "initializer_range": 0.2}
+    sizes = {"hidden_size": HIDDEN, "num_hidden_layers": LAYERS, "num_attention_heads": 4} | ids
+    llama = sizes | {"intermediate_size": 48, "num_key_value_heads": 2}
+    return {
+        "llama": lambda: t.LlamaConfig(**llama),
+        "qwen2": lambda: t.Qwen2Config(**llama),
+        "gpt2": lambda: t.GPT2Config(**sizes, n_positions=2048),
+        "sliding": lambda: t.MistralConfig(**llama, sliding_window=12),
+        "alibi": lambda: t.BloomConfig(**sizes),
+    }[style]()
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a random model of some style, which reads one byte a token."""
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, decoders, pre_tokenizers
+    from tokenizers.models import BPE
+
+    home = tmp_path_factory.mktemp("models")
+    transformers.utils.logging.disable_progress_bar()
+
+    def folder(style="llama"):
+        path = home / f"tiny-{style}"
+        if not path.exists():
+            letters = sorted(pre_tokenizers.ByteLevel.alphabet())
+            core = Tokenizer(BPE({letter: i for i, letter in enumerate(letters)}, []))
+            core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+            core.decoder = decoders.ByteLevel()
+            fast = transformers.PreTrainedTokenizerFast(tokenizer_object=core, eos_token="<end>")
+            fast.save_pretrained(path)
+            torch.manual_seed(0)
+            model = transformers.AutoModelForCausalLM.from_config(_configuration(style))
+            model.save_pretrained(path)
+        return str(path)
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small(tiny):
+    """Settings for a whole run in a second or two, with no embedder."""
+    lexical = {"retrieval_method": "lexical", "retrieval_compare_methods": ("lexical",)}
+    return Settings.for_profile("smoke", model=tiny(), device="cpu", gates=40, **lexical)
+
+
+def _downloaded(name):
+    try:
+        return models.resolve(models.ModelSpec(name, device="cpu"))
+    except RunError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def smol():
+    return _downloaded(models.SMOL_135M)
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    return _downloaded(Settings().retrieval.embedding_model)
+
+
+@pytest.fixture(scope="session")
+def plain(root):
+    """The module of the plain padded loop."""
+    spec = importlib.util.spec_from_file_location("plain", root / "benchmarks" / "memory_plain.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture(autouse=True)
+def no_authors_variables(monkeypatch):
+    from memfront.cli.memory import AUTHORS
+
+    for name in AUTHORS:
+        monkeypatch.delenv(name.upper(), raising=False)

@@ -1,0 +1,143 @@
+import json
+import random
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from memfront.core import models
+from memfront.core.errors import InputError
+from memfront.memory import Controller, Example, Store, gated
+from memfront.memory.controller import Identity
+from memfront.memory.retrieval import Document
+
+WRITER = """
+import sys, numpy as np
+from memfront.memory import Controller, Store
+from memfront.memory.controller import Identity
+from memfront.memory.retrieval import Document
+folder, name, count = sys.argv[1:]
+gates = Controller(Identity("m", "", "m", "", 1, 2), np.arange(2), np.ones(2, "f"), 0.05)
+print("ready", flush=True)
+sys.stdin.readline()
+for i in range(int(count)):
+    Store(folder).put(gates, Document(f"{name}{i % 5}", "about"), "m")
+"""
+
+
+def writers(folder, count, *names):
+    command, pipes = [sys.executable, "-c", WRITER, str(folder)], subprocess.PIPE
+    started = [
+        subprocess.Popen([*command, n, str(count)], stdin=pipes, stdout=pipes) for n in names
+    ]
+    for process in started:
+        assert process.stdout.readline().strip() == b"ready"
+    for process in started:
+        process.stdin.close(), process.stdout.close()
+    return started
+
+
+@pytest.fixture
+def store(tmp_path, tiny, root):
+    lexical = {"retrieval_method": "lexical"}
+    store = Store(tmp_path / "store", "smoke", model=tiny(), max_log_gate=1.0, **lexical)
+    store.add(root / "examples/memory/dates.jsonl")
+    store.add([Example("The goat says", " meh")], "animals")
+    return Store(store.folder, **lexical)  # which must remember its model
+
+
+def test_ask_generates_under_the_retrieved_memory_in_its_template(store):
+    query = "Write 2 May 1999 in ISO form."
+    answer = store.ask(query, max_new_tokens=6)
+    model = gated.load(models.resolve(store.settings.model))
+    gated_reply, base_reply = (
+        model.generate([f"Question: {query}\nAnswer:"], controller, 6)[0].strip().split("\n")[0]
+        for controller in (store.controller("dates"), None)
+    )
+    assert [hit.id for hit in answer.hits] == ["dates"]
+    assert str(answer) == gated_reply != base_reply
+
+
+def test_only_a_search_with_no_hit_falls_back_to_the_base_model(store):
+    assert store.ask("Unrelated zebra", max_new_tokens=1).hits == ()
+    with pytest.raises(InputError, match="unknown memory 'datez'; choose from dates, animals"):
+        store.ask("Anything", use=["dates", "datez"])
+
+
+def test_versions_and_removal(store):
+    old = store.controller("animals").digest
+    assert store.add([Example("The cow says", " moo")], "animals").version == 2
+    assert store.controller("animals").digest != old and len(store.memories()) == 2
+    store.remove("animals")
+    assert [p.name for p in (store.folder / "controllers").iterdir()] == ["dates.v1.safetensors"]
+    assert "goat" not in (store.folder / "index.json").read_text(encoding="utf-8")
+
+
+def test_a_store_holds_one_models_memories(store, tiny, tmp_path):
+    with pytest.raises(InputError, match="made for tiny-llama.*not for tiny-gpt2"):
+        Store(store.folder, model=tiny("gpt2")).add([Example("a", " b")], "other")
+    foreign = Controller(Identity("org/big", "", "", "", 3, 32), np.arange(1), np.ones(1, "f"), 0.1)
+    foreign.save(tmp_path / "big.safetensors")
+    with pytest.raises(InputError, match="made for org/big"):
+        store.add(tmp_path / "big.safetensors")
+    assert list(store.memories()) == ["dates", "animals"]
+
+
+@pytest.mark.parametrize("id", ["../up", "a/b", "=1+1", "a;b", "x" * 99])
+def test_an_id_must_be_a_plain_name(store, id):
+    with pytest.raises(InputError, match="cannot call a memory"):
+        store.put(store.controller("dates"), Document(id, "about"), "m")
+
+
+def test_a_newer_or_damaged_index_is_refused_and_left_alone(store):
+    path = store.folder / "index.json"
+    text, controller = path.read_text(encoding="utf-8"), store.controller("dates")
+    for content, message in (
+        (json.dumps({"format_version": 2}), "store format 2 is newer"),
+        (text[:200], r"line \d+: not valid JSON"),
+        (text.replace('"id": "dates"', '"id": "../dates"'), "bad id"),
+        ("[]", "not the index of a memfront store"),
+    ):
+        path.write_text(content, encoding="utf-8")
+        with pytest.raises(InputError, match=message):
+            store.put(controller, Document("new", "about"), "m")
+        assert path.read_text(encoding="utf-8") == content
+
+
+def test_two_writers_lose_nothing(tmp_path):
+    assert [process.wait() for process in writers(tmp_path, 15, "a", "b")] == [0, 0]
+    assert [memory.version for memory in Store(tmp_path).memories().values()] == [3] * 10
+
+
+@pytest.mark.parametrize("kills", [2, pytest.param(10, marks=pytest.mark.slow)])
+def test_a_killed_writer_leaves_the_store_readable(tmp_path, kills):
+    rng, store = random.Random(0), Store(tmp_path)
+    for _ in range(kills):
+        (process,) = writers(tmp_path, 10**6, "a")
+        while not store.memories():
+            assert process.poll() is None
+        time.sleep(rng.uniform(0, 0.1))
+        process.kill(), process.wait()
+        controllers = [store.controller(id) for id in store.memories()]
+    assert store.put(controllers[0], Document("after", "about"), "m").version == 1
+
+
+def test_the_commands(cli, tiny, root, tmp_path):
+    where, dates = ("--store", tmp_path / "s"), root / "examples/memory/dates.jsonl"
+    assert "holds no memories" in cli("memory", "ask", "Hi", *where).err
+    added = cli("memory", "add", dates, "--model", tiny(), "--steps", 2, *where)
+    assert added.out.startswith("Stored dates, version 1: fitted on 4 of 48 rows, 0 truncated")
+    copy = tmp_path / "s/controllers/dates.v1.safetensors"
+    assert cli("memory", "add", copy, "--id", "copy", *where).code == 0
+    assert [m["id"] for m in json.loads(cli("memory", "list", "--json", *where).out)] == [
+        "dates",
+        "copy",
+    ]
+    asked = cli("memory", "ask", "ISO form", "--retrieval-method", "lexical", "--json", *where)
+    assert json.loads(asked.out)["hits"][0]["id"] == "dates"
+    assert cli("memory", "remove", "dates", *where).code == 0
+    assert cli("memory", "ask", "Hi", "--use", "copy", *where).code == 0
+    wrong = cli("memory", "ask", "Hi", "--use", "dates", *where)
+    assert (wrong.code, wrong.err) == (2, "memfront: unknown memory 'dates'; choose from copy\n")
