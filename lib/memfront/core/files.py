@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import functools
 import json
 import math
@@ -111,4 +112,9 @@ def write_csv(path: PathLike, frame: pd.DataFrame, float_format: str | None = No
     for position, dtype in enumerate(safe.dtypes):
         if dtype.kind == "O":
             safe.isetitem(position, safe.iloc[:, position].map(inert))
-    write_text(path, safe.to_csv(index=False, lineterminator="\n", float_format=float_format))
+    to_csv = functools.partial(
+        safe.to_csv, index=False, lineterminator="\n", float_format=float_format
+    )
+    text = to_csv()
+    # The csv module leaves a lone carriage return unquoted, and readers start a new row at it.
+    write_text(path, to_csv(quoting=csv.QUOTE_ALL) if "\r" in text else text)

@@ -1,5 +1,6 @@
 """One look for every figure. Figures are made without pyplot, so none is shown by accident."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
 # Okabe and Ito's colour-blind-safe palette.
@@ -31,7 +33,7 @@ def figure(size: tuple[float, float] | None = None) -> Figure:
             Path(__file__).with_name("matplotlibrc"), use_default_template=False
         )
     )
-    mpl.rcParams["axes.prop_cycle"] = mpl.rcsetup.cycler(color=PALETTE)
+    mpl.rcParams["axes.prop_cycle"] = cycler(color=PALETTE)
     return Figure(figsize=size)
 
 
@@ -51,3 +53,20 @@ def panels(
 def percent(axis: Axis) -> None:
     """Label fractions as percentages."""
     axis.set_major_formatter(PercentFormatter(1.0))
+
+
+def pictures(drawing: Axes | Figure | list[Axes], *kinds: str) -> list[bytes]:
+    """The whole figure of `drawing` as "png" or "svg" files, with no date or version in them.
+
+    The page is fitted to what was drawn, so that no label is ever cut off.
+    """
+    first: Any = drawing if isinstance(drawing, Axes | Figure) else next(iter(drawing))
+    whole = first.get_figure(root=True)
+    whole.draw_without_rendering()
+    whole.set_layout_engine("none")  # laying out is most of the cost; once serves every kind
+    page, found = whole.get_tightbbox().padded(0.1), []
+    for kind in kinds:
+        unstamped = {"Software": None} if kind == "png" else {"Date": None, "Creator": None}
+        whole.savefig(content := io.BytesIO(), format=kind, metadata=unstamped, bbox_inches=page)
+        found.append(content.getvalue())
+    return found

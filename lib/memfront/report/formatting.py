@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Mapping
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -54,8 +55,6 @@ def cells(frame: pd.DataFrame, formats: Formats = None) -> pd.DataFrame:
 
 def bundle(frame: pd.DataFrame, formats: Formats = None) -> dict[str, str]:
     """A table as HTML for the reader, and as text for nbval to compare."""
-    from html import escape
-
     text = cells(frame.head(SHOWN_ROWS), formats)
     numeric = [dtype.kind in "iuf" for dtype in flat(frame.head(SHOWN_ROWS)).dtypes]
     sides = [f' style="text-align:{"right" if number else "left"}"' for number in numeric]

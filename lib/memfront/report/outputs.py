@@ -1,22 +1,17 @@
 """Tables, figures and files: each is saved, then shown with a note of where it went."""
 
-from __future__ import annotations
-
 import base64
-import io
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from memfront.core import files
+from memfront.core import files, style
 from memfront.core.errors import InputError
 from memfront.report import formatting
 from memfront.report.running import current
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # Enough digits for any count, too few for the last bits that differ between processors.
 FLOAT_FORMAT = "%.10g"
@@ -68,15 +63,6 @@ def attach(name: str, text: str) -> None:
     show_output({"text/plain": f"Wrote {link}"}, kind="file", name=name, links={"file": link})
 
 
-def picture(drawing: Axes | Figure | list[Axes], kind: str = "png") -> bytes:
-    """The whole figure that `drawing` belongs to, with no date or version in it."""
-    first: Any = drawing if hasattr(drawing, "figure") else next(iter(drawing))
-    unstamped = {"Software": None} if kind == "png" else {"Date": None, "Creator": None}
-    content = io.BytesIO()
-    first.figure.savefig(content, format=kind, metadata=unstamped)
-    return content.getvalue()
-
-
 def image_bundle(png: bytes, alt: str) -> dict[str, Any]:
     return {"image/png": base64.b64encode(png).decode(), "text/plain": f"Figure: {alt}"}
 
@@ -86,9 +72,9 @@ def figure(name: str, drawing: Axes | Figure | list[Axes], alt: str, key: bool =
 
     `alt` describes it to someone who cannot see it. `key` puts it on the report's front page.
     """
-    running, png = current(), picture(drawing)
+    running, (png, svg) = current(), style.pictures(drawing, "png", "svg")
     files.write_bytes(running.layout.figures / f"{_checked(name)}.png", png)
-    files.write_bytes(running.layout.figures / f"{name}.svg", picture(drawing, "svg"))
+    files.write_bytes(running.layout.figures / f"{name}.svg", svg)
     if key:
         running.key_figure = {"name": name, "alt": alt}
     links = {"PNG": f"figures/{name}.png", "SVG": f"figures/{name}.svg"}

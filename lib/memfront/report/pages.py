@@ -60,8 +60,7 @@ def body(notebook: nbformat.NotebookNode) -> str:
         if {"papermill-error-cell-tag", "injected-parameters"} & set(cell.metadata.get("tags", ())):
             continue
         cells.append(cell)
-        state = cell.metadata.get("papermill", {})
-        if notebook.metadata.memfront.error and state.get("status") in ("failed", "running"):
+        if cell.id == notebook.metadata.memfront.get("failing_cell"):
             cell.metadata["failed"] = True
             break
     filters: dict[str, Any] = {"markdown": markdown, "code": code, "plain": strip_ansi}

@@ -51,6 +51,7 @@ def execute(
 ) -> tuple[Outcome, nbformat.NotebookNode]:
     """Run one notebook, and give it back with its outputs, up to any failing cell."""
     started, error = time.monotonic(), None
+    begun: list[str] = []
     defaults, chosen = notebook.parameters(), job.parameters[notebook.name]
     with tempfile.TemporaryDirectory(prefix="memfront-") as folder:
         scratch = Path(folder, "executed.ipynb")
@@ -67,6 +68,7 @@ def execute(
                 store_widget_state=False,
                 shutdown_kernel="immediate",  # a graceful shutdown can hang after the last cell
                 kernel_manager_class=kernels.QuietKernelManager,
+                on_cell_execute=lambda cell, **_: begun.append(cell.id),
                 on_cell_executed=lambda **_: on_cell(notebook.name),
             )
         except papermill.PapermillExecutionError as failure:
@@ -80,6 +82,7 @@ def execute(
         "parameters": dict(chosen),
         "seconds": round(outcome.seconds, 1),
         "error": error,
+        "failing_cell": begun[-1] if error and begun else None,
     }
     return outcome, content
 

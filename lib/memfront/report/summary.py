@@ -1,20 +1,17 @@
 """The four papers side by side: for the summary notebook and the report's front page."""
 
-from __future__ import annotations
-
+import textwrap
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from html import escape
 
 import pandas as pd
+from matplotlib.axes import Axes
 
-from memfront.core import paths
+from memfront.core import paths, style
 from memfront.report import ledger, results
 from memfront.report.layout import Layout
 from memfront.report.outputs import image_bundle, show_output
 from memfront.report.running import current
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -93,8 +90,6 @@ def source() -> Layout:
 
 def show(paper: Paper, layout: Layout) -> None:
     """One paper's question, key figure and score."""
-    from html import escape
-
     lines = {
         paper.title: paper.question,
         "Claims": paper.holding,
@@ -124,11 +119,7 @@ def tradeoff_points(measurements: results.Measurements) -> pd.DataFrame:
     return (pd.concat(curves) if curves else pd.DataFrame()).reindex(columns=columns)
 
 
-def tradeoff_figure(points: pd.DataFrame) -> Figure:
-    import textwrap
-
-    from memfront.core import style
-
+def tradeoff_figure(points: pd.DataFrame) -> Axes:
     panels = style.panels(2, 2, size=(10.5, 8.0))
     for number, (ax, paper) in enumerate(
         zip(panels, ledger.published("papers").paper, strict=True)
@@ -148,4 +139,4 @@ def tradeoff_figure(points: pd.DataFrame) -> Figure:
         ax.set_xscale("log" if labels.log else "linear")
         style.percent(ax.yaxis)
         ax.legend(fontsize=8.5)
-    return panels[0].get_figure(root=True)  # type: ignore[return-value]
+    return panels[0]

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from memfront.core import style
 from memfront.core.errors import InputError
 from memfront.report import formatting
-from memfront.report.outputs import image_bundle, picture, show_output
+from memfront.report.outputs import image_bundle, show_output
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -19,7 +20,7 @@ def _render(result: Any, alt: str) -> dict[str, Any]:
     if isinstance(result, str):
         html = f'<pre class="mathjax_ignore" style="white-space:pre-wrap">{escape(result)}</pre>'
         return {"text/html": html, "text/plain": result}
-    return image_bundle(picture(result), alt)
+    return image_bundle(style.pictures(result, "png")[0], alt)
 
 
 def _html(shown: dict[str, Any], alt: str) -> str:

@@ -1,0 +1,100 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from memfront.core import cache, paths
+from memfront.core.models import ModelSpec
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+calls = []
+
+
+def slow_square(x):
+    calls.append(x)
+    time.sleep(0.05)
+    return x * x
+
+
+@pytest.fixture(autouse=True)
+def no_calls_yet():
+    calls.clear()
+
+
+def test_different_content_has_different_digests():
+    values = [1, 1.0, True, "1", b"1", None, [1], (1,), {1}, {1: 1}, [[1], 2], [[1, 2]], ["a", "b"]]
+    values += [["ab"], np.zeros(2), np.zeros((2, 1)), np.zeros(2, int), ModelSpec("m")]
+    values += [ModelSpec("m", "v2"), ModelSpec("m", dtype="bf16"), ModelSpec("m", device="mps")]
+    values += [pd.DataFrame({name: [text]}) for name in "ab" for text in "xy"]
+    assert len(set(map(cache.digest, values))) == len(values)
+
+
+def test_a_path_is_refused_since_its_content_may_change(tmp_path):
+    with pytest.raises(TypeError, match="pass its content"):
+        cache.call(slow_square, tmp_path)
+
+
+def test_runs_that_share_a_cache_compute_once():
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: cache.call(slow_square, 3), range(4))) == [9] * 4
+    assert calls == [3]
+
+
+@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-1], lambda b: b[:-2] + b"\7."])
+def test_a_damaged_entry_is_recomputed(damage):
+    cache.call(slow_square, 3)
+    entry = cache.entry(slow_square, 3)
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [cache.call(slow_square, 3) for _ in range(2)] == [9, 9]
+    assert calls == [3, 3]
+
+
+def test_fresh_redoes_each_result_once(monkeypatch):
+    cache.call(slow_square, 3)
+    monkeypatch.setenv("MEMFRONT_CACHE_SINCE", str(time.time()))
+    assert [cache.call(slow_square, 3) for _ in range(2)] == [9, 9]
+    assert calls == [3, 3]
+
+
+def test_a_library_upgrade_changes_the_key(monkeypatch):
+    before = cache.entry(slow_square, 3)
+    monkeypatch.setitem(cache.versions(), "numpy", "0.1")
+    assert cache.entry(slow_square, 3) != before
+
+
+def test_editing_a_callee_never_serves_a_stale_result(tmp_path):
+    copy = tmp_path / "lib/memfront"
+    shutil.copytree(paths.PACKAGE / "core", copy / "core")
+    shutil.copy(paths.PACKAGE / "__init__.py", copy)
+    (copy / "toy").mkdir()
+    (copy / "toy/__init__.py").write_text("def f():\n from .callee import X\n return X\n")
+
+    def answer(first=""):
+        script = f"from memfront.core import cache\nfrom memfront.toy import f\n{first}\n"
+        command = [sys.executable, "-B", "-c", script + "print(cache.call(f))"]
+        return int(
+            subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(copy.parent)})
+        )
+
+    callee = copy / "toy/callee.py"
+    callee.write_text("X = 1")
+    assert answer(first=f"open({str(callee)!r}, 'w').write('X = 2')") == 2  # edited mid-run
+    for value in (1, 2, 1):
+        callee.write_text(f"X = {value}")
+        assert answer() == value
+
+
+def test_the_command_shows_and_clears_only_its_own_files(cli, empty_cache):
+    cache.call(slow_square, 3)
+    (empty_cache / "results/other/notes.txt").write_text("mine")
+    assert json.loads(cli("cache", "--json").out)["papers"]["other"]["entries"] == 1
+    assert json.loads(cli("cache", "clear", "--paper", "guard", "--json").out)["removed"] == 0
+    assert "Removed 1 " in cli("cache", "clear").out
+    assert [path.name for path in empty_cache.glob("results/*/*")] == ["notes.txt"]

@@ -1,0 +1,116 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memfront import InputError
+from memfront.core import readers
+
+COLUMNS = ["question", "structure_kind"]
+CLEAN = [
+    {"question": "Café, or tea?", "structure_kind": "none"},
+    {"question": "Two\nlines", "structure_kind": "facts"},
+]
+CSV = 'question,structure_kind\n"Café, or tea?",none\n"Two\nlines",facts\n'
+JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in CLEAN)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def rows(content, name="rows.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return readers.read_rows(tmp_path / name, COLUMNS)
+
+    return rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("text", [CSV, JSONL], ids=["csv", "jsonl"])
+def test_encodings_and_line_ends(read, text, encoding, end):
+    assert [row.fields for row in read(text.replace("\n", end).encode(encoding))] == CLEAN
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Question;Structure Kind\nCafé, or tea?;none\n"Two\nlines";facts',
+        ' QUESTION \tstructure-kind\t\nCafé, or tea?\tnone\t\n"Two\nlines"\tfacts\t\n',
+        "sep=,\nMy problems,\n,\n" + CSV + ",\n\n",
+        "Question\n\n" + CSV,
+        CSV.replace('\n"Two', '\n\nquestion,structure_kind\n"Two'),
+        json.dumps(CLEAN, indent=2),
+        "\n" + JSONL.replace("\n", "\n\n").replace("question", "Question"),
+    ],
+)
+def test_layouts(read, text):
+    assert [row.fields for row in read(text)] == CLEAN
+
+
+def test_rows_know_their_lines(read):
+    assert [row.line for row in read("Title\n" + CSV + "\nlast,none")] == [3, 4, 7]
+    assert [row.line for row in read(json.dumps(CLEAN, indent=1))] == [2, 6]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CSV + "a,b,c\n", "line 5: 3 cells under 2 headers"),
+        (CSV + '"open,none\nnext,none\n', "line 5: a quotation mark"),
+        ("question,Question\na,b\n", "given twice"),
+        ("prompt,answer\na,b\n", "no header names any of: question"),
+        ("question,structure_kind\n", "no rows"),
+        ("", "no rows"),
+        (JSONL + '{"question": }\n', "line 3: not valid JSON"),
+        (JSONL + "[1]\n", "line 3: expected a JSON object"),
+        ('[{"question": "a"},', "before its list is closed"),
+        ('{"a":' * 40 + "1" + "}" * 40, "nested more than 32"),
+        ('{"a":' + "[" * 200_000, "nested more than 32"),
+        (b"PK\x03\x04...", "spreadsheet"),
+        (b"question\na\0b", "line 2: this is not a text file"),
+        ("question\nПривет".encode("cp1251"), "line 2: cannot tell the encoding"),
+        (CSV.encode() + b"caf\xe9,none", "line 5: cannot tell the encoding"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_bad_files_name_the_cause(read, content, message):
+    with pytest.raises(InputError, match=f"rows.csv.*{message}"):
+        read(content)
+
+
+def test_missing_and_oversized_files(tmp_path):
+    with pytest.raises(InputError, match="cannot read it"):
+        readers.read_text(tmp_path / "absent")
+    with (tmp_path / "big").open("wb") as file:
+        file.truncate(readers.MAX_BYTES + 1)
+    with pytest.raises(InputError, match="limit of 256 MiB"):
+        readers.read_text(tmp_path / "big")
+
+
+def test_fields_as_text_and_lists():
+    row = readers.Row({"n": 0, "cell": "a | b\nc", "list": '["a|b", 2]', "deep": {}}, "f", 3)
+    assert (row.text("n"), row.items("cell"), row.items("list")) == ("0", list("abc"), ["a|b", "2"])
+    for name in ("deep", "absent"):
+        with pytest.raises(InputError, match=f"f, line 3: '{name}'"):
+            row.text(name)
+
+
+CELL = st.text(st.sampled_from("ab é,;|\t\n\"'{\u2028"), max_size=8).map("x{}".format)
+
+
+@given(st.lists(st.tuples(CELL, CELL), min_size=1), st.sampled_from(readers.SEPARATORS))
+def test_whatever_a_csv_writer_wrote_reads_back(rows, separator):
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows([COLUMNS, *rows])
+    found = readers.parse_rows(readers.decode(text.getvalue().encode()), COLUMNS, "f.csv")
+    assert [tuple(row.fields.values()) for row in found] == rows
+
+
+@given(st.sampled_from([b"", b"question,", b'{"question":', b"\xff\xfe"]), st.binary(max_size=60))
+def test_any_bytes_give_rows_or_a_message(start, rest):
+    try:
+        assert readers.parse_rows(readers.decode(start + rest, "f"), COLUMNS, "f")
+    except InputError as error:
+        assert error.path == "f"

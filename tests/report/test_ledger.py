@@ -1,0 +1,74 @@
+import math
+
+import pandas as pd
+import pytest
+
+from memfront import InputError, RunError, report
+from memfront.core.stats import Estimate
+from memfront.report import catalogue, formatting, ledger, pages, results, running
+from memfront.report.layout import Layout
+
+NAN = math.nan
+
+
+@pytest.mark.parametrize(
+    ("relation", "tolerance", "measured", "own_setup", "verdict"),
+    [
+        ("eq", 0.0005, (0.7005, NAN, NAN), True, "reproduced"),
+        ("eq", 0.0005, (0.7006, 0.6, 0.8), True, "contradicted"),
+        ("eq", 0.1, (0.7, 0.65, 0.75), False, "consistent"),
+        ("eq", 0.1, (0.7, 0.5, 0.9), False, "inconclusive"),
+        ("eq", 0.1, (0.4, 0.3, 0.59), False, "differs"),
+        ("eq", 0.1, (0.7, NAN, NAN), False, "inconclusive"),
+        ("eq", 0.1, (NAN, NAN, NAN), True, "inconclusive"),
+        ("ge", 0, (0.7, NAN, NAN), True, "reproduced"),
+        ("gt", 0, (0.7, NAN, NAN), True, "contradicted"),
+        ("gt", 0, (0.8, 0.7, 0.9), False, "inconclusive"),
+        ("lt", 0, (0.5, 0.4, 0.6), False, "consistent"),
+        ("le", 0, (0.9, 0.8, 1.0), False, "differs"),
+    ],
+)
+def test_verdicts(relation, tolerance, measured, own_setup, verdict):
+    claim = ledger.Claim("id", "", "", "", "", relation, 0.7, tolerance, False, "")
+    assert claim.verdict(Estimate(*measured), own_setup) == verdict
+
+
+def test_every_claim_belongs_to_a_notebook_of_its_paper():
+    names, claims = {n.name for n in catalogue.notebooks()}, ledger.claims().values()
+    assert {claim.notebook for claim in claims} <= names
+    assert all(claim.paper == results.paper_of(claim.notebook) for claim in claims)
+    assert {claim.paper for claim in claims if claim.headline} == set(
+        report.published("papers").paper
+    )
+
+
+def test_a_notebook_must_measure_its_claims_and_a_failure_says_why(tmp_path):
+    report.start("10_support_task", "smoke", str(tmp_path))
+    with pytest.raises(InputError, match="support.task.bounded"):
+        report.claim("support.task.bonded", 0)
+    report.claim("support.task.bounded", 3, by_construction=True)
+    with pytest.raises(RunError, match="support.task.never_empty"):
+        report.finish()
+    for id in running.current().listed.keys() - running.current().claims.keys():
+        report.not_run(id, "Needs time.")
+    report.finish()
+    claims = results.claims(results.load(Layout(tmp_path))).set_index("id")
+    assert claims.verdict["support.task.bounded"] == "contradicted"
+    assert claims.note["support.task.bounded"] == "Measured 3, where the paper has ≤ 0."
+    assert "--only 11_support_main" in claims.note["support.main.half"]
+
+
+def test_exploring_writes_to_an_ignored_folder(root):
+    assert report.start("10_support_task").name == "quick"
+    assert running.current().layout.root == root / "runs/explore"
+
+
+def test_text_stays_text_in_a_table_and_in_markdown():
+    html = formatting.bundle(pd.DataFrame({"<i>": ["<script>x</script>"]}))["text/html"]
+    html += pages.markdown(r"<script>x</script> $\text{<script>}$")
+    assert "<script>" not in html and "<i>" not in html
+
+
+def test_formulas_become_mathml():
+    html = pages.markdown("Inline $p^2$ and\n\n$$\\frac{a}{b}$$")
+    assert "<msup>" in html and '"block"' in html and "$" not in html

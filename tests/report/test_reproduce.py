@@ -1,0 +1,133 @@
+"""`memfront reproduce`, on small notebooks made for the test."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import psutil
+import pytest
+
+from memfront.cli import lab
+from memfront.core import paths
+
+HEAD = """# %% [markdown]
+# # The notebook {name}
+
+# %% tags=["parameters"]
+profile = None
+out = None
+size = 1
+lengths = [1, 2]
+
+# %%
+import pandas as pd
+from memfront import report
+report.start("{name}", profile, out)
+
+# %%
+"""
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path / "notebooks")
+    monkeypatch.chdir(tmp_path)
+
+    def notebook(name, code):
+        (paths.NOTEBOOKS / f"{name}.py").write_text(HEAD.format(name=name) + code)
+
+    return notebook
+
+
+def test_a_failing_notebook_stops_nothing_and_spoils_nothing(cli, write, tmp_path, monkeypatch):
+    impostor = tmp_path / "jupyter/kernels/python3"
+    impostor.mkdir(parents=True)
+    (impostor / "kernel.json").write_text('{"argv": ["false"], "display_name": "other"}')
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
+    table = "report.table('{}', pd.DataFrame({{'n': [size, *lengths]}}))\n"
+    found = "report.finding('f', 'A <b>finding', size)\nreport.finish()\n"
+    write("50_support_a", "assert size < 2, '<big>'\n" + table.format("a") + found)
+    write("51_support_b", table.format("b") + "report.finish()")
+    write("60_parity_c", "import os\nif size > 1: os._exit(1)")
+    assert cli("reproduce", "--only", "50_").code == 0
+    assert "A &lt;b&gt;finding" in (tmp_path / "reports/index.html").read_text()
+
+    outcome = cli("reproduce", "-p", "size", "5", "--out", ".", "-p", "lengths", "7", "--json")
+    assert outcome.code == 1
+    assert sorted(json.loads(outcome.out)["failed"]) == ["50_support_a", "60_parity_c"]
+    assert list(pd.read_csv("data/results/a.csv").n) == [1, 1, 2]
+    assert list(pd.read_csv("data/results/b.csv").n) == [5, 7]
+    assert pd.read_csv("data/results/findings.csv").empty
+    page = (tmp_path / "reports/50_support_a.html").read_text()
+    assert 'id="failing-cell" open' in page and "&lt;big&gt;" in page and "<big>" not in page
+    assert 'id="failing-cell" open' in (tmp_path / "reports/60_parity_c.html").read_text()
+    assert 'href="../data/results/b.csv"' in (tmp_path / "reports/51_support_b.html").read_text()
+    manifest = json.loads((tmp_path / "reports/manifest.json").read_text())
+    assert manifest["notebooks"]["51_support_b"]["parameters"] == {"size": 5, "lengths": [7]}
+    assert {"versions", "hardware", "profile"} <= set(manifest)
+
+
+def test_only_keeps_the_other_notebooks_and_other_runs_go_elsewhere(cli, write, tmp_path):
+    for name in ("50_support_a", "51_support_b"):
+        write(name, f"report.finding('{name}', 'x', 1)\nreport.finish()")
+        outcome = cli("reproduce", "--only", name, "--profile", "smoke")
+    assert outcome.out.splitlines()[-1] == f"Report: {tmp_path / 'runs/smoke/reports/index.html'}"
+    assert len(pd.read_csv("runs/smoke/data/results/findings.csv")) == 2
+    assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-p sise 2", "'sise'; choose from lengths, size"),
+        ("-p size big", "takes a value like 1"),
+        ("-p size", "a name and a value"),
+        ("-p out x", "use --out"),
+        ("--only 77", "there are 50_support_a"),
+        ("--profile fast", "smoke, quick"),
+        ("--frseh", "unexpected argument '--frseh'"),
+        ("--data-dir absent", "not a folder"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(cli, write, tmp_path, arguments, message):
+    write("50_support_a", "")
+    outcome = cli("reproduce", *arguments.split())
+    assert (outcome.code, outcome.err.count("\n")) == (2, 1)
+    assert message in outcome.err
+    assert [path.name for path in tmp_path.iterdir()] == ["notebooks"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_stopping_leaves_no_kernel(write, tmp_path, stop):
+    write("50_support_a", "import time\nopen('running', 'w').close()\ntime.sleep(600)")
+    script = (
+        "import pathlib, signal, sys\nfrom memfront import cli\nfrom memfront.core import paths\n"
+    )
+    script += "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += "paths.NOTEBOOKS = pathlib.Path('notebooks')\nsys.exit(cli.main(['reproduce']))"
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) as run:
+        while not (tmp_path / "running").exists() and run.poll() is None:
+            time.sleep(0.1)
+        (kernel,) = psutil.Process(run.pid).children()
+        run.send_signal(getattr(signal, stop))
+        error = run.communicate(timeout=60)[1]
+    psutil.wait_procs([kernel], timeout=10)
+    assert not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE
+    if stop == "SIGINT":
+        assert run.returncode == 130
+        assert error.splitlines()[1:] == [
+            "memfront: interrupted; finished work is kept, so run it again to resume"
+        ]
+
+
+def test_copying_notebooks_out_never_overwrites(tmp_path):
+    (tmp_path / "10_support_task.py").write_text("mine")
+    lab.copy_out(tmp_path)
+    assert (tmp_path / "10_support_task.py").read_text() == "mine"
+    assert not (tmp_path / "10_support_task.ipynb").exists()
+    assert (tmp_path / "11_support_main.py").exists()
