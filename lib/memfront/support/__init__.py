@@ -1,0 +1,5 @@
+"""Paper 1: how many slots exact belief tracking needs."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from . import plots as plots
+from .executor import Memory as Memory
+from .notation import parse as parse
+from .programs import Program as Program
+from .runs import sweep as sweep
+from .settings import PHASES as PHASES
+from .settings import Settings as Settings
+from .tables import at_full_budget as at_full_budget
+from .tables import by_length as by_length
+from .traces import trace as trace

@@ -1,0 +1,1 @@
+"""Executors that are trained rather than written. Only `models` and `training` import torch."""

@@ -1,0 +1,181 @@
+"""The compiled sweep against the authors' files, and against a plain reading of the definition."""
+
+import math
+import random
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memfront import InputError, report, support
+from memfront.report import ledger
+from memfront.support import kernels, limits, run_files, runs, tables
+from memfront.support.batches import Stream
+from memfront.support.beliefs import compare
+from memfront.support.settings import OP_FAMILIES, QUERIES, Settings
+
+UPDATES = [
+    lambda a, b, c: (a + c, b),
+    lambda a, b, c: (a - c, b),
+    lambda a, b, c: (a, b + c),
+    lambda a, b, c: (a, b - c),
+    lambda a, b, c: (a + b, b),
+    lambda a, b, c: (a, b + a),
+    lambda a, b, c: (a - b, b),
+    lambda a, b, c: (a, b - a),
+]
+ANSWERS = [lambda a, b: a, lambda a, b: b, lambda a, b: a + b, lambda a, b: a - b]
+
+
+def apply(pairs, op, value, s):
+    if op >= 8:
+        return [pair for pair in pairs if pair[op - 8] % s.observe_mod == value]
+    return [tuple(x % s.modulus for x in UPDATES[op](*pair, value)) for pair in pairs]
+
+
+def plain_program(rng, length, s):
+    offset = rng.randrange(s.modulus)
+    pairs, steps = [(a, (a + offset) % s.modulus) for a in range(s.modulus)], []
+    for _ in range(length):
+        if rng.random() < s.observe_prob:
+            register = int(rng.random() >= 0.5)
+            step = 8 + register, rng.choice(sorted({x[register] % s.observe_mod for x in pairs}))
+        else:
+            op = rng.choice(OP_FAMILIES[s.op_family])
+            step = op, rng.randint(1, s.modulus - 1) if op < 4 else 0
+        steps.append(step)
+        pairs = apply(pairs, *step, s)
+    rng.choice(pairs)
+    return offset, steps, pairs
+
+
+def four_metrics(predicted, target):
+    guess, truth = Counter(predicted), Counter(target)
+    chance = {item: guess[item] / len(predicted) for item in truth}
+    loss = -sum(truth[item] * math.log(max(chance[item], 1e-9)) for item in truth) / len(target)
+    top = min(guess, key=lambda item: (-guess[item], item))
+    return [sum(chance.values()), loss, top in truth, len(truth)]
+
+
+def plain_metrics(offset, steps, target, query, s):
+    p, start = s.modulus, min(s.capacities[0], s.modulus)
+    slots = [(i * p // start, (i * p // start + offset) % p) for i in range(start)]
+    for step in steps:
+        slots = apply(slots, *step, s)
+    belief = slots or [(a, b) for a in range(p) for b in range(p)]
+    answers = [[ANSWERS[query](*pair) % p for pair in pairs] for pairs in (belief, target)]
+    memory = [not slots, len(slots), len(slots) / start, len(target)]
+    return four_metrics(*answers) + four_metrics(belief, target) + memory
+
+
+def plain_sweep(s):
+    rng, rows = random.Random(s.seed + 10000), []
+    for length in s.lengths:
+        for query in map(QUERIES.index, s.queries):
+            programs = []
+            while size := min(s.batch_size, s.examples - len(programs)):
+                for _ in range(size):
+                    rng.randint(length, length)
+                programs += [plain_program(rng, length, s) for _ in range(size)]
+            for k in s.budgets:
+                each = [plain_metrics(d, steps[:k], end, query, s) for d, steps, end in programs]
+                rows.append(np.mean(each, axis=0))
+    return np.array(rows)
+
+
+def small(low, high):
+    return st.lists(st.integers(low, high), min_size=1, max_size=3)
+
+
+SETTINGS = st.builds(
+    Settings,
+    modulus=st.integers(2, 18),
+    observe_mod=st.integers(1, 20),
+    observe_prob=st.sampled_from([0, 0.3, 0.7, 1]),
+    capacities=st.tuples(st.integers(1, 20)),
+    lengths=small(0, 9),
+    budgets=small(0, 11),
+    examples=st.integers(1, 7),
+    batch_size=st.integers(1, 8),
+    seed=st.integers(-20000, 2**70),
+    op_family=st.sampled_from(list(OP_FAMILIES)),
+    queries=st.lists(st.sampled_from(QUERIES), min_size=1, max_size=3),
+)
+
+
+@given(SETTINGS)
+def test_any_flags_agree_with_the_plain_definition(settings):
+    measured = runs.measure(settings)[list(run_files.AUTHORS_NAMES)]
+    np.testing.assert_allclose(measured, plain_sweep(settings), atol=1e-10)
+
+
+@given(SETTINGS, st.sampled_from(["stride", "random", "lazy"]))
+def test_the_kernel_agrees_with_the_plain_executor_for_every_start(settings, start):
+    length, memory = settings.lengths[0], support.Memory(settings.capacities[0], start, seed=5)
+    batch = Stream(settings).draw(length)
+    followed = support.trace(batch.program(0), memory)
+    np.testing.assert_allclose(
+        batch.beliefs()[0][tuple(followed.targets[-1].pairs)], followed.targets[-1].probabilities
+    )
+    for k, row in enumerate(batch.score(memory, "A", tuple(range(length + 1)))[0]):
+        fast = dict(zip(kernels.METRICS, row, strict=True))
+        plain = compare(followed.belief(k), followed.targets[-1])
+        plain["exact_rate"] = float(plain["total_variation"] < 1e-12 and plain["recall"] > 0)
+        plain["active_slots"] = followed.table().slots[k]
+        plain["slot_weight"] = followed.belief(k).weights.sum()
+        assert {name: fast[name] for name in plain} == pytest.approx(plain, abs=1e-10)
+
+
+def test_every_reference_run_agrees_to_1e_5(shared):
+    paths = sorted((shared / "reference/executor").glob("*/metrics_final.csv"))
+    assert len(paths) == 9
+    for path in paths:
+        theirs, name = run_files.read_run(path), path.parent.name
+        results = support.sweep(support.PHASES[name.split("_")[0]])
+        ours = run_files.as_authors(results[results.slot_capacity == theirs.slot_capacity[0]], name)
+        pd.testing.assert_frame_equal(ours.reset_index(drop=True), theirs, rtol=0, atol=1e-5)
+
+
+def test_the_cells_drawn_on_figures_are_the_ledgers():
+    cells, claims = report.published("support_cells"), ledger.claims()
+    assert list(cells.published) == [claims[id].published for id in cells.id]
+
+
+def test_a_large_modulus_floors_the_uniform_fallback():
+    settings = Settings(40009, 50, 1, [1], [3], [3], examples=4, queries=["A"])
+    row = runs.measure(settings).iloc[0]
+    assert row.empty_rate == 1
+    assert row.belief_nll == pytest.approx(-math.log(1e-9))
+
+
+def test_the_lazy_threshold_is_sharp_for_primes_only():
+    rows = limits.lazy_threshold(Settings(examples=200), [(13, 4), (31, 5), (32, 5)])
+    assert list(rows.slots) == [4, 7, 7]
+    assert list(rows.exact == 1) == list(rows.prime) == [True, True, False]
+    assert (rows.exact_with_one_fewer < 1).all()
+
+
+def test_the_predicted_empty_rate_holds_for_random_starts():
+    assert limits.chance_of_empty(5, 2, 2) == pytest.approx(0.3)
+    rows = limits.empty_rates(Settings(capacities=[2, 5], examples=1500))
+    rows = rows[rows.init_strategy == "random"]
+    assert (rows.empty_rate - rows.predicted).abs().max() < 4 * math.sqrt(0.25 / 6000)
+
+
+def test_intervals_cover_the_truth_about_95_times_in_100():
+    base = Settings(capacities=[4], lengths=[6], budgets=[6], examples=60)
+    truth = support.at_full_budget(support.sweep(base, examples=30000)).query_mass.item()
+    covered = 0
+    for seed in range(60):
+        sample = runs.measure(Settings(**vars(base) | {"seed": seed}))
+        estimate = tables.estimate(support.at_full_budget(sample), "query_mass", length=6)
+        covered += estimate.low <= truth <= estimate.high
+    assert 52 <= covered < 60
+
+
+def test_an_unknown_metric_lists_the_known():
+    with pytest.raises(InputError, match="query_mass"):
+        support.by_length(support.sweep(support.PHASES["smoke"]), "mass")
