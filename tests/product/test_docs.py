@@ -1,0 +1,39 @@
+"""Every `sh` and `python` block of the manual runs, at smoke size. `console` blocks cannot."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="the manual's commands are for a POSIX shell")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+def test_the_commands_run(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    variables = os.environ | {"PATH": path, "MEMFRONT_PROFILE": "smoke"}
+    program = ""  # a page's Python blocks are one program
+    for language, code in blocks(page):
+        if language == "python":
+            program += code
+        else:
+            subprocess.run(["bash", "-euc", code], cwd=tmp_path, env=variables, check=True)
+    (tmp_path / "page.py").write_text(program, "utf-8")
+    subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=variables, check=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).exists(), target
