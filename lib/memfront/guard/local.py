@@ -1,0 +1,56 @@
+"""A transformers model as a back end, here or on a cluster."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from memfront.core import models, parallel
+from memfront.guard.sampling import Reply, Request, Sampling
+
+UNIT_REQUESTS = 96
+
+
+class LocalModel:
+    """A hub name or a folder. Replies come in cached units of work.
+
+    With `stream`, and no cluster, each comes as it finishes instead, for a caller that stores it.
+    """
+
+    def __init__(
+        self, name: str, device: str = "auto", dtype: str = "auto", stream: bool = False
+    ) -> None:
+        self.name, self.stream = name, stream
+        self.spec = models.resolve(models.ModelSpec(name, device=device, dtype=dtype))
+
+    def __repr__(self) -> str:
+        return f"LocalModel({self.name!r}, {self.spec.device!r}, {self.spec.dtype!r})"
+
+    def identity(self) -> dict[str, Any]:
+        return {"revision": self.spec.revision, "dtype": self.spec.dtype}
+
+    def generate(
+        self, requests: Sequence[Request], sampling: Sampling
+    ) -> Iterator[tuple[Request, Reply]]:
+        if requests and self.stream and not parallel.scheduler():
+            yield from _stream(self.spec, requests, sampling)
+            return
+        ordered = sorted(requests)  # prompts that begin alike land in one unit
+        units = [
+            (self.spec, ordered[start : start + UNIT_REQUESTS], sampling)
+            for start in range(0, len(ordered), UNIT_REQUESTS)
+        ]
+        for _, replies in parallel.imap(_generate_unit, units, label="generating"):
+            yield from replies
+
+
+def _stream(
+    spec: models.ModelSpec, requests: Sequence[Request], sampling: Sampling
+) -> Iterator[tuple[Request, Reply]]:
+    from memfront.guard import decoding  # imports torch, which a cached run does without
+
+    return decoding.generate(*models.load(spec), requests, sampling)
+
+
+def _generate_unit(
+    unit: tuple[models.ModelSpec, list[Request], Sampling],
+) -> list[tuple[Request, Reply]]:
+    return list(_stream(*unit))

@@ -1,0 +1,259 @@
+"""Read a logic-grid puzzle in ZebraLogic's layout: houses, attributes, clues and a question."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from memfront.core.errors import InputError
+from memfront.guard.phrases import (
+    ORDINALS,
+    Attribute,
+    UnreadableError,
+    Value,
+    Vocabulary,
+    stem,
+    words,
+)
+
+MAX_HOUSES = 12
+MAX_ATTRIBUTES = 20
+MAX_CLUES = 1000
+MAX_CLUE_LENGTH = 400
+NUMBERS = (
+    "no", "one", "two", "three", "four", "five", "six",
+    "seven", "eight", "nine", "ten", "eleven", "twelve",
+)  # fmt: skip
+
+Term = Value | int  # somebody with that value, or the house with that number
+
+
+@dataclass(frozen=True)
+class Clue:
+    """Holds when the house of `b`, less the house of `a`, is one of `offsets`."""
+
+    number: int
+    text: str
+    a: Term
+    b: Term
+    offsets: frozenset[int]
+    phrases: tuple[str, str] = ("", "")
+
+    def __str__(self) -> str:
+        return f"{self.number}. {self.text}"
+
+
+@dataclass(frozen=True)
+class Query:
+    """Asks for an attribute of `subject`, or for its house number if `attribute` is None."""
+
+    subject: Term
+    attribute: int | None
+
+
+@dataclass(frozen=True)
+class Puzzle:
+    houses: int
+    attributes: tuple[Attribute, ...]
+    clues: tuple[Clue, ...]
+    question: str = ""
+
+    def __repr__(self) -> str:
+        size = f"{self.houses} houses, {len(self.attributes)} attributes"
+        return f"Puzzle({size}, {len(self.clues)} clues)"
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(NUMBERS)})"
+SIDE = r"(?:to |on )?(?:the )?(?P<side>left|right) of"
+BE = r"(?:(?P<no>is not|isn't|(?:does not|doesn't) (?:live|sit|stand))|is|lives|sits|stands)"
+DO = "own|keep|drink|smoke|like|love|eat|play|drive|wear|use|enjoy|prefer|grow|read|speak"
+TIGHT = "(?:directly|immediately|just)"
+
+# Each relation is what comes before the first phrase, between the two, and after the second.
+RELATIONS = [
+    (kind, _pattern(f"{before}(?P<body>.*){after}"), _pattern(f" {between} "))
+    for kind, before, between, after in [
+        ("same", "", BE, ""),
+        ("same", "", rf"{BE} in(?: the same house as)?", ""),
+        ("same", "", "and", r" (?:are|live|(?P<no>are not|do not live)) in the same house"),
+        ("same", "", "and", r" (?:are|live) in (?P<no>different) houses"),
+        ("step", "", rf"{BE} (?:{TIGHT} |(?:on|to) the immediate ){SIDE}", ""),
+        ("step", "", rf"{BE} (?:exactly )?{COUNT} houses? {SIDE}", ""),
+        ("side", "", rf"{BE} (?:somewhere |anywhere )?{SIDE}", ""),
+        ("gap", "", rf"{BE} (?:{TIGHT} )?(?:next(?: door)? to|adjacent to|beside)", ""),
+        (
+            "gap",
+            "",
+            "and",
+            r" (?:are|live|(?P<no>are not|aren't|do not live)) "
+            r"(?:(?:next|adjacent) to each other|adjacent|neighbou?rs)",
+        ),
+        ("gap", rf"there (?:is|are) (?:exactly )?{COUNT} houses? (?:in )?between ", "and", ""),
+        ("same", "", rf"(?P<verb>has|(?:{DO})s)", ""),
+        ("same", "", rf"(?P<no>does not|doesn't) (?P<verb>have|{DO})", ""),
+    ]
+]
+HOUSE = _pattern(
+    rf"(?:the )?(?:(?:person|one) (?:(?:who lives|who is|living) )?in (?:the )?)?"
+    rf"(?:(?P<word>{'|'.join(ORDINALS)}|last|leftmost|rightmost|middle|\d{{1,3}}(?:st|nd|rd|th))"
+    rf" house|house (?:number |#)?{COUNT})"
+)
+HOUSES = _pattern(rf"\b{COUNT} houses\b")
+BULLET = re.compile(r"[-*•]\s*(.+?):\s*(.+)")
+NUMBERED = re.compile(r"(?:(\d{1,6})[.)]|[-*•])\s+(.+)")
+CLUES_HEADING = _pattern(r"[#* ]*clues[:* ]*")
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> Puzzle:
+    """Read a puzzle, or raise an InputError that names the line that cannot be read."""
+    lines = [" ".join(line.replace("\u2019", "'").split()) for line in text.splitlines()]
+    heading = next((i for i, line in enumerate(lines) if CLUES_HEADING.fullmatch(line)), None)
+    if heading is None:
+        raise InputError("the puzzle has no '## Clues:' line")
+    houses, attributes = _read_opening(lines[:heading])
+    if len(lines) - heading > 2 * MAX_CLUES:
+        raise InputError(f"a puzzle may have at most {MAX_CLUES} clues")
+    vocabulary = Vocabulary(attributes)
+    clues: list[Clue] = []
+    question = ""
+    for number, line in enumerate(lines[heading + 1 :], heading + 2):
+        if item := NUMBERED.fullmatch(line):
+            label = int(item[1] or len(clues) + 1)
+            try:
+                clues.append(_read_clue(label, item[2], vocabulary, houses))
+            except UnreadableError as error:
+                cause = f"cannot read clue {label}, {item[2][:MAX_CLUE_LENGTH]!r}: {error}"
+                raise InputError(cause, line=number) from None
+        elif line.endswith("?") and not question:
+            question = re.sub(r"(?i)^[#* ]*question[:* ]+", "", line)
+        elif line and not re.fullmatch(r"(?i)[#* ]*question[:* ]*", line):
+            raise InputError(f"{line[:80]!r} is not a numbered clue or a question", line=number)
+    return Puzzle(houses, attributes, tuple(clues), question)
+
+
+def _read_opening(lines: list[str]) -> tuple[int, tuple[Attribute, ...]]:
+    attributes = []
+    for number, line in enumerate(lines, 1):
+        if bullet := BULLET.fullmatch(line):
+            values = re.findall(r"`([^`]+)`", line) or bullet[2].rstrip(".").split(",")
+            names = tuple(value.strip() for value in values)
+            if len({"".join(words(name)) for name in names} - {""}) != len(names):
+                raise InputError("a value is empty or listed twice", line=number)
+            attributes.append(Attribute(bullet[1], names))
+        elif NUMBERED.fullmatch(line):
+            raise InputError("expected a description, a colon and the values", line=number)
+        elif "right to left" in line or re.search(r"\b(?:circle|circular|ring)\b", line):
+            raise InputError("the houses must stand in a row, from left to right", line=number)
+    if not attributes:
+        raise InputError("the puzzle lists no attribute, such as '- Names: `Ann`, `Bo`'")
+    stated = HOUSES.search(" ".join(lines))
+    houses = _count(stated["count"]) if stated else len(attributes[0].values)
+    if houses > MAX_HOUSES or len(attributes) > MAX_ATTRIBUTES:
+        raise InputError(f"a puzzle has at most {MAX_HOUSES} houses, {MAX_ATTRIBUTES} attributes")
+    for attribute in attributes:
+        if len(attribute.values) != houses:
+            count = len(attribute.values)
+            raise InputError(f"{attribute.description!r} has {count} values for {houses} houses")
+    return houses, tuple(attributes)
+
+
+def _count(word: str) -> int:
+    return int(word) if word.isdigit() else NUMBERS.index(word.lower())
+
+
+def _term(phrase: str, vocabulary: Vocabulary, houses: int, verb: str = "") -> Term:
+    place = None if verb else HOUSE.fullmatch(phrase)
+    if not place:
+        return vocabulary.resolve(phrase, verb)
+    named = {word: i for i, word in enumerate(ORDINALS, 1)}
+    named |= {"leftmost": 1, "last": houses, "rightmost": houses}
+    named["middle"] = (houses + 1) // 2 if houses % 2 else 0
+    word = (place["word"] or "").lower()
+    house = named[word] if word in named else _count(word[:-2] or place["count"])
+    if not 1 <= house <= houses:
+        raise UnreadableError(f"{phrase!r} is not one of the {houses} houses")
+    return house
+
+
+def _splits(sentence: str) -> Iterator[tuple[str, str, str, dict[str, str]]]:
+    """Every way to cut a sentence into a relation, its two phrases and its details."""
+    for kind, whole, between in RELATIONS:
+        if between.search(sentence) and (found := whole.fullmatch(sentence)):
+            body = found["body"]
+            for cut in between.finditer(body):
+                details = found.groupdict("") | cut.groupdict("")
+                yield kind, body[: cut.start()], body[cut.end() :], details
+
+
+def _offsets(kind: str, details: dict[str, str], houses: int) -> frozenset[int]:
+    sign = -1 if details.get("side", "").lower() == "right" else 1
+    count = _count(details["count"]) if details.get("count") else None
+    gap = 1 + (count or 0)
+    offsets = {
+        "same": {0},
+        "step": {sign * (1 if count is None else count)},
+        "side": {sign * step for step in range(1, houses)},
+        "gap": {gap, -gap},
+    }[kind]
+    return frozenset(set(range(1 - houses, houses)) - offsets if details.get("no") else offsets)
+
+
+def _read_clue(number: int, text: str, vocabulary: Vocabulary, houses: int) -> Clue:
+    if len(text) > MAX_CLUE_LENGTH:
+        raise UnreadableError(f"it is longer than {MAX_CLUE_LENGTH} characters")
+    readings: dict[tuple[Term, Term, frozenset[int]], tuple[str, str]] = {}
+    failure = UnreadableError("it follows no known sentence pattern")
+    for kind, first, second, details in _splits(text.rstrip(". ")):
+        try:
+            a = _term(first, vocabulary, houses)
+            b = _term(second, vocabulary, houses, details.get("verb", ""))
+        except UnreadableError as error:
+            failure = error
+        else:
+            readings.setdefault((a, b, _offsets(kind, details, houses)), (first, second))
+    if len(readings) != 1:
+        raise UnreadableError("it can be read in several ways") if readings else failure
+    (a, b, offsets), phrases = readings.popitem()
+    return Clue(number, text, a, b, offsets, phrases)
+
+
+def read_question(puzzle: Puzzle) -> Query:
+    """Read "Who is X?", "Who owns X?", "In which house is X?" or "What is the pet of X?"."""
+    vocabulary = Vocabulary(puzzle.attributes)
+    question = puzzle.question.rstrip("? ")
+    forms = [
+        r"(?:in )?(?:which|what) house (?:is|does) (?P<x>.+?)(?: live)?(?: in)?",
+        r"where (?:is|does) (?P<x>.+?)(?: live)?",
+        r"(?P<who>who) (?:is in|lives in|is) (?P<x>.+)",
+        rf"(?P<who>who) (?P<verb>has|(?:{DO})s) (?P<x>.+)",
+        r"(?:what|which) is the (?P<topic>.+?) (?:of|in) (?P<x>.+)",
+        rf"(?:what|which) (?P<topic>.+?) does (?P<x>.+) (?:have|{DO})",
+    ]
+    try:
+        found = next(filter(None, (_pattern(form).fullmatch(question) for form in forms)), None)
+        if not found:
+            raise UnreadableError("it follows no known pattern")
+        parts = found.groupdict()
+        subject = _term(parts["x"], vocabulary, puzzle.houses, parts.get("verb", ""))
+        if "who" not in parts and "topic" not in parts:
+            return Query(subject, None)
+        topic = set(map(stem, words(parts.get("topic", "name"))))
+        fits = [
+            index
+            for index, attribute in enumerate(puzzle.attributes)
+            if (
+                attribute.names_people
+                if topic == {stem("name")}
+                else topic <= set(map(stem, words(attribute.description)))
+            )
+        ]
+        if len(fits) != 1:
+            raise UnreadableError("it does not name exactly one attribute")
+    except UnreadableError as error:
+        raise InputError(f"cannot read the question {puzzle.question!r}: {error}") from None
+    return Query(subject, fits[0])

@@ -1,0 +1,131 @@
+"""Best-of-N: choose one of several answers. Only the oracle is handed the key."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from memfront.core.errors import InputError, unknown
+from memfront.guard.answers import is_correct, states, vote
+from memfront.guard.extraction import extract_answer
+from memfront.guard.problem import Problem
+from memfront.guard.puzzles import Clue, parse, read_question
+from memfront.guard.solver import Grid
+
+SELECTORS = ("first", "majority", "solver", "oracle")
+Judge = Callable[[str, Problem], float]  # the higher, the better; True and False will do
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the solver makes of an answer. `value` is the puzzle's value that the answer names."""
+
+    verified: bool
+    value: str | None = None
+    broken: tuple[Clue, ...] = ()
+    choices: tuple[str, ...] = ()
+
+    @property
+    def feedback(self) -> str:
+        """Why the answer fails, in words that do not give the right one away."""
+        if self.verified:
+            return ""
+        if self.value is None:
+            return f"The answer must be one of: {', '.join(self.choices)}."
+        if not self.broken:
+            return f"The clues do not establish {self.value}."
+        clues = "\n".join(map(str, self.broken))
+        return f"The answer {self.value} conflicts with these clues, taken together:\n{clues}"
+
+
+@dataclass(frozen=True)
+class Score:
+    """One candidate. `correct` is the opinion of the selector that `raw` names."""
+
+    answer: str | None
+    correct: bool
+    confidence: int
+    raw: str
+    broken: tuple[Clue, ...] = ()
+
+
+def verify(answer: str | None, text: str) -> Verdict:
+    """Check an answer against a puzzle's text, which ends with its question."""
+    puzzle = parse(text)
+    if not puzzle.question:
+        raise InputError("the puzzle asks no question")
+    query = read_question(puzzle)
+    with Grid(puzzle) as grid:
+        choices = grid.choices(query)
+        named = [name for name in choices if states(str(answer or ""), name, puzzle.question)]
+        if len(named) != 1:
+            return Verdict(False, choices=tuple(choices))
+        broken = grid.broken([(query.subject, choices[named[0]])])
+        verified = grid.possible(query, puzzle.clues) == named
+    return Verdict(verified, named[0], tuple(broken), tuple(choices))
+
+
+def best_of_n(
+    answers: Iterable[str | None],
+    problem: Problem,
+    use_solver: bool = True,
+    *,
+    selector: str | Judge | None = None,
+    rule: str = "strict",
+) -> tuple[str | None, list[Score]]:
+    """The winning answer, and a score for each candidate. Ties go to the earliest.
+
+    `selector` is "first", "majority", "solver", "oracle" or a function of an answer and the
+    problem, from which the key has been removed. Without it, `use_solver` means what it does in
+    the paper: True compares with the key, so the scores say "oracle". False takes a majority vote.
+    """
+    if isinstance(answers, str):
+        raise InputError("the answers must be a list, not one string")
+    answers = list(answers)
+    if selector is None:
+        selector = "oracle" if use_solver else "majority"
+    blind = replace(problem, expected="", aliases=(), tests="")
+    broken: Sequence[tuple[Clue, ...]] = [()] * len(answers)
+    merits: list[float]
+    if callable(selector):
+        merits = [-math.inf if a is None else float(selector(a, blind)) for a in answers]
+        if any(map(math.isnan, merits)):
+            raise InputError("the selector returned NaN")
+    elif selector == "first":
+        merits = [index == 0 for index in range(len(answers))]
+    elif selector == "majority":
+        ballots = [None if a is None else vote(str(a), blind) for a in answers]
+        counts = Counter(ballot for ballot in ballots if ballot is not None)
+        merits = [0 if ballot is None else counts[ballot] / len(answers) for ballot in ballots]
+    elif selector == "solver":
+        verdicts = [verify(answer, blind.question) for answer in answers]
+        merits, broken = [v.verified for v in verdicts], [v.broken for v in verdicts]
+    elif selector == "oracle":
+        merits = [is_correct(answer, problem, rule) for answer in answers]
+    else:
+        raise unknown("selector", selector, SELECTORS)
+    source = selector if isinstance(selector, str) else getattr(selector, "__name__", "function")
+    best = max(merits, default=0)
+    scores = [
+        Score(answer, merit == best > 0, round(100 * min(max(merit, 0), 1)), source, clues)
+        if answer is not None
+        else Score(None, False, 0, "no answer")
+        for answer, merit, clues in zip(answers, merits, broken, strict=True)
+    ]
+    ranked = zip(answers, merits, strict=True)
+    return next((answer for answer, merit in ranked if merit == best), None), scores
+
+
+def best_of_n_from_texts(
+    texts: Iterable[str],
+    problem: Problem,
+    use_solver: bool = True,
+    *,
+    selector: str | Judge | None = None,
+    rule: str = "strict",
+) -> tuple[str | None, list[Score]]:
+    """`best_of_n` on whole replies. The winner is the extracted answer."""
+    if isinstance(texts, str):
+        raise InputError("the replies must be a list, not one string")
+    answers = [extract_answer(text, rule) for text in texts]
+    return best_of_n(answers, problem, use_solver, selector=selector, rule=rule)

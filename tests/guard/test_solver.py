@@ -1,0 +1,186 @@
+import csv
+import hashlib
+import json
+from itertools import permutations, product
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memfront import guard
+from memfront.core.errors import InputError
+from memfront.guard.entities import facts
+from memfront.guard.puzzles import parse
+from memfront.guard.solver import Grid
+
+OPENING = """There are 4 houses.
+ - Names: `Ann`, `Bo`, `Cy`, `Di`
+ - Each person has a pet: `dog`, `cat`, `yak`, `sea horse`
+
+## Clues:
+"""
+
+
+def puzzle(*clues, question=""):
+    return OPENING + "".join(f"{n}. {clue}.\n" for n, clue in enumerate(clues, 1)) + question
+
+
+def brute_force(text):
+    """Every grid that satisfies the clues, with no SAT solver."""
+    read = parse(text)
+    grids = []
+    for columns in product(*(permutations(a.values) for a in read.attributes)):
+        rows = [[str(h + 1), *values] for h, values in enumerate(zip(*columns, strict=True))]
+        if not guard.broken_clues(text, rows):
+            grids.append(rows)
+    return grids
+
+
+def test_all_real_puzzles_match_their_digests(shared, cli):
+    folder = shared / "datasets" / "zebralogic"
+    with (folder / "solution_digests.csv").open() as file:
+        digests = {row["id"]: row["sha256"] for row in csv.DictReader(file)}
+    solved = json.loads(cli("guard", "solve", folder / "test.jsonl", "--json").out)
+    grids = {s["id"]: "\n".join("|".join(row) for row in s["rows"]) for s in solved}
+    assert len(solved) == 1000
+    assert {id: hashlib.sha256(grid.encode()).hexdigest() for id, grid in grids.items()} == digests
+
+
+def test_real_clues_are_filed_under_real_entities_and_do_not_leak(shared):
+    problems = guard.load_task("zebralogic", 60, shared / "datasets")
+    for problem in problems:
+        values = {v for attribute in parse(problem.question).attributes for v in attribute.values}
+        assert {fact.entity for fact in facts(problem)} <= values
+    assert not guard.leak_audit(problems).leaks.any()
+
+
+@pytest.mark.parametrize(
+    ("clue", "holds"),
+    [
+        ("Ann is the dog owner", lambda a, b: a == b),
+        ("Ann owns the dog", lambda a, b: a == b),
+        ("Ann keeps dogs", lambda a, b: a == b),
+        ("Ann is not the person who has a dog", lambda a, b: a != b),
+        ("Ann doesn\u2019t own a dog", lambda a, b: a != b),
+        ("Ann and the dog owner live in different houses", lambda a, b: a != b),
+        ("Ann is directly left of the dog owner", lambda a, b: a + 1 == b),
+        ("Ann is directly right of the dog owner", lambda a, b: a - 1 == b),
+        ("Ann lives immediately to the right of the dog owner", lambda a, b: a - 1 == b),
+        ("Ann is not directly left of the dog owner", lambda a, b: a + 1 != b),
+        ("Ann is two houses to the left of the dog owner", lambda a, b: a + 2 == b),
+        ("Ann is somewhere to the left of the dog owner", lambda a, b: a < b),
+        ("Ann is to the right of the dog owner", lambda a, b: a > b),
+        ("Ann and the dog owner are next to each other", lambda a, b: abs(a - b) == 1),
+        ("Ann and the dog owner are not next to each other", lambda a, b: abs(a - b) != 1),
+        ("Ann lives next to the dog owner", lambda a, b: abs(a - b) == 1),
+        ("There is one house between Ann and the dog owner", lambda a, b: abs(a - b) == 2),
+        ("There are 2 houses between Ann and the dog owner", lambda a, b: abs(a - b) == 3),
+        ("Ann is in the second house", lambda a, b: a == 2),
+        ("ANN LIVES IN HOUSE 3", lambda a, b: a == 3),
+        ("The dog owner is not in the last house", lambda a, b: b != 4),
+        ("The person in the 1st house owns a dog", lambda a, b: b == 1),
+    ],
+)
+def test_each_pattern_means_what_it_says(clue, holds):
+    (read,) = parse(puzzle(clue)).clues
+    for ann, dog in product(range(1, 5), repeat=2):
+        house = [
+            term if isinstance(term, int) else {"Ann": ann, "dog": dog}[term.name]
+            for term in (read.a, read.b)
+        ]
+        assert (house[1] - house[0] in read.offsets) == holds(ann, dog)
+
+
+@pytest.mark.parametrize(
+    "clue",
+    [
+        "Ann is older than Bo",
+        "Ann is the father of Bo",
+        "Ann is Bo's neighbour",
+        "Ann is the dog owner's tenant",
+        "Ann is the landlord of the dog owner",
+        "Ann is the dog owner or the cat owner",
+        "Ann is the person who does not own a dog",
+        "Ann is the person who hates cats",
+        "Ann is between Bo and Cy",
+        "Ann is in the fifth house",
+        "Ann is in the middle house",
+        "Ann is in the first or second house",
+        "Ann is in an odd house",
+        "Ann is the hamster owner",
+        "Ann likes Bo",
+        "Ann is two doors from the dog owner",
+        "If Ann is the dog owner, Bo is in the first house",
+        "There is at least one house between Ann and Bo",
+        "Ann is in the first house. Bo is in the second house",
+    ],
+)
+def test_a_clue_that_cannot_be_read_is_refused(clue):
+    found = guard.solve(puzzle("Di owns the yak", clue))
+    assert (found.status, found.rows) == ("unparsed", [])
+    assert "line 7: cannot read clue 2" in found.reason
+
+
+def test_a_value_in_two_attributes_needs_a_cue():
+    opening = "- Car colours: `red`, `blue`\n- Hat colours: `red`, `pink`\nClues:\n1. "
+    found = guard.solve(opening + "The red car is in house 1\n2. The red hat is in house 2")
+    assert found.rows == [["1", "red", "pink"], ["2", "blue", "red"]]
+    assert "more than one attribute" in guard.solve(opening + "The red one is in house 1").reason
+
+
+def test_statuses():
+    assert guard.solve(puzzle("Ann owns the dog")).status == "several"
+    clues = ["Ann is in house 1", "Di owns the yak", "Bo is directly left of Ann"]
+    assert guard.solve(puzzle(*clues)).reason == "these clues cannot all hold: 1, 3"
+    assert "3 values for 4 houses" in guard.solve(puzzle().replace(", `Di`", "")).reason
+    assert "not a numbered clue" in guard.solve(puzzle() + "Ann owns the dog.").reason
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Who owns the dog?", "Ann"),
+        ("Who lives in the second house?", "Ann"),
+        ("In which house is the dog owner?", "2"),
+        ("What pet does Ann have?", "dog"),
+        ("What is the pet of the person in house 2?", "dog"),
+        ("Who owns the yak?", None),
+    ],
+)
+def test_questions(question, answer):
+    text = puzzle("Ann owns the dog", "Ann is in house 2", question=question)
+    assert guard.solve(text).answer == answer
+
+
+def test_a_wrong_answer_is_told_which_clues_it_breaks():
+    clues = ["Ann owns the dog", "Di owns the yak", "The dog owner is in house 2"]
+    text = puzzle(*clues, question="Who lives in the second house?")
+    assert [clue.number for clue in guard.verify("Bo", text).broken] == [1, 3]
+    assert guard.verify("It is Ann.", text).verified
+    assert "one of: Ann, Bo, Cy, Di" in guard.verify("Ann or Bo", text).feedback
+    open_question = guard.verify("Bo", puzzle(*clues, question="Who owns the cat?"))
+    assert not open_question.verified and not open_question.broken
+    with pytest.raises(InputError, match="each of"):
+        guard.broken_clues(text, [[str(h), "Ann", "dog"] for h in range(1, 5)])
+
+
+@settings(max_examples=25)
+@given(st.sampled_from([(2, 3), (3, 2), (3, 3), (4, 2)]), st.integers())
+def test_fresh_puzzles_agree_with_brute_force_and_need_every_clue(size, seed):
+    text = guard.make_puzzle(*size, seed)
+    assert brute_force(text) == [guard.solve(text).rows]
+    clues = parse(text).clues
+    with Grid(parse(text)) as grid:
+        assert all(len(grid.solutions(set(clues) - {clue})) == 2 for clue in clues)
+
+
+def test_fresh_problems_pass_the_audit_which_can_fail():
+    problems = guard.fresh_problems(10, 4, 3, seed=1)
+    audit = guard.leak_audit(problems)
+    assert audit.unique.all() and audit.key_holds.all() and not audit.leaks.any()
+    assert guard.data_hash(problems) == guard.data_hash(guard.fresh_problems(10, 4, 3, seed=1))
+    assert guard.data_hash(problems) != guard.data_hash(problems[::-1])
+    text = puzzle("Di owns the yak", "Ann owns the dog", question="Who is the dog owner?")
+    (leaky,) = guard.leak_audit([guard.Problem(1, text, "Bo")]).itertuples()
+    assert (leaky.leaking_clues, leaky.key_holds, leaky.unique) == ([2], False, False)
+    assert guard.solve(guard.make_puzzle(6, 6)).status == "unique"

@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import pytest
+
+from memfront import guard
+from memfront.guard import STRATEGIES, GuardedMemory, Problem, best_of_n, best_of_n_from_texts
+from memfront.guard.strategies import BLOCK_WORDING, QUESTION_WORDING
+
+CLUES = ["Alice is the engineer", "Bob is not the doctor"]
+RICH = Problem(1, "Who is the engineer?", "Alice", CLUES, "constraints")
+BARE = Problem(2, "What is the capital of France?", "Paris")
+
+
+def render(strategy, problem):
+    return GuardedMemory(strategy, guard.bm25).render(problem)
+
+
+@pytest.mark.parametrize("family", ["M2", "M3", "M4"])
+@pytest.mark.parametrize("kind", ["constraints", "quantities", "options", "facts", "none"])
+@pytest.mark.parametrize("items", [0, 1, 2])
+def test_each_factor_changes_one_thing(family, kind, items):
+    problem = replace(RICH, structure_kind=kind, constraints=CLUES[:items])
+    plain, w, g, q = (render(family + suffix, problem) for suffix in ("", "W", "G", "Q"))
+    block, question = (s.format(noun=problem.noun) for s in (BLOCK_WORDING, QUESTION_WORDING))
+    assert plain != w == plain.replace(block, question)
+    fires = kind == "none" or items < 2
+    assert (g, q) == ((render("M0", problem),) * 2 if fires else (plain, w))
+
+
+def test_no_prompt_depends_on_the_key():
+    assert len(set(STRATEGIES)) == 16
+    for strategy in STRATEGIES:
+        prompt = render(strategy.lower(), RICH)
+        assert RICH.question in prompt
+        assert prompt == render(strategy, replace(RICH, expected="Zed", aliases=["Z"]))
+
+
+def test_blocks():
+    assert "### Alice\n- Alice is the engineer\n### Bob" in render("M3", RICH)
+    assert "Bob --NEG--> is not the doctor" in render("M4", RICH)
+    assert render("B0", BARE).count(BARE.question) == 2
+    story = ["Then Mrs. Cruz buys 3 figs.", "She eats 2.", "The red bag holds 5."]
+    grouped = render("M3", replace(RICH, constraints=story))
+    assert "### Mrs. Cruz\n- Then Mrs. Cruz buys 3 figs.\n- She eats 2.\n### red bag" in grouped
+
+
+def test_b1_retrieves_or_is_given_items():
+    assert "top 2 of 10" in GuardedMemory("B1").render(RICH, retrieved=["a", "b"], k=2, n=10)
+    with pytest.raises(ValueError, match="retrieved"):
+        GuardedMemory("B1").render(RICH)
+    items = ["The sky is blue.", "The ferry sails to Corfu.", "The cat is asleep."]
+    assert guard.bm25("Where is the ferry sailing?", items, 1) == [items[1]]
+
+
+def test_unknown_names_are_refused():
+    with pytest.raises(ValueError, match="M3Q"):
+        GuardedMemory("M5")
+    with pytest.raises(ValueError, match="quantities"):
+        Problem(1, "?", "x", structure_kind="numbers")
+
+
+def test_the_papers_quick_start():
+    problem = Problem(id=1, question="Who?", expected="lawyer", aliases=["advocate", "attorney"])
+    answers = ["doctor", "lawyer", "engineer", "lawyer"]
+    winner, scores = best_of_n(answers, problem, use_solver=True)
+    assert (winner, [s.confidence for s in scores]) == ("lawyer", [0, 100, 0, 100])
+    assert {s.raw for s in scores} == {"oracle"}
+    texts = ["It is Bob.\nAnswer: Bob", "Alice holds that post.\nAnswer: lawyer"]
+    assert best_of_n_from_texts(texts, problem, use_solver=True)[0] == "lawyer"
+    assert best_of_n([], problem) == (None, [])
+    assert best_of_n([None, "x"], problem)[0] is None
+
+
+def test_only_the_oracle_follows_a_false_key(root):
+    text = (root / "examples/guard/puzzle.txt").read_text()
+    framed, answers = Problem(1, text, "Joel"), [None, "Kavi", "Joel", "kavi.", "Ines"]
+    picks = {
+        name: best_of_n(answers, framed, selector=name)[0]
+        for name in ("first", "majority", "solver", "oracle")
+    }
+    assert picks == {"first": None, "majority": "Kavi", "solver": "Ines", "oracle": "Joel"}
+    assert best_of_n(answers, framed, selector="solver")[1][1].broken
+
+
+def test_a_users_selector_is_not_handed_the_key():
+    keys = []
+
+    def shortest(answer, problem):
+        keys.append(problem.expected)
+        return -len(answer)
+
+    winner, scores = best_of_n([None, "long", "ab"], RICH, selector=shortest)
+    assert (winner, keys, scores[1].raw) == ("ab", ["", ""], "shortest")
