@@ -25,11 +25,9 @@ dependencies:
   - papermill>=2.6
   - platformdirs>=4.2
   - psutil>=6.0
-  - python-sat>=1.8.dev13
   - safetensors>=0.5
   - scipy>=1.13
   - seaborn>=0.13
-  - sentence-transformers>=5.0
   - pytorch>=2.6
   - tqdm>=4.66
   - transformers>=5.0
@@ -37,11 +35,13 @@ dependencies:
   - datasets>=3.0
   - distributed>=2025.1
   - hypothesis>=6.100
-  - import-linter>=2.1
   - mypy>=1.11
   - nbval>=0.11
   - pytest>=8.3
   - ruff>=0.8
-  - pip:
+  - pip:  # absent from conda-forge, or too old there
+      - python-sat>=1.8.dev13
+      - sentence-transformers>=5.0
+      - import-linter>=2.1
       - playwright>=1.48
       - -e .

@@ -31,7 +31,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A tab that fails the test on a console error, or on a request that would leave the machine."""
+    """A tab that fails the test on a console error, or on a request to another machine."""
     tab, problems = browser.new_page(viewport={"width": 1440, "height": 900}), []
 
     def gate(route):
