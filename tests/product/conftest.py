@@ -4,8 +4,10 @@ import site
 import subprocess
 import sys
 import venv
+from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 
@@ -47,3 +49,47 @@ def smoke_run(installed, tmp_path_factory):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return folder / "runs/smoke"
+
+
+# Each writes its tables under ./out.
+LONG_COMMANDS = {
+    "reproduce": "reproduce --profile smoke --only 13_ --out out",
+    "support": "support run --modulus 997 --eval_examples 256 --output_dir out",
+    "parity": "parity search --accuracy 0.2 --secrets 256 -o out/circuit.ir",
+    "memory": "memory run --profile smoke --tasks words,code --steps 2 --train-per-task 4"
+    " --eval-per-task 2 --controls composition --retrieval-method lexical"
+    " --retrieval-compare-methods lexical --out out",
+    "guard": "guard run puzzles --profile smoke --strategies M0,M3 --limit 3 --samples 2"
+    " --max-tokens 12 --out out",
+}
+
+
+@dataclass
+class LongCommand:
+    arguments: list[str]
+
+    def start(self, folder, *more):
+        """Start it in `folder`, with a cache of that folder's own."""
+        folder.mkdir(exist_ok=True)
+        command = [sys.executable, "-m", "memfront", *self.arguments, *more]
+        variables = os.environ | {"MEMFRONT_CACHE": str(folder / "cache"), "OMP_NUM_THREADS": "1"}
+        return subprocess.Popen(command, cwd=folder, env=variables, stdout=subprocess.DEVNULL)
+
+    @staticmethod
+    def results(folder):
+        """What it wrote, clock readings aside."""
+        found = {}
+        for path in sorted([*folder.glob("out/**/*.csv"), *folder.glob("out/*.ir")]):
+            name = path.relative_to(folder).as_posix()
+            if path.suffix == ".ir":
+                found[name] = path.read_text()
+            elif "timings" not in name:
+                table = pd.read_csv(path)
+                found[name] = table.drop(columns=table.filter(like="seconds").columns).to_csv()
+        assert found
+        return found
+
+
+@pytest.fixture(params=LONG_COMMANDS)
+def long_command(request):
+    return LongCommand(LONG_COMMANDS[request.param].split())
