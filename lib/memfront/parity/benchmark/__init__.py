@@ -1,0 +1,1 @@
+"""The benchmark: tasks, suites, scores, the frontier and adjudication."""

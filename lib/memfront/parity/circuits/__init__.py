@@ -1,0 +1,1 @@
+"""The paper's circuits, with the authors' instruction sequences and memory layouts."""

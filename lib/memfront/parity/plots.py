@@ -1,0 +1,208 @@
+"""Figures of paper 2. A family has the same colour everywhere."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, LogNorm
+
+from memfront.core import files, style
+from memfront.core.errors import unknown
+from memfront.parity.benchmark import frontier as pareto
+from memfront.parity.machine.circuit import Circuit
+from memfront.parity.machine.isa import READS, read_cost
+
+__all__ = ["frontier", "memory_grid", "phases", "save"]
+
+LOOKS = {
+    "try-each": (style.BLUE, "s"),
+    "mask": (style.GREEN, "D"),
+    "enum": (style.GREEN, "D"),
+    "isd": (style.ORANGE, "^"),
+    "scan": (style.SKY, "o"),
+    "weight-scan": (style.BLUE, "v"),
+    "record": (style.RED, "o"),
+    "certain": (style.PURPLE, "P"),
+    "yours": (style.BLACK, "*"),
+}
+ENERGY = "energy (sum of read distances)"
+FORMATS = ("png", "svg", "pdf")
+
+
+def frontier(
+    points: pd.DataFrame,
+    title: str,
+    published: pd.DataFrame | None = None,
+    accuracy: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Energy against accuracy by family, with 95% intervals and the step line E*(A)."""
+    ax = style.axes(ax, (7.2, 4.6))
+    accuracy = accuracy or ("advantage" if "advantage" in points else "accuracy")
+    stretch = 2 if accuracy == "advantage" else 1
+    _steps(ax, points, accuracy, color=style.GREY, label="frontier E*(A)")
+    for family, rows in points.groupby("family", sort=False):
+        colour, marker = LOOKS.get(str(family), LOOKS["yours"])
+        errors = stretch * np.abs([rows.accuracy - rows.low, rows.high - rows.accuracy])
+        look: dict[str, Any] = {
+            "color": colour,
+            "marker": marker,
+            "markersize": 10 if marker == "*" else 4,
+        }
+        ax.errorbar(
+            rows[accuracy], rows.energy, xerr=errors, ls="none", lw=0.8, label=family, **look
+        )
+    if published is not None:
+        ax.plot(published[accuracy], published.energy, label="published", **style.PUBLISHED)
+    return _finish_frontier(ax, title, "advantage η" if stretch == 2 else "secrets recovered")
+
+
+def three_frontiers(
+    paper: pd.DataFrame, records: pd.DataFrame, ours: pd.DataFrame, bands: pd.DataFrame
+) -> Axes:
+    """The paper's frontier, the leaderboard's and ours. `bands` are our five entries."""
+    ax = style.axes(size=(7.2, 4.8))
+    _steps(ax, paper, "accuracy", color=style.GREY, label="the paper, measured here")
+    _steps(ax, records, "accuracy", color=style.BLACK, linewidth=1)
+    ax.plot(records.accuracy, records.energy, label="leaderboard, 2026-10-05", **style.PUBLISHED)
+    best = pareto.frontier(ours)
+    errors = np.abs([best.accuracy - best.low, best.high - best.accuracy])
+    look: dict[str, Any] = {
+        "color": style.RED,
+        "linewidth": 1,
+        "marker": ".",
+        "label": "ours, mean on unseen suites",
+    }
+    ax.errorbar(best.accuracy, best.energy, xerr=errors, **look)
+    ax.plot(
+        bands.accuracy, bands.energy, "D", color=style.RED, label="our five entries, at their bands"
+    )
+    gain = (records.energy.to_numpy() / bands.energy.to_numpy()).min()
+    title = f"Every band costs at least {gain:.1f} times less than its public record"
+    return _finish_frontier(ax, title, "secrets recovered", columns=2)
+
+
+def _steps(ax: Axes, points: pd.DataFrame, accuracy: str, **look: Any) -> None:
+    best = pareto.frontier(points, accuracy)
+    ax.step([0, *best[accuracy]], [best.energy.iloc[0], *best.energy], where="pre", **look)
+
+
+def _finish_frontier(ax: Axes, title: str, xlabel: str, columns: int = 4) -> Axes:
+    ax.set(title=title, xlabel=xlabel, ylabel=ENERGY, yscale="log", xlim=(-0.02, 1.03))
+    style.percent(ax.xaxis)
+    ax.figure.legend(loc="outside lower center", ncols=columns)
+    return ax
+
+
+def memory_grid(
+    circuit: Circuit,
+    title: str = "Reads on the memory grid",
+    rings: int = 64,
+    ax: Axes | None = None,
+) -> Axes:
+    """Reads of each cell, where it lies. Ring r is r steps from the processor, at the origin."""
+    ax, cost = style.axes(ax, (7.2, 4.0)), read_cost(circuit.addresses)
+    shown = (circuit.reads > 0) & (cost <= rings)
+    ring, reach = cost[shown], int(cost[shown].max(initial=1))
+    x = circuit.addresses[shown].astype(np.int64) - (ring - 1) ** 2 - ring
+    grid = np.full((reach, 2 * reach - 1), np.nan)
+    grid[ring - abs(x) - 1, x + reach - 1] = circuit.reads[shown]
+    extent = (0.5 - reach, reach - 0.5, 0.5, reach + 0.5)
+    norm = LogNorm(1, max(circuit.reads.max(initial=0), 10))
+    image = ax.imshow(
+        grid, origin="lower", extent=extent, norm=norm, cmap="viridis", interpolation="none"
+    )
+    ax.plot(0, 0, "^", color=style.RED, clip_on=False)
+    beyond = circuit.reads[cost > rings].sum()
+    note = f" ({beyond:,} reads lie beyond ring {rings})" if beyond else ""
+    ax.set(
+        title=title,
+        xlabel=f"cells from the processor{note}",
+        ylabel="cells",
+        ylim=(-0.5, reach + 0.5),
+    )
+    ax.grid(False)
+    ax.figure.colorbar(image, ax=ax, label="reads", shrink=0.7)
+    return ax
+
+
+def phases(profiles: dict[str, pd.DataFrame], title: str, ax: Axes | None = None) -> Axes:
+    """A bar for each circuit, split by the phases of its `energy_profile`."""
+    ax = style.axes(ax, (7.2, 2.2 + 0.35 * len(profiles)))
+    table = pd.DataFrame({name: p.set_index("phase").energy for name, p in profiles.items()})
+    order = max(profiles.values(), key=len).phase.tolist()
+    table = table.loc[[*order, *table.index.difference(order)]].fillna(0)
+    left = np.zeros(len(profiles))
+    for number, (phase, energies) in enumerate(table.iterrows()):
+        colour = (*style.PALETTE, style.YELLOW, "#dddddd")[number % 10]
+        ax.barh(list(profiles), energies, left=left, label=phase, color=colour)
+        left = left + energies.to_numpy()
+    ax.set(title=title, xlabel=ENERGY)
+    ax.invert_yaxis()
+    ax.figure.legend(loc="outside lower center", ncols=4)
+    return ax
+
+
+def read_trace(circuit: Circuit, title: str, ax: Axes | None = None) -> Axes:
+    """Each read, by the instruction that makes it and the distance that it travels."""
+    ax, code = style.axes(ax, (7.2, 3.6)), circuit.code
+    when, slot = np.nonzero(READS[code[:, 0], None] > np.arange(3))
+    cost = read_cost(circuit.addresses)[code[when, 2 + slot]]
+    bins = np.linspace(0, len(code), 161), np.arange(cost.max() + 1) + 0.5
+    image = ax.hist2d(when, cost, bins, norm=LogNorm(), cmap="viridis", rasterized=True)[3]
+    ax.set(title=title, xlabel="instruction", ylabel="distance of the read")
+    ax.grid(False)
+    ax.figure.colorbar(image, ax=ax, label="reads")
+    return ax
+
+
+def bits(
+    matrix: np.ndarray, names: list[str], marked: list[bool], title: str, ax: Axes | None = None
+) -> Axes:
+    """A 0/1 matrix, with the ones of the `marked` columns in colour."""
+    ax = style.axes(ax, (7.2, 4.2))
+    colours = ListedColormap(["#f4f4f4", style.GREY, "#fbe3d0", style.RED])
+    ax.pcolormesh(matrix + 2 * np.array(marked), cmap=colours, vmin=0, vmax=3, edgecolors="white")
+    ax.set_xticks(np.arange(len(names)) + 0.5, names, fontsize=7)
+    ax.set(title=title, xlabel="column", ylabel="row", yticks=[], aspect="equal")
+    ax.invert_yaxis()
+    ax.grid(False)
+    return ax
+
+
+def state_weights(states: pd.DataFrame, k: int, ax: Axes | None = None) -> Axes:
+    """The weight of the solution that each state stands for."""
+    ax, winner = style.axes(ax, (7.2, 3.2)), states[states.weight == k]
+    ax.plot(states.index, states.weight, ".", color=style.GREY, label="other solutions")
+    ax.plot(winner.index, winner.weight, "o", color=style.RED, label="the secret")
+    ax.axhline(k, color=style.RED, linewidth=0.8)
+    ax.set(
+        title=f"Only the secret's state has weight {k}",
+        xlabel="state",
+        ylabel="columns in the solution",
+    )
+    ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    ax.figure.legend(loc="outside lower center", ncols=2)
+    return ax
+
+
+def scatter_of_suites(values: pd.Series, lines: dict[str, float], title: str, xlabel: str) -> Axes:
+    """A histogram of one score over many suites, with reference values."""
+    ax = style.axes(size=(7.2, 3.4))
+    ax.hist(values, bins=16, color=style.ORANGE)
+    for (label, value), dashes in zip(lines.items(), ("-", "--", ":"), strict=False):
+        ax.axvline(value, color=style.BLACK, linestyle=dashes, label=label)
+    ax.set(title=title, xlabel=xlabel, ylabel="suites")
+    style.percent(ax.xaxis)
+    ax.legend()
+    return ax
+
+
+def save(ax: Axes, path: Path) -> None:
+    """Write the figure in the format that the name ends with."""
+    if (kind := Path(path).suffix[1:].lower()) not in FORMATS:
+        raise unknown("picture format", kind, FORMATS)
+    with files.atomic(path) as temporary:
+        ax.figure.savefig(temporary, format=kind)  # type: ignore[union-attr]

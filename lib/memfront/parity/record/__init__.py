@@ -1,0 +1,1 @@
+"""Our own circuits: packed elimination, then a search of the likeliest solutions."""
