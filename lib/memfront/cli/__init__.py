@@ -1,8 +1,7 @@
 """The command line. Each command imports its library only when it runs."""
 
 import importlib
-import importlib.util
-import os
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -47,17 +46,17 @@ def _application() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in COMMANDS:
-        if importlib.util.find_spec(f"memfront.cli.{name}"):
-            app.add_typer(importlib.import_module(f"memfront.cli.{name}").app)
+        app.add_typer(importlib.import_module(f"memfront.cli.{name}").app)
     for name, summary in PAPERS.items():
-        if importlib.util.find_spec(f"memfront.cli.{name}"):
-            paper = importlib.import_module(f"memfront.cli.{name}").app
-            app.add_typer(paper, name=name, help=summary, no_args_is_help=True)
+        paper = importlib.import_module(f"memfront.cli.{name}").app
+        app.add_typer(paper, name=name, help=summary, no_args_is_help=True)
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return 0, 2 for bad input, 130 for Ctrl-C, or 1 for another failure."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every character
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _application()(arguments, prog_name="memfront")
     except SystemExit as stop:
@@ -69,8 +68,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except RunError as error:
         return _fail(str(error), 1)
     except OSError as error:
-        if os.environ.get("MEMFRONT_DEBUG"):
-            raise
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except MemoryError:
         return _fail("out of memory", 1)

@@ -136,6 +136,8 @@ def trace(
 
     path = None if "=" in program else program
     parsed = support.parse(read_text(path, 2**20) if path else program, modulus, offset, path)
+    if not parsed.steps:
+        raise InputError("the program has no steps", path)
     followed = support.trace(parsed, support.Memory(slots, start, evict, seed=seed))
     if as_json:
         options.print_json(followed.table().to_dict("records"))
