@@ -1,5 +1,9 @@
 """`memfront parity`: score, build, optimise and adjudicate circuits."""
 
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,6 +23,27 @@ AnyTask = Annotated[str | None, typer.Option("--task", help=TASK_HELP)]
 Cap = Annotated[int | None, typer.Option("--cap", min=2, help="Allow this many lines instead.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write the circuit.")]
 Steps = Annotated[int | None, typer.Option(min=0, help="Steps of local search.")]
+
+
+@contextmanager
+def _quick_start() -> Iterator[None]:
+    """Starting numba takes longer than scoring, so spare it what scoring does not need.
+
+    It imports these two modules only to see if they exist, and leaves no garbage worth collecting.
+    """
+    if "numba" in sys.modules:
+        yield
+        return
+    hidden = [name for name in ("scipy.linalg.cython_blas", "coverage") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    gc.disable()
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+        gc.freeze()
+        gc.enable()
 
 
 def _task(name: str, cap: int | None) -> "Task":
@@ -49,6 +74,7 @@ def _show(as_json: bool, facts: Any, text: str) -> None:
 
 
 @app.command()
+@_quick_start()
 def score(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Plain or gzipped.")],
     task: AnyTask = None,

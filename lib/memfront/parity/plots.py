@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.ticker import MaxNLocator
 
 from memfront.core import files, style
 from memfront.core.errors import unknown
@@ -80,7 +81,9 @@ def three_frontiers(
         bands.accuracy, bands.energy, "D", color=style.RED, label="our five entries, at their bands"
     )
     gain = (records.energy.to_numpy() / bands.energy.to_numpy()).min()
-    title = f"Every band costs at least {gain:.1f} times less than its public record"
+    title = (
+        f"Every band costs at least {np.floor(10 * gain) / 10} times less than its public record"
+    )
     return _finish_frontier(ax, title, "secrets recovered", columns=2)
 
 
@@ -140,6 +143,8 @@ def phases(profiles: dict[str, pd.DataFrame], title: str, ax: Axes | None = None
         ax.barh(list(profiles), energies, left=left, label=phase, color=colour)
         left = left + energies.to_numpy()
     ax.set(title=title, xlabel=ENERGY)
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.xaxis.set_major_locator(MaxNLocator(5))
     ax.invert_yaxis()
     ax.figure.legend(loc="outside lower center", ncols=4)
     return ax
@@ -183,7 +188,7 @@ def state_weights(states: pd.DataFrame, k: int, ax: Axes | None = None) -> Axes:
         xlabel="state",
         ylabel="columns in the solution",
     )
-    ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     ax.figure.legend(loc="outside lower center", ncols=2)
     return ax
 
@@ -196,6 +201,7 @@ def scatter_of_suites(values: pd.Series, lines: dict[str, float], title: str, xl
         ax.axvline(value, color=style.BLACK, linestyle=dashes, label=label)
     ax.set(title=title, xlabel=xlabel, ylabel="suites")
     style.percent(ax.xaxis)
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend()
     return ax
 

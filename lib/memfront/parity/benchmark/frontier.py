@@ -6,7 +6,7 @@ import pandas as pd
 def frontier(points: pd.DataFrame, accuracy: str = "accuracy") -> pd.DataFrame:
     """The rows that no other row matches in `accuracy` for less `energy`, cheapest first."""
     ordered = points.sort_values(["energy", accuracy], ascending=[True, False], kind="stable")
-    best_before = ordered[accuracy].cummax().shift(fill_value=-float("inf"))
+    best_before = ordered[accuracy].astype(float).cummax().shift(fill_value=-float("inf"))
     return ordered[ordered[accuracy] > best_before]
 
 

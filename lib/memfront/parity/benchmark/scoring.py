@@ -118,9 +118,9 @@ def _interval(shares: np.ndarray, secrets: np.ndarray, every_secret: bool) -> tu
         spread = ((shares - (sums / sizes)[group]) ** 2).sum() * count / max(count - len(sizes), 1)
     else:
         spread = ((sums - mean * sizes) ** 2).sum() * len(sizes) / max(len(sizes) - 1, 1)
-    if spread > 1e-9:
-        effective = mean * (1 - mean) * count**2 / spread
-    else:  # nothing varied, so assume the fewest independent draws that there can be
-        effective = count if every_secret else len(sizes)
+    if spread < 1e-9:  # nothing varied, so bound the share of draws that might have
+        odd = stats.proportion(0, count if every_secret else len(sizes)).high
+        return float(mean * (1 - odd)), float(mean + (1 - mean) * odd)
+    effective = mean * (1 - mean) * count**2 / spread
     _, low, high = stats.proportion(mean * effective, effective)
     return low, high

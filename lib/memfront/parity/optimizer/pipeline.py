@@ -44,16 +44,20 @@ def optimize(
     if task:
         check_shape(circuit, task)
     steps = _steps(circuit, steps, seed)
+    if not circuit.energy:
+        return circuit
     room = max((cap or (task.cap if task else CAP)) - 2, circuit.instructions)
     graph, cells = lift(circuit)
     generator = np.random.default_rng(seed)
+    trials = _trials(circuit, task, generator)
     rank = np.argsort(np.argsort(-circuit.reads, kind="stable"))
     renumbered = placed(graph, read_cost(rank + 1)[cells])  # never dearer than the original
     best = _cheapest(list(_rewrites(graph, task is not None)), room, steps, generator)
     if best is None or renumbered.energy < 1.1 * best.energy:  # a layout tuned by hand may win
         renumbered = rebalanced(renumbered, PAIRS_PER_STEP * steps, generator)
     result = min(renumbered, best or renumbered, key=_energy).circuit()
-    _check(circuit, result, task, generator)
+    if not all(np.array_equal(run(result, inputs), outputs) for inputs, outputs in trials):
+        raise RunError("the optimised circuit gives other outputs, which is a bug in memfront")
     return result
 
 
@@ -107,26 +111,23 @@ def _place(graph: Graph, room: int) -> Placement | None:
     return placed(graph) if graph.instructions <= room else None
 
 
-def _check(old: Circuit, new: Circuit, task: Task | None, generator: np.random.Generator) -> None:
-    """Compare outputs on random inputs, and on a suite if there is a task."""
-    shape = CHECKED_INSTANCES, len(old.inputs)
+def _trials(
+    circuit: Circuit, task: Task | None, generator: np.random.Generator
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Inputs and the circuit's outputs: random ones, and a suite's if there is a task."""
+    shape = CHECKED_INSTANCES, len(circuit.inputs)
     ranges = [(0, 2)] if task else [(0, 2), (-3, 4), (-128, 128), (1, 128)]
     batches = [generator.integers(low, high, shape, np.int8) for low, high in ranges]
     if task:
         batches.append(suite(task, "optimizer-check").inputs)
-    agreed = [verdict for batch in batches for verdict in _agreement(old, new, batch)]
-    if not agreed:
-        run(old, batches[-1])  # every instance divides by zero, so say where
-    if not all(agreed):
-        raise RunError("the optimised circuit gives other outputs, which is a bug in memfront")
-
-
-def _agreement(old: Circuit, new: Circuit, batch: np.ndarray) -> Iterator[bool]:
-    try:
-        expected = run(old, batch)
-    except ZeroDivisor:  # some instances may still be fine
-        for instance in batch[:32, None]:
-            with suppress(ZeroDivisor):
-                yield np.array_equal(run(old, instance), run(new, instance))
-    else:
-        yield np.array_equal(expected, run(new, batch))
+    trials = []
+    for batch in batches:
+        try:
+            trials.append((batch, run(circuit, batch)))
+        except ZeroDivisor:  # some instances may still be fine
+            for instance in batch[:32, None]:
+                with suppress(ZeroDivisor):
+                    trials.append((instance, run(circuit, instance)))
+    if not trials:
+        run(circuit, batches[-1])  # every instance divides by zero, so say where
+    return trials

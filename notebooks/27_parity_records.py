@@ -1,0 +1,242 @@
+# %% [markdown]
+# # Cheaper than every public record
+#
+# The public leaderboard has circuits a hundred times cheaper than the paper's. Is that the end? No:
+# the family built here undercuts every band by a further factor of three or more, and holds on
+# suites that played no part in tuning it. The records are those of 2026-10-05, and later ones may
+# exist. Our circuits have not been submitted.
+
+# %% tags=["parameters"]
+profile = None  # MEMFRONT_PROFILE, then "quick"
+out = None  # MEMFRONT_OUT, then an ignored folder
+
+# %%
+import json
+
+import numpy as np
+import pandas as pd
+
+from memfront import parity, report
+from memfront.core import cache
+from memfront.parity import studies, survey
+from memfront.parity.record import tuning, walkthrough
+from memfront.parity.record.design import BANDS
+
+run = report.start("27_parity_records", profile, out)
+task = parity.TASKS["tier3"]
+n, k, m, _ = task.spec
+steps = 0 if run.smoke else None  # of local search; None is the default
+
+# %% [markdown]
+# ## 1. Pack
+#
+# A column of 18 bits goes into three cells, so one XOR acts on six rows. Reading each input once is
+# a cost that no circuit avoids, except by not reading. So the low bands skip a few columns, and the
+# lowest also skips two rows, which leaves two cells to a column.
+
+# %%
+dev, example = parity.suite(task), 16
+inputs, secret = dev.inputs[example], dev.secrets[example].tolist()
+system = np.column_stack([inputs[: m * n].reshape(m, n), inputs[m * n :]])
+names = [*range(n), "y"]
+title = "An instance: the labels y are the sum of the five coloured columns"
+plot = parity.plots.bits(system, list(map(str, names)), [c in secret for c in names], title)
+plot.hlines([6, 12], 0, n + 1, color="black")
+report.figure("parity_record_instance", plot, alt="A matrix of bits, cut into three bands of rows.")
+
+# %% [markdown]
+# ## 2. Take one equation for free
+#
+# The secret has five ones, so $\bigoplus_c s_c = 1$. That is a nineteenth row, which costs nothing
+# to read. It lets one column be added to all the others and then forgotten, and leaves 13 free
+# columns in place of 14.
+#
+# ## 3. Eliminate
+#
+# Each pivot is the lowest unused 1 in one cell of its column, found as $x \wedge -x$. A column that
+# offers none is swapped with a later one, so that the free columns always end up last and need no
+# gathering. Adding the pivot column to another takes a test, three products and three XORs.
+
+# %%
+reduced, origins = walkthrough.reduced_system(task.spec, BANDS[60], inputs)
+names = [*origins, "y"]
+title = "The circuit's matrix after elimination: pivots first, free columns last"
+plot = parity.plots.bits(reduced, list(map(str, names)), [c in secret for c in names], title)
+report.figure("parity_record_reduced", plot, alt="An identity matrix beside thirteen free columns.")
+
+# %% [markdown]
+# ## 4. Try the likeliest states
+#
+# A state is a choice of $t$ free columns. Adding them to the labels gives the pivot variables, and
+# the state is the secret if the weights total five. Few secret columns are free, so small states
+# come first. A state's weight is never counted: clearing the lowest bit, $x \wedge (x - 1)$, a few
+# times shows whether it is light enough.
+
+# %%
+plot = parity.plots.state_weights(walkthrough.state_weights(reduced, k), k)
+report.figure("parity_record_states", plot, alt="The weights of 92 states; only one is five.")
+
+# %%
+reach = pd.DataFrame({"free_columns_at_most": range(4), "states": [1, 14, 92, 378]})
+reach["secrets_in_reach"] = [parity.Design(states=s).coverage(task.spec) for s in reach.states]
+report.table("parity_record_reach", reach, ".1%")
+
+# %% [markdown]
+# ## 5. For 100%, change the basis
+#
+# Five columns cannot have three in each of two disjoint sets. So exchange the free columns for
+# pivots, and try states of two again (the idea is Brouwer and Zimmermann's). One column stays free
+# in both bases, as a spare for any that cannot be exchanged, and its states of three are tried too.
+#
+# ## 6. Lay it out
+#
+# The builder gives every result a new cell, and the optimiser then places them.
+
+# %%
+circuits = {band: cache.call(parity.build, "record", task, band, steps=steps) for band in BANDS}
+profiles = {f"{band}%": parity.energy_profile(circuit) for band, circuit in circuits.items()}
+plot = parity.plots.phases(profiles, "Packing and elimination are most of the low bands' energy")
+report.figure("parity_record_phases", plot, alt="The energy of the five circuits, by phase.")
+plot = parity.plots.read_trace(circuits[60], "After the inputs, the 60% circuit hardly reads far")
+report.figure("parity_record_reads", plot, alt="The distance of each read in the 60% circuit.")
+
+# %% [markdown]
+# ## Do the bands hold?
+#
+# A band must hold on the dev suite and on each of 16 unseen suites of 2,048 instances. For 100% we
+# ask for all of dev, and at most 10 misses in 98 such suites. The settings came from
+# `memfront parity search`, which sees only a tuning key and the dev suite.
+
+# %%
+bands = [band for band in BANDS if band < 100 or not run.smoke]
+verdicts = {band: cache.call(parity.adjudicate, circuits[band], band, "audit") for band in bands}
+records = report.published("parity_leaderboard").set_index("band")
+entries = pd.DataFrame(
+    {"band": band, "energy": v.energy, "public_record": records.energy[band]}
+    | {"times_cheaper": records.energy[band] / v.energy, "dev": v.dev.recovered / v.dev.instances}
+    | {"lowest_suite": v.lowest, "misses": v.misses, "instances": v.instances, "holds": v.holds}
+    for band, v in verdicts.items()
+)
+report.table(
+    "parity_records", entries, {"times_cheaper": ".2f", "dev": ".1%", "lowest_suite": ".2%"}
+)
+print(verdicts[bands[-1]])
+
+# %% [markdown]
+# These files are ready to submit, each with the keys, hashes and counts of its audit. They have not
+# been submitted.
+
+# %%
+for band, verdict in verdicts.items():
+    report.attach(f"parity_record_{band}.ir", circuits[band].text())
+    report.attach(f"parity_record_{band}.json", json.dumps(verdict.entry(), indent=1) + "\n")
+statement = "Our circuits undercut every public record by at least this factor (not submitted)"
+gain = (entries.times_cheaper * entries.holds).min()  # a band that fails counts as nothing
+report.finding("parity_records", statement, gain, headline=True)
+if 100 in verdicts:
+    report.finding("parity_record_misses", "Miss rate of our 100% circuit", verdicts[100].miss_rate)
+
+# %% [markdown]
+# ## Three frontiers
+
+# %%
+designs = [*tuning.ladder()[:: 4 if run.smoke else 1], *BANDS.values()]
+ours = parity.sweep(task, survey.points("record", designs, steps=0), studies.unseen_keys(3), True)
+paper = parity.frontier(parity.sweep(task))
+public = records.assign(accuracy=records.index / 100)
+five = public.assign(energy=[circuits[band].energy for band in public.index])
+plot = parity.plots.three_frontiers(paper, public, ours, five)
+alt = "Energy against recovery: the paper's circuits, the public records, and ours, lowest."
+report.figure("parity_frontiers", plot, alt=alt, key=True)
+report.table(
+    "parity_record_frontier",
+    ours,
+    ".1%",
+    show=parity.frontier(ours)[["setting", "energy", "accuracy", "low", "high"]],
+)
+
+# %%
+series = {"the paper": paper, "public records": public, "ours": parity.frontier(ours)}
+curves = (
+    pd.concat(series, names=["series"]).reset_index("series").rename(columns={"energy": "memory"})
+)
+title = "Sparse parity: energy buys recovery"
+report.tradeoff(curves, title=title, xlabel="energy of reads", ylabel="secrets recovered", log=True)
+
+# %% [markdown]
+# ## The price of certainty
+#
+# Both "100%" circuits can miss when the training rows are dependent. `certain` cannot: it
+# adds up every set of five packed columns and compares the sum with the labels, so rank plays no
+# part. It costs a hundred times the record circuit, and still less than the paper's scan.
+
+# %%
+if not run.smoke:
+    rivals = {"paper_scan": parity.build("scan", task), "record_100": circuits[100]}
+    rivals["certain"] = cache.call(parity.build, "certain", task)
+    by_rank = cache.call(studies.recovery_by_rank, rivals)
+    report.table("parity_certain", by_rank, ".1%")
+    print(", ".join(f"{name} costs {circuit.energy:,}" for name, circuit in rivals.items()))
+    statement = "Energy of a tier-3 circuit that is provably right on every instance"
+    report.finding("parity_certain", statement, rivals["certain"].energy)
+
+# %% [markdown]
+# ## Tiers 2 and 1
+#
+# The paper calls tier 2 open above an advantage of 0.15. The same decoder, followed by a mask
+# predictor, closes it in a fraction of the cap. Most of what remains is reading the test rows.
+
+# %%
+settings = survey.points("record", BANDS, steps=0)
+settings += [parity.Point("record", 100, outputs=f, steps=0) for f in (32, 64, 128, 192)]
+tier2 = parity.sweep("tier2", settings[4:5] if run.smoke else settings)
+plot = parity.plots.frontier(pd.concat([parity.sweep("tier2"), tier2]), "Tier 2 is no longer open")
+report.figure("parity_tier2_ours", plot, alt="Tier 2 with our circuits, far below the paper's.")
+top = parity.sweep("tier2", settings[4:5], studies.unseen_keys(2 if run.smoke else 8), True)
+report.table(
+    "parity_tier2_ours",
+    top[["setting", "instructions", "energy", "advantage", "low", "instances"]].rename(
+        columns={"low": "accuracy_at_least"}
+    ),
+    ".4f",
+)
+statement = f"Advantage in tier 2 on unseen suites, with {top.instructions[0]:,} instructions"
+report.finding(
+    "parity_tier2_closed",
+    statement,
+    top.advantage[0],
+    2 * top.low[0] - 1,
+    2 * top.high[0] - 1,
+    headline=True,
+)
+
+# %% [markdown]
+# In tier 1 a column fits one cell, so a candidate costs one XOR and one select. Packed brute force
+# and the record decoder then cost about the same, and both little more than reading the inputs.
+
+# %%
+settings = [*survey.OURS["tier1"], *(parity.Point("record", outputs=f) for f in (8, 16, 24))]
+tier1 = pd.concat([parity.sweep("tier1"), parity.sweep("tier1", settings)], ignore_index=True)
+plot = parity.plots.frontier(tier1, "Tier 1 again: packing lowers the whole frontier")
+report.figure("parity_tier1_ours", plot, alt="Tier 1 with our circuits, far below the paper's.")
+report.table(
+    "parity_tier1_ours", parity.frontier(tier1)[["family", "setting", "energy", "advantage"]]
+)
+
+# %% [markdown]
+# ## Try it
+#
+# Is it cheaper to read more columns, to try more states, or to make pivots safer?
+
+
+# %%
+def design(columns, safety, states):
+    setting = parity.Design(columns=columns, safety=safety, states=states)
+    return str(parity.score(parity.build("record", task, setting, steps=0), task))
+
+
+alt = "The energy and the recovery of a record circuit on the dev suite."
+report.explore(design, alt=alt, columns=(28, 32), safety=(2, 12), states=(1, 130))
+
+# %%
+report.finish()
