@@ -124,6 +124,16 @@ def test_the_authors_recall_leaves_out_rows_with_no_hit_and_ours_does_not(small)
     assert list(loss["retrieved_query_memory"]) == [loss["gold_memory", 0], loss["base", 1]]
 
 
+def test_tasks_named_like_columns_numbers_or_gaps_survive_a_round_trip(small, tmp_path):
+    rows = tuple(memory.Example(f"plum {i}", " x") for i in range(3))
+    tasks = [memory.Task(name, "about", rows[:1], rows[1:]) for name in ("loss", "007", "NA")]
+    memory.run(small, tasks).save(tmp_path)
+    summary = memory.write_tables(memory.Results.load(tmp_path), tmp_path)["summary"]
+    assert list(summary.dropna(subset="nll")["task_id"]) == [
+        t.name for t in tasks for _ in range(5)
+    ]
+
+
 def test_estimates_over_tasks():
     parts = [Estimate(1, -2, 4), Estimate(3, -1, 3.5)]
     assert estimates.average(parts)[:2] == pytest.approx((2, -0.5))
@@ -202,7 +212,7 @@ def test_the_papers_second_command_line(cli, tiny, shared, tmp_path, monkeypatch
         (["--tasks", "absent.csv"], "absent.csv: cannot read it"),
         (["--controls", "everything"], "unknown control 'everything'"),
         (["--tasks", "code", "--train-per-task", 600], "code has only about"),
-        (["--max-length", 5], "words: a completion of"),
+        (["--tasks", "code", "--max-length", 5], "code: a completion of"),
     ],
 )
 def test_bad_input_exits_with_2(cli, tiny, tmp_path, arguments, message):

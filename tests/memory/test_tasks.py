@@ -161,6 +161,7 @@ def test_written_rows_read_back(tmp_path):
             '{"question": "a", "answer": "z", "choices": ["x"]}',
             "1: the completion ' z' is not among",
         ),
+        ('{"prompt": "a", "completion": "\\ud83d"}', "1: .* is not a character"),
         ('{"input": "a"}', "1: expected prompt and completion"),
         ('{"messages": [{"role": "user", "content": "Hi"}]}', "1: 'messages' must end with"),
         ('{"messages": "Hi"}', "1: 'messages' must be a list"),

@@ -71,6 +71,7 @@ def run(settings: Settings, tasks: Sequence[Task] | None = None, command: str = 
 def save(found: Results, tasks: Sequence[Task], folder: files.PathLike) -> None:
     """Write the numbers, and the parts of a run that hold text: its rows, and a store to ask."""
     folder, settings = Path(folder), found.settings
+    found.save(folder)
     store = Store(folder / "store")
     for memory in store.memories().values():
         if "benchmark" in memory.document.tags:
@@ -81,7 +82,6 @@ def save(found: Results, tasks: Sequence[Task], folder: files.PathLike) -> None:
         for split, rows in (("train", task.train), ("evaluation", task.evaluation)):
             text = "".join(json.dumps(example.record()) + "\n" for example in rows)
             files.write_text(folder / "tasks" / f"{task.name}.{split}.jsonl", text)
-    found.save(folder)
 
 
 def _check(tasks: Sequence[Task]) -> None:

@@ -67,16 +67,22 @@ def saturation(composed: Controller) -> Reading:
     return Reading("composition saturation", measure, _exact(share), share > SATURATED)
 
 
-def gate_collision(results: Results) -> Reading:
-    """Two controllers point much the same way or opposite ways, and composing hurts one of them."""
+def aligned_drops(results: Results) -> list[Estimate]:
+    """What composing costs each task whose controller has a high cosine, of either sign."""
     pairs = geometry.pairs(results.memories)
-    size = pairs["gate_cosine"].abs()
-    aligned = set(pairs.loc[size >= HIGH_COSINE, ["task_i", "task_j"]].to_numpy().ravel())
-    drops = [
-        estimates.difference(results, t, "composed_all_memories", "gold_memory") for t in aligned
+    aligned = pairs.loc[pairs["gate_cosine"].abs() >= HIGH_COSINE, ["task_i", "task_j"]].to_numpy()
+    return [
+        estimates.difference(results, task, "composed_all_memories", "gold_memory")
+        for task in results.tasks
+        if task in aligned
     ]
-    fires = any(drop.low > 0 for drop in drops)
-    return Reading("gate collision", "largest gate cosine, unsigned", _exact(size.max()), fires)
+
+
+def gate_collision(results: Results) -> Reading:
+    """Two controllers are aligned, and composing hurts one of them."""
+    largest = geometry.pairs(results.memories)["gate_cosine"].abs().max()
+    fires = any(drop.low > 0 for drop in aligned_drops(results))
+    return Reading("gate collision", "largest gate cosine, unsigned", _exact(largest), fires)
 
 
 def leakage(overlap: pd.DataFrame) -> Reading:

@@ -40,8 +40,8 @@ class Request:
     first_row: int = 0
 
     @property
-    def key(self) -> tuple[str, str]:
-        return self.controller.digest if self.controller else "", self.task
+    def key(self) -> str:
+        return self.controller.digest if self.controller else ""
 
     def completions(self) -> Iterator[tuple[int, int, bool, Pair]]:
         """(row, choice, gold, pair); the choice is -1 where choices are not compared."""
@@ -58,21 +58,21 @@ class Request:
 class _Unit:
     model: ModelSpec
     max_length: int
-    task: str
     controller: Controller | None
     pairs: tuple[Pair, ...]
+    tasks: tuple[str, ...]  # of each pair, to name in an error
 
 
 def evaluate(requests: Sequence[Request], model: ModelSpec, max_length: int) -> pd.DataFrame:
     """One line a completion: summed loss in nats, tokens, and how many were the argmax (`hits`)."""
-    wanted: dict[tuple[str, str], tuple[Request, set[Pair]]] = {}
+    controllers = {request.key: request.controller for request in requests}
+    wanted: dict[str, dict[Pair, str]] = {key: {} for key in controllers}  # pair: its task
     for request in requests:
-        pairs = wanted.setdefault(request.key, (request, set()))[1]
-        pairs.update(pair for *_, pair in request.completions())
+        wanted[request.key] |= {pair: request.task for *_, pair in request.completions()}
     units = [
-        (key, _Unit(model, max_length, request.task, request.controller, piece))
-        for key, (request, pairs) in wanted.items()
-        for piece in _pieces(pairs)
+        (key, _Unit(model, max_length, controllers[key], piece, tuple(tasks[p] for p in piece)))
+        for key, tasks in wanted.items()
+        for piece in _pieces(tasks)
     ]
     results = parallel.map(_score, [unit for _, unit in units], label="evaluating")
     found = {
@@ -125,15 +125,17 @@ def _pieces(pairs: Iterable[Pair]) -> Iterator[tuple[Pair, ...]]:
 def _score(unit: _Unit) -> list[tuple[float, int, int, int]]:
     from memfront.memory import gated
 
-    model = gated.load(unit.model)
-    try:
-        rows = [model.encode(*pair, unit.max_length) for pair in unit.pairs]
-    except InputError as error:
-        raise InputError(f"{unit.task}: {error}") from None
+    model, rows = gated.load(unit.model), []
+    for task, pair in zip(unit.tasks, unit.pairs, strict=True):
+        try:
+            rows.append(model.encode(*pair, unit.max_length))
+        except InputError as error:
+            raise InputError(f"{task}: {error}") from None
     losses, hits = model.losses(rows, unit.controller)
     if not np.isfinite(losses).all():
-        prompt = unit.pairs[np.isfinite(losses).argmin()][0]
-        raise RunError(f"{unit.task}: the loss turned NaN on the row that starts {prompt[:40]!r}")
+        first = np.isfinite(losses).argmin()
+        task, prompt = unit.tasks[first], unit.pairs[first][0]
+        raise RunError(f"{task}: the loss turned NaN on the row that starts {prompt[:40]!r}")
     return [
         (round(float(loss), 6), row.scored, int(hit), int(row.truncated))
         for loss, row, hit in zip(losses, rows, hits, strict=True)

@@ -97,7 +97,7 @@ class GatedModel:
             raise InputError(f"the model reads {self.context} tokens; ask for fewer new ones")
         rows = [self.tokenizer.encode(p, add_special_tokens=False)[-room:] for p in prompts]
         order = sorted(range(len(rows)), key=lambda i: len(rows[i]))
-        size = max(4, max_new_tokens // 2)  # short replies do not repay a wide batch's padding
+        size = max(8, max_new_tokens // 2)  # short replies do not repay a wide batch's padding
         pad, replies = self.tokenizer.eos_token_id or 0, [""] * len(rows)
         for batch in (order[i : i + size] for i in range(0, len(order), size)):
             width = len(rows[batch[-1]])

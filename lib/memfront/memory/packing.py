@@ -6,6 +6,7 @@ beginning. A sequence's last token is predicted but never read, so it gets no no
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -62,21 +63,23 @@ def encode(tokenizer: Any, prompt: str, completion: str, max_length: int) -> Tok
 
 def packs(sequences: Sequence[Tokens], budget: int, share: bool = True) -> Iterator[Pack]:
     """Packs of about `budget` nodes. A budget of 0 without sharing gives one sequence a pack."""
-    members: list[tuple[int, list[int]]] = []  # a sequence, and the node of each token it reads
-    previous: tuple[int, ...] = ()
-    size = 0
     # In sorted order, a sequence shares most with the one before it.
-    for owner in sorted(range(len(sequences)), key=lambda i: sequences[i].ids):
-        read = sequences[owner].ids[:-1]
-        common = _common(previous, read) if share else 0
-        # A new pack would compute the common part again, so a long one earns more room.
-        if members and size + len(read) - common > budget + 3 * common:
+    order = sorted(range(len(sequences)), key=lambda i: sequences[i].ids)
+    reads = [sequences[i].ids[:-1] for i in order]
+    commons = [_common(a, b) if share else 0 for a, b in pairwise([(), *reads])]
+    members: list[tuple[int, list[int]]] = []  # a sequence, and the node of each token it reads
+    size, left = 0, sum(map(len, reads)) - sum(commons)
+    for owner, read, common in zip(order, reads, commons, strict=True):
+        # A new pack would compute the common part again, so a long one earns more room. A last,
+        # small pack would read all the weights for a few tokens.
+        full = size + len(read) - common > budget + 3 * common and left > budget / 3
+        left -= len(read) - common
+        if members and full:
             yield _pack(sequences, members, size)
             members, size, common = [], 0, 0
         inherited = members[-1][1][:common] if members else []
         members.append((owner, [*inherited, *range(size, size + len(read) - common)]))
         size += len(read) - common
-        previous = read
     if members:
         yield _pack(sequences, members, size)
 

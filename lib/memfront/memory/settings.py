@@ -177,10 +177,11 @@ PROFILES: dict[str, dict[str, Any]] = {
     | {"tasks": ("words", "code", "mc"), "train_per_task": 16, "eval_per_task": 4, "steps": 4}
     | {"score_batches": 1, "control_steps": 1, "control_rows": 2},
     "quick": _GENERATED
-    | {"tasks": ("arithmetic", "words", "code", "yesno", "mc"), "steps": 24}
-    | {"train_per_task": 48, "eval_per_task": 16, "score_batches": 4, "control_steps": 8},
+    | {"tasks": ("arithmetic", "words", "code", "yesno", "mc"), "steps": 16}
+    | {"train_per_task": 32, "eval_per_task": 12}
+    | {"score_batches": 2, "control_steps": 6, "control_rows": 8},
     "full": _SMALL
     | {"steps": 64, "lr": 0.05, "score_batches": 4}
-    | {"control_rows": 24, "control_steps": 16, "control_tasks": ("mbpp", "arc_easy")},
+    | {"control_rows": 16, "control_steps": 16, "control_tasks": ("mbpp", "arc_easy")},
     "paper": {},
 }

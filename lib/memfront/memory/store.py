@@ -107,6 +107,7 @@ class Store:
         if not re.fullmatch(NAME, id):
             raise InputError(f"cannot call a memory {id!r}: give an id of letters, digits, _ and -")
         descriptor = descriptor or id.replace("_", " ")
+        tasks.check_text(descriptor)
         if path and (read := CONTROLLER_READERS.get(path.suffix.lower())):
             controller = read(path)
             known = self.memories() or "model" in self._changes
@@ -149,8 +150,8 @@ class Store:
             model = str(Path(model).resolve())
         with files.lock(self.folder / "index.lock"):
             entries = self._read()
-            for other in self.memories():
-                controller.identity.require(self.controller(other).identity)
+            for other in self.memories().values():
+                controller.identity.require(Controller.load(self.folder / other.file).identity)
             # Ids that differ only in case would share a file on Windows and macOS.
             earlier = [m.version for m in entries if m.id.casefold() == document.id.casefold()]
             now = datetime.now(UTC).isoformat(timespec="seconds")
@@ -188,6 +189,7 @@ class Store:
         """Generate under the retrieved memories, or under those named in `use`, at weight 1."""
         if not query.strip() or max_new_tokens < 1:
             raise InputError("asking needs a query, and room for at least one new token")
+        tasks.check_text(query)
         named = [use] if isinstance(use, str) else use
         hits = [Hit(id, float("nan"), 1.0) for id in named] or self.search(query)
         chosen = [self.controller(hit.id) for hit in hits]

@@ -98,7 +98,7 @@ def _stories(settings: Settings) -> tuple[Task, Task, Task]:
 
 def _short_run(settings: Settings, *tasks: Task) -> Results:
     lexical = {"retrieval_method": "lexical", "retrieval_compare_methods": ()}
-    steps = min(settings.recipe.steps, 8)
+    steps = min(settings.recipe.steps, 6)
     return benchmark.run(settings.change(steps=steps, controls=(), **lexical), tasks)
 
 

@@ -1,6 +1,7 @@
 """Examples and tasks, and how to read them from a user's file."""
 
 import random
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,6 +40,7 @@ class Example:
     label: str = ""  # the letter under which the prompt lists the right choice
 
     def __post_init__(self) -> None:
+        check_text(self.prompt, self.completion, self.question, *self.choices)
         if not self.prompt:
             raise InputError(f"the prompt is empty, before the completion {self.completion[:40]!r}")
         if not self.completion.strip():
@@ -84,6 +86,13 @@ class ExampleFile:
     examples: tuple[Example, ...]
     template: str
     note: str
+
+
+def check_text(*texts: str) -> None:
+    """JSON and command lines can carry lone surrogates, which no tokenizer takes."""
+    for text in texts:
+        if broken := re.search("[\ud800-\udfff]", text):
+            raise InputError(f"{broken[0]!a} is not a character, in {text[:40]!a}")
 
 
 def lines_of(examples: Sequence[Example]) -> int:
