@@ -91,10 +91,11 @@ report.figure(
 # The hollow markers are from the authors' follow-up work, whose models and training differ from
 # ours: their dense model, for one, learns from a single sampled answer. They are context only.
 #
-# Read length 96 as a test of sharpness. A soft slot keeps a little probability on wrong values, and
-# `A=A+B` adds the two registers' errors, so whatever is left after training grows geometrically.
-# The dense model's result holds for this design and this budget; it is no proof that a dense state
-# cannot learn the task.
+# Taking the arithmetic away costs little at length 24: the tables learn it. Read length 96 as a
+# test of sharpness. A soft slot keeps a little probability on wrong values, and `A=A+B` adds the
+# two registers' errors, so whatever is left after training grows geometrically. The dense model's
+# result holds for this design and this budget; it is no proof that a dense state cannot learn the
+# task.
 #
 # ## Our findings
 

@@ -58,7 +58,12 @@ class Slots(nn.Module):
         raise NotImplementedError
 
     def forward(self, offsets: Tensor, ops: Tensor, arguments: Tensor) -> Tensor:
-        a, b = _sinkhorn(self.start_a), _sinkhorn(self.start_b)[offsets]
+        if self.training:
+            # A few rounds cannot part two slots that have settled on one value. Keeping each
+            # step's result lets the rounds add up over training.
+            for table in (self.start_a, self.start_b):
+                table.data = _sinkhorn(table.data)
+        a, b = _sinkhorn(self.start_a).exp(), _sinkhorn(self.start_b).exp()[offsets]
         state = torch.stack([a.expand_as(b), b], 1)
         weights = b.new_full(b.shape[:2], 1 / self.p)
         for op, argument in zip(ops.T, arguments.T, strict=True):
@@ -73,7 +78,7 @@ class Slots(nn.Module):
 def _sinkhorn(logits: Tensor, rounds: int = 5) -> Tensor:
     for _ in range(rounds):
         logits = logits.log_softmax(-2).log_softmax(-1)
-    return logits.exp()
+    return logits
 
 
 class RoutedSlots(Slots):

@@ -84,7 +84,7 @@ def train_and_test(lesson: Lesson) -> pd.DataFrame:
     stream = Stream(replace(task, examples=lesson.test_programs, seed=TEST_SEED))
     frames = []
     with _repeatable(lesson.seed):
-        model = train(lesson, task).double()  # or rounding, not learning, limits long programs
+        model = train(lesson, task).eval().double()  # or rounding would limit long programs
         for length in TEST_LENGTHS:
             batch = stream.draw(length)
             with torch.no_grad():
