@@ -128,6 +128,13 @@ def test_a_value_in_two_attributes_needs_a_cue():
     assert "more than one attribute" in guard.solve(opening + "The red one is in house 1").reason
 
 
+def test_a_word_processors_typography_changes_nothing(root):
+    text = (root / "examples/guard/puzzle.txt").read_text().replace("Ines", "In\u00e9s")
+    typeset = text.replace("-", "\u2013").replace(" ", "\xa0").replace("\u00e9", "e\u0301", 1)
+    assert guard.solve(typeset) == guard.solve(text)
+    assert guard.solve(text).answer == "In\u00e9s"
+
+
 def test_statuses():
     assert guard.solve(puzzle("Ann owns the dog")).status == "several"
     clues = ["Ann is in house 1", "Di owns the yak", "Bo is directly left of Ann"]

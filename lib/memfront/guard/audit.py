@@ -9,6 +9,7 @@ from memfront.guard import paired
 
 def possible_tables(problems: int, before: float, after: float) -> pd.DataFrame:
     """Every paired table that two accuracies allow, with its exact McNemar p-value."""
+    problems = int(problems)
     first, second = round(problems * before), round(problems * after)
     rows = []
     for both in range(min(first, second), max(0, first + second - problems) - 1, -1):

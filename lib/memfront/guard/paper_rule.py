@@ -7,11 +7,11 @@ def extract(text: str) -> str | None:
     captures = re.findall(r"(?i)answer\s*(?::|is)\s*([^\n]+)", text)
     if not captures:
         return None
-    value = re.sub(r"\([^)]*\)", "", re.sub(r"^\s*<[^>]*>", "", captures[-1]))
+    value = re.sub(r"\([^)]*\)", " ", re.sub(r"^\s*<[^>]*>", "", captures[-1]))
     value = value.strip().strip(" *\"'`")
     if re.fullmatch(r"(?i)(?:final\s*)?(?:value|answer)", value):
         return None
-    return value.rstrip(".,;:") or None
+    return value.rstrip(".,;:").strip() or None
 
 
 def matches(answer: str, key: str) -> bool:

@@ -57,7 +57,7 @@ LOGICAL = frozenset(ORDINALS) | word_set(
     "opposite across before after behind front above below end ends middle last odd even "
     "neighbor neighbour neighbors neighbours door doors houses friend enemy brother sister "
     "cousin husband wife boss hates dislikes avoids detests refuses allergic former "
-    "maybe perhaps probably possibly might"
+    "maybe perhaps probably possibly might cannot afraid fears scared"
 )
 FILLER = word_set(
     "a an the one person people who whose that is are has have with of in s each everyone "

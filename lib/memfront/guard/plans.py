@@ -78,8 +78,8 @@ def run(study: Study, profile: Profile) -> list[Sample]:
     samples = []
     for backend in backends(profile):
         key = cache.digest((backend.name, profile.base_url, study.task, study.sampling))
-        kept = paths.cache() / "samples" / f"{key[:16]}.jsonl" if profile.base_url else None
-        samples += study.run(backend, kept)
+        kept = paths.cache() / "results" / "guard" / f"{key}.jsonl"
+        samples += study.run(backend, kept if profile.base_url else None)
     return samples
 
 

@@ -7,9 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from memfront.core import style
+from memfront.guard.analysis import in_order
 
 FAMILY_COLOURS = {"M0": style.BLACK, "M1": style.SKY, "M2": style.ORANGE, "M3": style.BLUE}
 FAMILY_COLOURS |= {"M4": style.GREEN, "B0": style.PURPLE, "B1": style.RED}
+SUFFIX_MARKERS = {"W": "s", "G": "^", "Q": "D"}
 SELECTOR_LOOKS = {
     "first": ("first sample", style.BLACK),
     "majority": ("majority vote", style.ORANGE),
@@ -71,26 +73,19 @@ def accuracy(table: pd.DataFrame, title: str = "Accuracy of each strategy") -> A
 
 def pareto(table: pd.DataFrame, title: str = "Accuracy against tokens spent") -> Axes:
     """The line joins the strategies that nothing cheaper matches."""
+    marks = {}
     for ax, cell in _panels(table, title, 3.6):
         points = _distinct(cell).sort_values("tokens")
         best = points[points.pareto]
         ax.step(best.tokens, best.accuracy, where="post", color=style.GREY, linewidth=1.2)
-        for index, row in enumerate(points.itertuples()):
-            colour = _colour(row.strategy)
-            ax.vlines(row.tokens, row.low, row.high, color=colour, alpha=0.4)
-            ax.plot(row.tokens, row.accuracy, "o", color=colour)
-            ax.annotate(  # at alternate ends of the intervals, so that neighbours stay legible
-                plain(row.strategy),
-                (row.tokens, row.low if index % 2 else row.high),
-                xytext=(0, -9 if index % 2 else 3),
-                textcoords="offset points",
-                ha="center",
-                size=8,
-                color=colour,
-            )
-        ax.set(xlabel="tokens a problem (read and written)", ylabel="accuracy", ylim=(-0.08, 1.08))
-        ax.margins(x=0.1)
+        for row in points.itertuples():
+            colour, marker = _colour(row.strategy), SUFFIX_MARKERS.get(row.strategy[2:], "o")
+            ax.vlines(row.tokens, row.low, row.high, color=colour, alpha=0.35)
+            (marks[row.strategy],) = ax.plot(row.tokens, row.accuracy, marker, color=colour, ms=7)
+        ax.set(xlabel="tokens read and written", ylabel="accuracy", ylim=(-0.04, 1.04))
         style.percent(ax.yaxis)
+    names = in_order([*marks])
+    ax.figure.legend([marks[n] for n in names], [*map(plain, names)], loc="outside right center")
     return ax
 
 

@@ -1,6 +1,7 @@
 """Read a logic-grid puzzle in ZebraLogic's layout: houses, attributes, clues and a question."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -105,13 +106,15 @@ HOUSE = _pattern(
 HOUSES = _pattern(rf"\b{COUNT} houses\b")
 BULLET = re.compile(r"[-*•]\s*(.+?):\s*(.+)")
 NUMBERED = re.compile(r"(?:(\d{1,6})[.)]|[-*•])\s+(.+)")
+TYPOGRAPHY = str.maketrans("\u2019\u2013\u2014", "'--")
 CLUES_HEADING = _pattern(r"[#* ]*clues[:* ]*")
 
 
 @lru_cache(maxsize=256)
 def parse(text: str) -> Puzzle:
     """Read a puzzle, or raise an InputError that names the line that cannot be read."""
-    lines = [" ".join(line.replace("\u2019", "'").split()) for line in text.splitlines()]
+    text = unicodedata.normalize("NFC", text).translate(TYPOGRAPHY)
+    lines = [" ".join(line.split()) for line in text.splitlines()]
     heading = next((i for i, line in enumerate(lines) if CLUES_HEADING.fullmatch(line)), None)
     if heading is None:
         raise InputError("the puzzle has no '## Clues:' line")

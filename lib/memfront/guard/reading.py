@@ -1,7 +1,6 @@
 """Users' files of problems and of puzzles."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from string import ascii_uppercase
@@ -23,11 +22,11 @@ def read_problems(path: PathLike, need_keys: bool = True) -> list[Problem]:
     """Problems from JSON Lines, JSON, CSV or TSV. A row without an `id` gets its number."""
     rows = read_rows(path, COLUMNS)
     problems = [problem_from(row, str(n), need_keys) for n, row in enumerate(rows, 1)]
-    seen: Counter[str | int] = Counter()
+    seen = set()
     for row, problem in zip(rows, problems, strict=True):
-        seen[problem.id] += 1
-        if seen[problem.id] > 1:
+        if problem.id in seen:
             raise row.error(f"the id {problem.id!r} is used twice")
+        seen.add(problem.id)
     return problems
 
 
@@ -44,7 +43,9 @@ def problem_from(row: Row, default_id: str, need_key: bool = True) -> Problem:
     if len(filled) > 1 and filled[1:] != ["options"]:
         raise row.error(f"give only one of {filled[0]!r} and {filled[1]!r}")
     items = row.items(filled[0]) if filled else []
-    if filled[:1] != ["options"] and (absent := [item for item in items if item not in question]):
+    held = f" {normalise(question)} "
+    absent = [item for item in items if item not in question and f" {normalise(item)} " not in held]
+    if absent and filled[0] != "options":
         question = "\n".join([*absent, "", question])
     if "options" in filled:
         choice = _multiple_choice(row, name, question, key)

@@ -125,7 +125,7 @@ class Server:
         replies = self._read(body)[: len(batch)]
         if len(replies) < len(batch):
             self.honours_n = False
-            self._warn("the server ignores n, so each sample is a request with a seed of its own")
+            self._warn("the server ignores n or refuses it, so each sample is its own request")
         # No tokenizer makes much fewer tokens than there are words.
         count = sum(len(content.split()) for _, content in batch[0].chat)
         if not replies[0].prompt_tokens:

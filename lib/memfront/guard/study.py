@@ -75,7 +75,7 @@ class Study:
         count, strategies = len(list(self.problems)), len(self.prompts)
         lines = [
             f"{self.task} (data hash {data_hash(self.problems)}): {len(self.requests)} calls a "
-            f"model, for {count} problems x {strategies} strategies x {self.samples} samples",
+            f"model (problems: {count}, strategies: {strategies}, samples: {self.samples})",
             "Strategies that coincide on this data: "
             + ("; ".join(" = ".join(group) for group in self.coinciding) or "none"),
         ]
