@@ -71,7 +71,7 @@ report.claim("parity_leaked_floor", cut.instructions.iloc[-1] - cut.instructions
 #
 # The training system has $2^{n-m}$ solutions. At an earlier size, $n = 24$ and $m = 17$, that is
 # only 128. The paper gives no $k$ for it, so we take 5. Keeping the lightest solution fails when a
-# wrong one is lighter than the secret; keeping the one of weight $k$ does not.
+# wrong one is lighter than the secret; keeping the one of weight $k$ avoids that.
 
 # %%
 early = tier2.sized(parity.Spec(24, 5, 17, 32))

@@ -130,7 +130,7 @@ print(verdicts[bands[-1]])
 for band, verdict in verdicts.items():
     report.attach(f"parity_record_{band}.ir", circuits[band].text())
     report.attach(f"parity_record_{band}.json", json.dumps(verdict.entry(), indent=1) + "\n")
-statement = "Our circuits undercut every public record by at least this factor (not submitted)"
+statement = "Our circuits undercut the public records by at least this factor (not submitted)"
 gain = (entries.times_cheaper * entries.holds).min()  # a band that fails counts as nothing
 report.finding("parity_records", statement, gain, headline=True)
 if 100 in verdicts:
@@ -166,8 +166,8 @@ report.tradeoff(curves, title=title, xlabel="energy of reads", ylabel="secrets r
 # %% [markdown]
 # ## The price of certainty
 #
-# Both "100%" circuits can miss when the training rows are dependent. `certain` cannot: it
-# adds up every set of five packed columns and compares the sum with the labels, so rank plays no
+# Both "100%" circuits can miss when the training rows are dependent. The family `certain` cannot:
+# it adds up every set of five packed columns and compares the sum with the labels, so rank plays no
 # part. It costs a hundred times the record circuit, and still less than the paper's scan.
 
 # %%
@@ -212,10 +212,11 @@ report.finding(
 
 # %% [markdown]
 # In tier 1 a column fits one cell, so a candidate costs one XOR and one select. Packed brute force
-# and the record decoder then cost about the same, and both little more than reading the inputs.
+# and the record decoder then cost about the same, and over half of that is reading the inputs.
 
 # %%
-settings = [*survey.OURS["tier1"], *(parity.Point("record", outputs=f) for f in (8, 16, 24))]
+settings = survey.points("certain", range(7, 13), steps=0)
+settings += [parity.Point("record", outputs=f, steps=0) for f in (8, 16, 24, 32)]
 tier1 = pd.concat([parity.sweep("tier1"), parity.sweep("tier1", settings)], ignore_index=True)
 plot = parity.plots.frontier(tier1, "Tier 1 again: packing lowers the whole frontier")
 report.figure("parity_tier1_ours", plot, alt="Tier 1 with our circuits, far below the paper's.")

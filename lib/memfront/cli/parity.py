@@ -271,9 +271,6 @@ def search(
     if output:
         parity.save(circuit, output)
     settings = " ".join(f"--set {setting}" for setting in trial.design.settings())
-    text = (
-        f"energy {circuit.energy:,}; recovery {trial.recovery:.2%} on the tuning suite, and one "
-        f"audit suite varies by {trial.spread:.2%}\n"
-        f"memfront parity build record --task tier3 {settings}"
-    )
-    _show(as_json, asdict(trial) | _size(circuit), text)
+    unseen = parity.score(circuit, "tier3", [f"after-search-{index}" for index in range(8)], True)
+    text = f"on 8 unseen suites: {unseen}\nmemfront parity build record --task tier3 {settings}"
+    _show(as_json, asdict(unseen) | {"design": asdict(trial.design)}, text)

@@ -39,11 +39,14 @@ class Score:
         return stats.Estimate(*(x if self.advantage is None else 2 * x - 1 for x in bounds))
 
     def __repr__(self) -> str:
-        advantage = "" if self.advantage is None else f", advantage {self.advantage:.4f}"
+        extra = "" if self.advantage is None else f", advantage {self.advantage:.4f}"
+        if self.accuracy >= 0.999:
+            rate, low, high = (1 - share for share in (self.accuracy, self.high, self.low))
+            extra += f"; miss rate {rate:.2g} ({low:.2g} to {high:.2g})"
         return (
             f"energy {self.energy:,}, {self.instructions:,} instructions, accuracy "
             f"{self.accuracy:.2%} ({self.correct:,} of {self.total:,}; 95% interval "
-            f"{self.low:.2%} to {self.high:.2%}){advantage}"
+            f"{self.low:.2%} to {self.high:.2%}){extra}"
         )
 
 
