@@ -64,6 +64,13 @@ def difference(results: Results, task: str, a: str, b: str, column: str = "loss"
     )
 
 
+def share_of_gain(results: Results, task: str, condition: str) -> Estimate:
+    """How much of the fall in loss under the task's own memory another condition achieves."""
+    loss = results.rows["loss"].xs(task, level="task").unstack("condition")
+    loss = loss.dropna(subset=condition)
+    return stats.ratio(loss["base"] - loss[condition], loss["base"] - loss["gold_memory"])
+
+
 def overall(results: Results, a: str, b: str, column: str = "loss") -> Estimate:
     """`difference`, averaged over the tasks that have both conditions and the column."""
     tasks = [t for t in results.tasks if all((c, t) in results.rows.index for c in (a, b))]

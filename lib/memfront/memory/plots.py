@@ -154,6 +154,7 @@ def abstention(table: pd.DataFrame, title: str) -> list[Axes]:
         _dots(ax, part, "task", "policy", "change")
         ax.axvline(0, color=style.BLACK, linewidth=0.8)
         ax.set(title=name, xlabel="change in NLL (95% paired interval)")
+        ax.locator_params("x", nbins=4)
         style.percent(ax.xaxis)
     panels[0].figure.suptitle(title)
     _legend(panels[0], 2)
