@@ -85,11 +85,12 @@ def controls(results: Results, conditions: Sequence[str] = CONTROL_CONDITIONS) -
     for task in results.tasks:
         for condition in ("base", *conditions):
             if (condition, task) in same.rows.index:
-                rows = same.rows.loc[condition, task]
+                rows, base = same.rows.loc[condition, task], same.rows.loc["base", task]["loss"]
                 lines.append(
                     {"task": task, "condition": condition, "rows": len(rows)}
                     | spread("nll", level(rows))
                     | spread("vs_base", difference(same, task, condition, "base"))
+                    | spread("relative", stats.ratio(rows["loss"] - base, base))
                     | spread("vs_gold", difference(same, task, condition, "gold_memory"))
                     | spread("choice_acc", level(rows, "choice_acc_len_norm"))
                     | {"truncated_rows": int(rows["truncated"].sum())}

@@ -71,11 +71,8 @@ def cross_task(table: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
 
 def conditions(table: pd.DataFrame, shown: Sequence[str], title: str) -> Axes:
     """Some conditions of `estimates.controls`, as a share of each task's base NLL."""
-    base = table[table["condition"] == "base"].set_index("task")["nll"]
-    chosen, ax = table[table["condition"].isin(shown)].copy(), style.axes(size=(7.0, 4.6))
-    for column in ("vs_base", "vs_base_low", "vs_base_high"):
-        chosen[column] /= chosen["task"].map(base)
-    _dots(ax, chosen, "task", "condition", "vs_base")
+    ax = style.axes(size=(7.0, 4.6))
+    _dots(ax, table[table["condition"].isin(shown)], "task", "condition", "relative")
     ax.axvline(0, color=style.BLACK, linewidth=0.8)
     ax.set(title=title, xlabel="change in NLL from no memory (95% paired interval)")
     style.percent(ax.xaxis)
@@ -95,7 +92,7 @@ def gates_by_layer(fitted: pd.DataFrame, selected: pd.DataFrame, title: str) -> 
         right.step(counts.index, counts, where="mid", label=label, color=colour)
     right.set(title="Chosen before fitting", xlabel="layer", ylabel="gates", ylim=(0, None))
     left.legend(ncols=2, loc="lower left")
-    right.legend()
+    right.legend(loc="lower left")
     left.figure.suptitle(title)
     return panels
 
