@@ -162,6 +162,8 @@ report.table("memory_controls", controls, show=shown)
 # %% [markdown]
 # Last, the answers that the model writes itself, on those same few rows. MBPP is left out, since
 # marking it would mean running generated code, and so is HellaSwag, where many endings would do.
+# In the recording, no GSM8K answer is right with or without its memory. On the other two the memory
+# brings written answers up to about the level of its choice accuracy.
 
 # %%
 written = estimates.answers(real)
