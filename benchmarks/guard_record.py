@@ -20,8 +20,8 @@ CELLS = [
     (SMOL_360M, plans.PUZZLES, 50, 96),
     (SMOL_360M, "arc", 50, 96),
     (SMOL_360M, "gsm_hard", 50, 160),
-    (SMOL_360M, "hotpot_qa", 10, 96),
-    (SMOL_360M, "humaneval", 6, 192),
+    (SMOL_360M, "hotpot_qa", 30, 96),
+    (SMOL_360M, "humaneval", 12, 192),
     (SMOL_1_7B, "trivia_qa", 50, 96),
     (SMOL_1_7B, plans.PUZZLES, 10, 96),
 ]
