@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -88,6 +89,14 @@ def test_missing_and_oversized_files(tmp_path):
         file.truncate(readers.MAX_BYTES + 1)
     with pytest.raises(InputError, match="limit of 256 MiB"):
         readers.read_text(tmp_path / "big")
+
+
+def test_a_small_file_takes_little_memory(read):
+    tracemalloc.start()
+    read(CSV)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * 2**20
 
 
 def test_fields_as_text_and_lists():

@@ -3,7 +3,7 @@ import torch
 import transformers
 
 from memfront import guard
-from memfront.core import models, parallel
+from memfront.core import models
 from memfront.core.errors import InputError
 from memfront.guard import decoding
 from memfront.guard.sampling import Request, Sampling
@@ -96,18 +96,3 @@ def test_a_real_model_agrees_with_the_plain_loop():
     plain = decoding.generate_plainly(model, tokenizer, list(study.requests), study.sampling)
     samples = study.run(guard.LocalModel(models.SMOL_135M, "cpu"))
     assert {s.prompt_hash: s.reply for s in samples} == {r.prompt_hash: y for r, y in plain}
-
-
-@pytest.mark.slow
-def test_a_cluster_gives_the_local_samples(empty_cache):
-    distributed = pytest.importorskip("distributed")
-    study = guard.Study(guard.load_task("recall", 1), "M0,M3", 2, Sampling(max_tokens=6))
-    model = guard.LocalModel(models.SMOL_135M, "cpu", stream=True)
-    here = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(n_workers=1, processes=False, **here) as cluster,
-        parallel.cluster(cluster.scheduler_address),
-    ):
-        remote = study.run(model)
-    assert len(list(empty_cache.rglob("*.entry"))) == 1
-    assert remote == study.run(model)

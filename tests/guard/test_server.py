@@ -1,10 +1,13 @@
 import socket
 import threading
+import time
 
 import pytest
 
 from memfront import guard
 from memfront.core.errors import InputError, RunError
+from memfront.core.profiles import Profile
+from memfront.guard import plans
 from memfront.guard.sampling import Request, Sampling, chat
 
 
@@ -126,3 +129,17 @@ def test_sampling_stops_at_a_verified_answer(mock, root, feedback):
     assert list(tried.verified) == [False, False, True] and len(mock.calls) == 3
     told = mock.calls[1]["messages"][-1]["content"]
     assert ("Joel conflicts with these clues" in told) == feedback
+
+
+def test_notebooks_keep_a_servers_replies_unless_told_to_start_afresh(
+    mock, empty_cache, monkeypatch
+):
+    profile = Profile("smoke", ("m",), mock.url)
+    study, calls = plans.standin_study(profile, "recall", "M0"), []
+    for fresh in (False, False, True):
+        if fresh:
+            monkeypatch.setenv("MEMFRONT_CACHE_SINCE", str(time.time()))
+        mock.calls.clear()
+        plans.run(study, profile)
+        calls.append(len(mock.calls))
+    assert calls[0] == calls[2] > calls[1] == 0

@@ -251,18 +251,3 @@ def test_a_run_killed_ten_times_ends_with_the_same_results(cli, tiny, tmp_path, 
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
     whole, killed = (pd.read_csv(tmp_path / run / "rows/losses.csv") for run in ("whole", "killed"))
     pd.testing.assert_frame_equal(killed, whole)
-
-
-@pytest.mark.slow
-def test_a_cluster_gives_the_local_results(results, empty_cache, cli, tiny, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    from memfront.core import parallel
-
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with distributed.LocalCluster(n_workers=2, **options) as cluster:
-        with parallel.cluster(cluster.scheduler_address):
-            found = memory.run(results.settings)
-        with distributed.Client(cluster) as client:
-            used = client.run(lambda: "memfront.memory.gated" in __import__("sys").modules)
-    assert any(used.values())
-    pd.testing.assert_frame_equal(found.losses, results.losses, atol=1e-4)

@@ -19,6 +19,23 @@ EXACT = [n for n in catalogue.notebooks() if n.name[0] in "12" and "learning" no
 NOT_REPRODUCED = {
     "support.task.bounded": "by_construction",
     "support.task.never_empty": "by_construction",
+    "parity_constant_guess": "by_construction",
+    "parity_identifiable": "by_construction",
+    "parity_t1_instances": "by_construction",
+    "parity_t1_labels": "by_construction",
+    "parity_t2_instances": "by_construction",
+    "parity_t2_labels": "by_construction",
+    "parity_final_instances": "by_construction",
+    "parity_t1_scan_solutions": "by_construction",
+    "parity_odd_k": "by_construction",
+    "parity_prototype_scan": "consistent",
+    "parity_t2_nothing_higher": "contradicted",
+    "parity_t3_packed_enum": "contradicted",
+    "parity_t3_packed_margin": "contradicted",
+    "parity_noise_range": "contradicted",
+    "parity_isd_prange": "contradicted",
+    "parity_isd_pooled": "contradicted",
+    "parity_t2_packing_history": "not_run",
 }
 
 

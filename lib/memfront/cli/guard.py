@@ -45,10 +45,9 @@ def _problems(
 
 
 def _say(text: str) -> None:
-    """Print users' and models' text without its control codes, in any terminal's encoding."""
+    """Print users' and models' text without its control codes."""
     shown = "".join(c if c.isprintable() or c.isspace() else ascii(c)[1:-1] for c in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    print(shown.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    print(shown, flush=True)
 
 
 def _conclude(scores: "pd.DataFrame", out: Path | None, as_json: bool) -> None:

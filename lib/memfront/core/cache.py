@@ -110,10 +110,16 @@ def entry(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Path:
     return paths.cache() / "results" / package / f"{key}.entry"
 
 
+def to_be_redone(path: Path) -> bool:
+    """Whether this file of the cache is from before a run that was told to start afresh."""
+    since = float(os.environ.get("MEMFRONT_CACHE_SINCE", 0))
+    return path.exists() and path.stat().st_mtime < since
+
+
 def fetch(path: Path) -> Any:
     """The stored result, or MISSING if there is none, it is damaged, or it is to be redone."""
     try:
-        if path.stat().st_mtime < float(os.environ.get("MEMFRONT_CACHE_SINCE", 0)):
+        if to_be_redone(path):
             return MISSING
         content = path.read_bytes()
     except OSError:

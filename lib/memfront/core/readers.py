@@ -110,15 +110,17 @@ def _encoding(raw: bytes) -> str:
 
 
 def read_text(path: PathLike, max_bytes: int = MAX_BYTES) -> str:
+    raw = bytearray()
     try:
+        size = Path(path).stat().st_size  # 0 for a pipe, which is measured as it is read
         with Path(path).open("rb") as file:
-            too_big = Path(path).stat().st_size > max_bytes
-            raw = b"" if too_big else file.read(max_bytes + 1)  # a pipe has no size
+            while max(size, len(raw)) <= max_bytes and (piece := file.read(2**20)):
+                raw += piece
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}", path) from None
-    if too_big or len(raw) > max_bytes:
+    if max(size, len(raw)) > max_bytes:
         raise InputError(f"larger than the limit of {max_bytes / 2**20:g} MiB", path)
-    return decode(raw, path)
+    return decode(bytes(raw), path)
 
 
 def fold(name: str) -> str:

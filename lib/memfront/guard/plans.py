@@ -79,6 +79,8 @@ def run(study: Study, profile: Profile) -> list[Sample]:
     for backend in backends(profile):
         key = cache.digest((backend.name, profile.base_url, study.task, study.sampling))
         kept = paths.cache() / "results" / "guard" / f"{key}.jsonl"
+        if cache.to_be_redone(kept):
+            kept.unlink()
         samples += study.run(backend, kept if profile.base_url else None)
     return samples
 

@@ -87,11 +87,10 @@ def _claim(row: Row) -> Claim:
 def claims() -> dict[str, Claim]:
     """The ledger, by id."""
     found: dict[str, Claim] = {}
-    for path in sorted(paths.published().glob("claims*.csv")):
-        for row in read_rows(path, Claim.__annotations__):
-            if row.text("id") in found:
-                raise row.error(f"the id {row.text('id')!r} is used twice")
-            found[row.text("id")] = _claim(row)
+    for row in read_rows(paths.published("claims.csv"), Claim.__annotations__):
+        if row.text("id") in found:
+            raise row.error(f"the id {row.text('id')!r} is used twice")
+        found[row.text("id")] = _claim(row)
     return found
 
 

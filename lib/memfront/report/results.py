@@ -13,6 +13,7 @@ from memfront.core.recordings import read_manifest
 from memfront.report import ledger
 from memfront.report.formatting import cell
 from memfront.report.layout import Layout
+from memfront.report.outputs import FLOAT_FORMAT
 
 FORMAT_VERSION = 1
 NUMBERS = ["measured", "low", "high"]
@@ -79,8 +80,10 @@ def findings(measurements: Measurements) -> pd.DataFrame:
 
 
 def write(layout: Layout, measurements: Measurements) -> None:
-    files.write_csv(layout.results / "claims.csv", claims(measurements)[CLAIM_COLUMNS], "%.10g")
-    files.write_csv(layout.results / "findings.csv", findings(measurements), "%.10g")
+    files.write_csv(
+        layout.results / "claims.csv", claims(measurements)[CLAIM_COLUMNS], FLOAT_FORMAT
+    )
+    files.write_csv(layout.results / "findings.csv", findings(measurements), FLOAT_FORMAT)
 
 
 def count(claims: pd.DataFrame) -> dict[str, int]:

@@ -47,7 +47,7 @@ def slots_by_step(trace: Trace, title: str = "The slots, step by step") -> Axes:
         raise InputError(f"at most {MOST_PANELS} steps fit one picture; use slots_at for one step")
     columns = min(count, 3 if count <= 6 else 4 if count <= 16 else 5)
     rows = -(-count // columns)
-    panels = style.panels(columns, rows, size=(max(5.0, 2.5 * columns), 2.7 * rows + 0.7))
+    panels = style.panels(columns, rows, size=(max(5.0, 2.5 * columns), 3.05 * rows + 0.7))
     for step, ax in enumerate(panels):
         if step < count:
             _draw(trace, step, ax, 125)
