@@ -107,8 +107,8 @@ for model in lessons.RECIPES:
         mass = tables.estimate(large, "belief_mass", **where).value
         report.finding(
             f"support.learned.{model.split()[0]}.l{length}",
-            f"Trained on up to 8 steps, the {model} model has {mass:.2%} belief mass at {length} "
-            f"steps, and a total variation of {variation.value:.3f}",
+            f"Trained on up to 8 steps, the {model} model has {mass:.3%} belief mass at {length} "
+            f"steps, and a total variation of {variation.value:.5f}",
             variation,
             basis=basis,
             headline=(model, length) == ("routed slots", 24),

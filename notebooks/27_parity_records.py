@@ -130,8 +130,8 @@ print(verdicts[bands[-1]])
 for band, verdict in verdicts.items():
     report.attach(f"parity_record_{band}.ir", circuits[band].text())
     report.attach(f"parity_record_{band}.json", json.dumps(verdict.entry(), indent=1) + "\n")
-statement = "Our circuits undercut the public records by at least this factor (not submitted)"
 gain = (entries.times_cheaper * entries.holds).min()  # a band that fails counts as nothing
+statement = f"Our circuits (not submitted) undercut each public record {gain:.2f} times or more"
 report.finding("parity_records", statement, gain, headline=True)
 if 100 in verdicts:
     report.finding("parity_record_misses", "Miss rate of our 100% circuit", verdicts[100].miss_rate)
@@ -200,7 +200,8 @@ report.table(
     ),
     ".4f",
 )
-statement = f"Advantage in tier 2 on unseen suites, with {top.instructions[0]:,} instructions"
+statement = f"In tier 2 we reach an advantage of {top.advantage[0]:.3f} on unseen suites, "
+statement += f"with {top.instructions[0]:,} instructions"
 report.finding(
     "parity_tier2_closed",
     statement,

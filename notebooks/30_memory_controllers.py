@@ -192,10 +192,11 @@ for control, name in (("pooled", "one pooled controller"), ("two_shot", "a two-e
         estimates.overall(real, control, "gold_memory"),
         basis=basis,
     )
+share = estimates.average(estimates.share_of_gain(real, t, "pooled") for t in ("arc_easy", "boolq"))
 report.finding(
     "memory.mostly_format",
-    "Share of a memory's gain on ARC-Easy and BoolQ that one controller for all tasks also gets",
-    estimates.average(estimates.share_of_gain(real, t, "pooled") for t in ("arc_easy", "boolq")),
+    f"One controller for all tasks gets {share.value:.0%} of a memory's gain on ARC-Easy and BoolQ",
+    share,
     basis=basis,
     headline=True,
 )

@@ -158,10 +158,12 @@ report.finding(
     stats.mean(first("authors", "hybrid") - first("plain", "hybrid")),
     basis=basis,
 )
+gained = stats.mean(first("plain", "snippets") - first("plain", "embedding"))
 report.finding(
     "memory.snippet_embeddings",
-    "Top-1 recall gained by embedding a memory's prompts one by one, on plain queries",
-    stats.mean(first("plain", "snippets") - first("plain", "embedding")),
+    f"Embedding a memory's prompts one by one changes top-1 recall by {100 * gained.value:+.1f} "
+    "points, on plain queries",
+    gained,
     basis=basis,
     headline=True,
 )

@@ -152,8 +152,8 @@ report.table(
 share = stats.proportion(alone.unique.sum(), len(alone))
 report.finding(
     "guard_solver_alone",
-    f"Share of all {len(alone):,} ZebraLogic puzzles that a solver settles from their text, with "
-    "no model.",
+    f"With no model, a real solver settles {alone.unique.sum():,} of {len(alone):,} ZebraLogic "
+    "puzzles from their text.",
     share.value,
     basis=basis,
     headline=True,
@@ -206,10 +206,12 @@ report.claim(
     by_construction=True,
     note="An oracle cannot lose to a sample that is in its pool.",
 )
+lead = analysis.pooled_selectors(real, plans.N, "solver", "oracle on guesses")
 report.finding(
     "guard_over_guessing",
-    "What four samples from a model add to four blind guesses, when a solver picks among them.",
-    analysis.pooled_selectors(real, plans.N, "solver", "oracle on guesses"),
+    f"When a solver picks, four samples from our models score {100 * lead.value:+.0f} points "
+    "against four blind guesses.",
+    lead,
     basis=basis,
     headline=True,
     note="On puzzles of two or three houses. A model repeats its mistakes, and guesses do not.",

@@ -119,15 +119,15 @@ def lab(installed, tmp_path):
 
 def test_a_reader_runs_a_notebook_in_jupyterlab_and_moves_a_control(lab, page, tmp_path):
     page.set_viewport_size({"width": 1300, "height": 6000})  # JupyterLab draws only what is in view
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     page.goto(lab)
     page.get_by_text("Python 3 | Idle").wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
     picture = page.locator(".widget-html img")
     before = picture.get_attribute("src")
     page.locator(".noUi-handle").last.press("ArrowLeft")
-    expect(picture).not_to_have_attribute("src", before, timeout=120_000)
+    expect(picture).not_to_have_attribute("src", before, timeout=60_000)
     page.locator(".widget-text input").fill("A=A*2")
     page.keyboard.press("Enter")
     page.locator(".widget-html").get_by_text("expected a step like").wait_for()

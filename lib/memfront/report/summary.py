@@ -46,7 +46,7 @@ class Paper:
         if (self.claims.verdict == "not_run").all():
             return "Not run."
         if self.failures.empty:
-            return "No claim that was measured."
+            return "Nothing."
         others = len(self.failures) - 1
         more = f", and {others} more" if others else ""
         return f"“{self.failures.statement.iloc[0].rstrip('.')}”{more}."
