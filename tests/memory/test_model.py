@@ -136,7 +136,7 @@ def test_batched_generation_is_the_argmax_token_by_token(tiny, plain, style):
             ids = model.tokenizer.encode(prompt)
             for _ in range(5):
                 ids.append(int(model.model(torch.tensor([ids])).logits[0, -1].argmax()))
-            expected.append(model.tokenizer.decode(ids[-5:]))
+            expected.append(model.tokenizer.decode(ids[-5:]).partition("<end>")[0])
     assert model.generate(prompts, controller, 5) == expected
 
 

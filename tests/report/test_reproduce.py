@@ -113,9 +113,11 @@ def test_stopping_leaves_no_kernel(write, tmp_path, stop):
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) as run:
         while not (tmp_path / "running").exists() and run.poll() is None:
             time.sleep(0.1)
-        (kernel,) = psutil.Process(run.pid).children()
+        children = psutil.Process(run.pid).children()
+        kernels = [child for child in children if "ipykernel_launcher" in child.cmdline()]
         run.send_signal(getattr(signal, stop))
         error = run.communicate(timeout=60)[1]
+    (kernel,) = kernels
     psutil.wait_procs([kernel], timeout=10)
     assert not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE
     if stop == "SIGINT":
