@@ -15,6 +15,7 @@ from memfront.report.running import current
 
 # Enough digits for any count, too few for the last bits that differ between processors.
 FLOAT_FORMAT = "%.10g"
+WIDGET = "application/vnd.jupyter.widget-view+json"
 TIMINGS_TEXT = "Timings depend on the machine: they are in the HTML report of your own run."
 
 
@@ -27,6 +28,11 @@ def show_output(data: dict[str, Any], **facts: Any) -> None:
         print(data["text/plain"])
     else:
         display(data, raw=True, metadata={"memfront": facts})
+
+
+def live(widget: Any) -> dict[str, Any]:
+    """The part of an output that a running JupyterLab shows in place of the rest."""
+    return {WIDGET: {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}}
 
 
 def _checked(name: str) -> str:
@@ -50,10 +56,15 @@ def table(
 
 def timings(name: str, frame: pd.DataFrame, formats: formatting.Formats = None) -> None:
     """A table of clock readings, which goes to `reports/` alone and is never compared."""
+    import ipywidgets
+
     file = f"{_checked(name)}.csv"
     files.write_csv(current().layout.timings / file, formatting.flat(frame), FLOAT_FORMAT)
-    shown = formatting.bundle(frame, formats) | {"text/plain": TIMINGS_TEXT}
-    show_output(shown, kind="timings", name=name, links={"CSV": f"reports/timings/{file}"})
+    # nbval skips widgets and metadata: JupyterLab shows the first, and the report the second.
+    html = formatting.bundle(frame, formats)["text/html"]
+    shown = {"text/plain": TIMINGS_TEXT} | live(ipywidgets.HTML(html))
+    links = {"CSV": f"reports/timings/{file}"}
+    show_output(shown, kind="timings", name=name, links=links, html=html)
 
 
 def attach(name: str, text: str) -> None:

@@ -9,7 +9,7 @@ from memfront.core import files, paths
 from memfront.core.errors import RunError
 from memfront.report import catalogue, site
 from memfront.report.layout import Layout
-from memfront.report.widgets import WIDGET
+from memfront.report.outputs import WIDGET
 
 
 def cleaned(source: catalogue.Notebook, executed: nbformat.NotebookNode) -> nbformat.NotebookNode:
@@ -34,8 +34,7 @@ def _cleaned_output(output: nbformat.NotebookNode, count: int) -> nbformat.Noteb
         output.execution_count = count
     if "data" in output:
         output.data.pop(WIDGET, None)
-        if output.metadata.get("memfront", {}).get("kind") == "timings":
-            del output.data["text/html"]
+        output.metadata.get("memfront", {}).pop("html", None)  # a table of timings
     return output
 
 

@@ -9,9 +9,7 @@ import pandas as pd
 from memfront.core import style
 from memfront.core.errors import InputError
 from memfront.report import formatting
-from memfront.report.outputs import image_bundle, show_output
-
-WIDGET = "application/vnd.jupyter.widget-view+json"
+from memfront.report.outputs import image_bundle, live, show_output
 
 
 def _render(result: Any, alt: str) -> dict[str, Any]:
@@ -62,8 +60,7 @@ def explore(function: Callable[..., Any], alt: str, **controls: Any) -> None:
     for widget in widgets.values():
         widget.observe(update, "value")
     box = ipywidgets.VBox([*widgets.values(), view])
-    live = {WIDGET: {"version_major": 2, "version_minor": 0, "model_id": box.model_id}}
     settings = ", ".join(
         f"{w.description}: {getattr(w, 'label', w.value)}" for w in widgets.values()
     )
-    show_output(still | live, kind="explore", alt=alt, settings=settings)
+    show_output(still | live(box), kind="explore", alt=alt, settings=settings)
