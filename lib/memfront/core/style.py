@@ -11,6 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
+from memfront.core import files
+from memfront.core.errors import unknown
+
 # Okabe and Ito's colour-blind-safe palette.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PURPLE, SKY, YELLOW, BLACK, GREY = "#cc79a7", "#56b4e9", "#f0e442", "#000000", "#8c8c8c"
@@ -25,6 +28,8 @@ PUBLISHED: dict[str, Any] = {
     "markeredgecolor": BLACK,
     "markeredgewidth": 0.9,
 }
+
+_STAMPS = {"png": ["Software"], "svg": ["Date", "Creator"], "pdf": ["CreationDate", "Creator"]}
 
 
 def figure(size: tuple[float, float] | None = None) -> Figure:
@@ -56,7 +61,7 @@ def percent(axis: Axis) -> None:
 
 
 def pictures(drawing: Axes | Figure | list[Axes], *kinds: str) -> list[bytes]:
-    """The whole figure of `drawing` as "png" or "svg" files, with no date or version in them.
+    """The whole figure of `drawing` as files of these kinds, with no date or version in them.
 
     The page is fitted to what was drawn, so that no label is ever cut off.
     """
@@ -66,7 +71,14 @@ def pictures(drawing: Axes | Figure | list[Axes], *kinds: str) -> list[bytes]:
     whole.set_layout_engine("none")  # laying out is most of the cost; once serves every kind
     page, found = whole.get_tightbbox().padded(0.1), []
     for kind in kinds:
-        unstamped = {"Software": None} if kind == "png" else {"Date": None, "Creator": None}
+        unstamped = dict.fromkeys(_STAMPS[kind])
         whole.savefig(content := io.BytesIO(), format=kind, metadata=unstamped, bbox_inches=page)
         found.append(content.getvalue())
     return found
+
+
+def save(drawing: Axes | Figure | list[Axes], path: files.PathLike) -> None:
+    """Write the figure in the format that the name ends with."""
+    if (kind := Path(path).suffix[1:].lower()) not in _STAMPS:
+        raise unknown("picture format", kind, _STAMPS)
+    files.write_bytes(path, pictures(drawing, kind)[0])

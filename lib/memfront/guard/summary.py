@@ -60,6 +60,7 @@ def _printed(table: pd.DataFrame, shares: list[str]) -> str:
 
 def write(folder: Path, scores: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> None:
     """Write the scores, tables and figures, and remove those that an earlier run alone had."""
+    from memfront.core import style
     from memfront.guard import plots
 
     scoring.write_scores(folder / "scores.csv", scores)
@@ -73,5 +74,4 @@ def write(folder: Path, scores: pd.DataFrame, tables: dict[str, pd.DataFrame]) -
         if table is None:
             (folder / f"{name}.png").unlink(missing_ok=True)
         else:
-            with files.atomic(folder / f"{name}.png") as temporary:
-                getattr(plots, name)(table).figure.savefig(temporary, format="png")
+            style.save(getattr(plots, name)(table), folder / f"{name}.png")

@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.ticker import MaxNLocator
 
-from memfront.core import files, style
-from memfront.core.errors import unknown
+from memfront.core import style
 from memfront.parity.benchmark import frontier as pareto
 from memfront.parity.machine.circuit import Circuit
 from memfront.parity.machine.isa import READS, read_cost
@@ -29,7 +28,6 @@ LOOKS = {
     "yours": (style.BLACK, "*"),
 }
 ENERGY = "energy (sum of read distances)"
-FORMATS = ("png", "svg", "pdf")
 
 
 def frontier(
@@ -208,7 +206,4 @@ def scatter_of_suites(values: pd.Series, lines: dict[str, float], title: str, xl
 
 def save(ax: Axes, path: Path) -> None:
     """Write the figure in the format that the name ends with."""
-    if (kind := Path(path).suffix[1:].lower()) not in FORMATS:
-        raise unknown("picture format", kind, FORMATS)
-    with files.atomic(path) as temporary:
-        ax.figure.savefig(temporary, format=kind)  # type: ignore[union-attr]
+    style.save(ax, path)

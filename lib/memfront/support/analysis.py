@@ -88,5 +88,5 @@ def analyze(runs: Path, out: Path) -> pd.DataFrame:
     for (phase, modulus), part in ours.groupby(["phase", "modulus"]):
         for name, (plot, metric) in FIGURES.items():
             path = out / "figures" / f"{phase}_mod{modulus}_{name}.png"
-            files.write_bytes(path, style.pictures(plot(part, metric), "png")[0])
+            style.save(plot(part, metric), path)
     return top.drop(columns="run")
