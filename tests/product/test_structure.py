@@ -47,9 +47,9 @@ def test_the_public_surface_only_grows(root):
     promised = json.loads((root / "tests/product/public_names.json").read_text())
     for package, names in promised.items():
         module = import_module(package)
-        assert sorted(module.__all__) == names
+        assert set(module.__all__) >= set(names)
         submodules = {found.name for found in pkgutil.iter_modules(module.__path__)}
-        for name in set(names) & submodules:  # importing the submodule would replace the export
+        for name in set(module.__all__) & submodules:  # importing it would replace the export
             assert getattr(module, name) is import_module(f"{package}.{name}")
 
 

@@ -1,4 +1,5 @@
 from .ledger import published as published
+from .listings import source as source
 from .measuring import claim as claim
 from .measuring import finding as finding
 from .measuring import finish as finish

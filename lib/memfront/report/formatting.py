@@ -53,17 +53,17 @@ def cells(frame: pd.DataFrame, formats: Formats = None) -> pd.DataFrame:
     return pd.DataFrame(list(zip(*columns, strict=True)), columns=frame.columns, dtype=object)
 
 
-def bundle(frame: pd.DataFrame, formats: Formats = None) -> dict[str, str]:
+def bundle(frame: pd.DataFrame, formats: Formats = None, rows: int = SHOWN_ROWS) -> dict[str, str]:
     """A table as HTML for the reader, and as text for nbval to compare."""
-    text = cells(frame.head(SHOWN_ROWS), formats)
-    numeric = [dtype.kind in "iuf" for dtype in flat(frame.head(SHOWN_ROWS)).dtypes]
+    text = cells(frame.head(rows), formats)
+    numeric = [dtype.kind in "iuf" for dtype in flat(frame.head(rows)).dtypes]
     sides = [f' style="text-align:{"right" if number else "left"}"' for number in numeric]
 
     def row(tag: str, values: Any) -> str:
         pairs = zip(sides, values, strict=True)
         return "<tr>" + "".join(f"<{tag}{side}>{escape(v)}</{tag}>" for side, v in pairs) + "</tr>"
 
-    more = f"The first {SHOWN_ROWS} of {len(frame):,} rows." if len(frame) > SHOWN_ROWS else ""
+    more = f"The first {rows} of {len(frame):,} rows." if len(frame) > rows else ""
     html = (
         '<table class="tex2jax_ignore mathjax_ignore">'  # or JupyterLab reads $ as a formula
         + (f"<caption>{more}</caption>" if more else "")

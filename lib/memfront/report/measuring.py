@@ -8,8 +8,8 @@ import pandas as pd
 from memfront.core import files
 from memfront.core.errors import InputError, RunError, unknown
 from memfront.core.stats import Estimate
-from memfront.report import formatting, ledger, results
-from memfront.report.outputs import FLOAT_FORMAT, show_output
+from memfront.report import closing, formatting, ledger, results
+from memfront.report.outputs import FLOAT_FORMAT
 from memfront.report.running import current
 
 Measured = float | bool | Estimate
@@ -111,8 +111,11 @@ def tradeoff(frame: pd.DataFrame, title: str, xlabel: str, ylabel: str, log: boo
 
 
 def finish() -> None:
-    """Store this notebook's measurements, and show its claims and findings."""
+    """Store this notebook's measurements, show its claims and findings, and link to the next."""
     running = current()
+    if running.order and running.order.mixed:
+        closing.refuse()
+        return
     if missed := [id for id in running.listed if id not in running.claims]:
         raise RunError(f"{running.notebook} did not measure its claims {', '.join(missed)}")
     stored = {
@@ -124,18 +127,4 @@ def finish() -> None:
         "tradeoff": running.tradeoff,
     }
     files.write_json(running.layout.measurements / f"{running.notebook}.json", stored)
-    measurements = {running.notebook: stored}
-    claims = results.claims(measurements).query("notebook == @running.notebook")
-    if len(claims):
-        _show(results.count_by(claims, "group"), "claims")
-        singled_out = claims[claims.headline | ~claims.verdict.isin(ledger.HOLDING)]
-        if len(shown := claims if len(claims) <= 20 else singled_out):
-            _show(results.readable(shown), "claims")
-    if running.findings:
-        shown = results.readable(results.findings(measurements))
-        _show(shown.rename(columns={"statement": "our own finding"}), "findings")
-
-
-def _show(frame: pd.DataFrame, name: str) -> None:
-    links = {"CSV": f"data/results/{name}.csv"}
-    show_output(formatting.bundle(frame), kind="table", name=name, links=links)
+    closing.show(running.notebook, {running.notebook: stored})

@@ -111,7 +111,7 @@ def readable(rows: pd.DataFrame) -> pd.DataFrame:
         for row in rows.itertuples()
     ]
     if "verdict" in rows:
-        shown["verdict"] = rows.verdict
+        shown["verdict"] = rows.verdict.str.replace("_", " ")
     recorded = rows.basis.map({"recorded": " (From a recording.)"}).fillna("")
     notes = [(note + suffix).strip() for note, suffix in zip(rows.note, recorded, strict=True)]
     return shown.assign(note=notes) if any(notes) else shown

@@ -10,6 +10,7 @@ from memfront.core.errors import RunError
 from memfront.core.profiles import Profile
 from memfront.report import ledger
 from memfront.report.layout import Layout
+from memfront.report.order import CellOrder
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Running:
     profile: Profile
     layout: Layout
     listed: dict[str, ledger.Claim]  # the claims that this notebook must measure
+    order: CellOrder | None = None
     claims: dict[str, dict[str, Any]] = field(default_factory=dict)
     findings: dict[str, dict[str, Any]] = field(default_factory=dict)
     key_figure: dict[str, str] | None = None
@@ -36,8 +38,21 @@ def start(notebook: str, profile: str | None = None, out: str | None = None) -> 
     folder = Path(out or os.environ.get("MEMFRONT_OUT") or home / "runs" / "explore")
     chosen = Profile.from_environment(profile)
     listed = {id: claim for id, claim in ledger.claims().items() if claim.notebook == notebook}
-    _running[:] = [Running(notebook, chosen, Layout(folder.expanduser().resolve()), listed)]
+    layout = Layout(folder.expanduser().resolve())
+    _running[:] = [Running(notebook, chosen, layout, listed, _cell_order(notebook))]
     return chosen
+
+
+def _cell_order(notebook: str) -> CellOrder | None:
+    """It outlives a second `start`, as the variables of the first pass do."""
+    from IPython import get_ipython
+
+    shell = get_ipython()
+    if _running and (order := _running[0].order):
+        if _running[0].notebook == notebook and order.shell is shell:
+            return order
+        order.close()
+    return shell and CellOrder(shell)
 
 
 def current() -> Running:

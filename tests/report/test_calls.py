@@ -1,0 +1,98 @@
+"""What a notebook calls, in a shell that names its cells as JupyterLab does."""
+
+import inspect
+import sys
+
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+from traitlets.config import Config
+
+from memfront import InputError, report
+from memfront.core import paths
+from memfront.report import catalogue, pages, results
+from memfront.report.layout import Layout
+
+CELLS = {
+    "parameters": "seed = 5",
+    "start": "from memfront import report\nreport.start('15_support_mine', 'smoke', '.')",
+    "sweep": "drawn = seed",
+    "claims": "report.finding('same', 'The seed is the one drawn', drawn == seed)\nreport.finish()",
+}
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs a cell, and gives its outputs."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # the shell replaces it
+    shell = InteractiveShell.instance(config=Config({"HistoryManager": {"enabled": False}}))
+
+    def cell(name, code=None):
+        with capture_output() as captured:
+            shell.run_cell(code or CELLS[name], store_history=True, cell_id=name)
+        return [output for output in captured.outputs if "memfront" in output.metadata]
+
+    yield cell
+    InteractiveShell.clear_instance()
+
+
+def kinds(outputs):
+    return [output.metadata["memfront"]["kind"] for output in outputs]
+
+
+def test_source_shows_the_live_code_and_no_path(run):
+    code = "from memfront import report\nfrom memfront.report.catalogue import Notebook, select\n"
+    (shown,) = run("any", code + "report.source(select, Notebook.title)")
+    assert shown.data["text/plain"].startswith(inspect.getsource(catalogue.select))
+    assert "\n@property\ndef title" in shown.data["text/plain"]
+    assert '<span class="k">def</span>' in pages.markdown(shown.data["text/markdown"])
+    assert str(paths.PACKAGE) not in f"{shown.data}{shown.metadata}"
+
+
+@pytest.mark.parametrize("objects", [(), (len,), (3,)])
+def test_source_refuses_what_has_none(objects):
+    with pytest.raises(InputError, match="function or"):
+        report.source(*objects)
+
+
+def test_finish_gathers_every_claim_then_links_to_the_next(run):
+    code = """from memfront import report
+from memfront.report import running
+report.start('11_support_main', 'smoke', '.')
+for id in running.current().listed: report.not_run(id, 'Needs time.')
+report.finish()"""
+    claims, link = run("all", code)
+    listed = results.claims({}).query("notebook == '11_support_main'")
+    assert claims.data["text/plain"].count("| not run |") == len(listed) > 20
+    assert link.data["text/markdown"].endswith("](12_support_scale.ipynb)")
+
+
+@pytest.mark.parametrize(
+    ("changed", "again", "drawn"),
+    [
+        ("parameters", "claims", False),
+        ("a new cell", "claims", False),
+        ("parameters", "start claims", False),
+        ("parameters", "sweep start claims", False),
+        ("parameters", "claims claims", False),
+        ("parameters", "start sweep claims", True),
+        ("parameters", "claims start sweep sweep claims claims", True),
+    ],
+)
+def test_cells_run_out_of_order_store_no_verdict(run, tmp_path, changed, again, drawn):
+    for name in CELLS:
+        run(name)
+    run("a look at the variables", "print(drawn)")
+    run(changed, "seed = 71")
+    last = [run(name) for name in again.split()][-1]
+    assert kinds(last) == (["findings", "next"] if drawn else ["note"])
+    assert list(results.findings(results.load(Layout(tmp_path))).measured) == [1]
+
+
+def test_a_cell_that_fails_the_second_time_leaves_its_old_variables_stale(run):
+    for name in [*CELLS, "parameters", "start"]:
+        run(name)
+    run("sweep", "drawn = 1 / 0")
+    assert kinds(run("claims")) == ["note"]
