@@ -33,6 +33,42 @@ def test_verdicts(relation, tolerance, measured, own_setup, verdict):
     assert claim.verdict(Estimate(*measured), own_setup) == verdict
 
 
+@pytest.mark.parametrize(("value", "side"), [(13.4, -1), (13.5, 0), (27, 0), (40.5, 0), (41, 1)])
+def test_a_range_holds_between_its_ends(value, side):
+    claim = ledger.Claim("id", "", "", "", "", "between", 14, 0.5, False, "", "experiment", 40)
+    assert claim.side(value) == side
+    assert ledger.stated(claim.relation, claim.published, claim.published_high) == "14 to 40"
+
+
+def read_ledger(monkeypatch, folder, **cells):
+    row = {"id": "x", "paper": "support", "notebook": "15_support_x", "statement": "So it is"}
+    row |= {"relation": "eq", "published": "1", "source": "Abstract"} | cells
+    pd.DataFrame([row]).to_csv(folder / "claims.csv", index=False)
+    monkeypatch.setattr(ledger.paths, "published", lambda name: folder / name)
+    return ledger.claims()["x"]
+
+
+def test_a_ledger_without_the_newer_columns_still_reads(monkeypatch, tmp_path):
+    claim = read_ledger(monkeypatch, tmp_path)
+    assert (claim.kind, claim.tolerance, claim.side(1)) == ("experiment", 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ({"kind": "experimnet"}, "kind"),
+        ({"relation": "between"}, "'published_high' is missing"),
+        ({"relation": "between", "published_high": "0"}, "a range"),
+        ({"published_high": "2"}, "a range"),
+        ({"published": "nan"}, "must be a number"),
+        ({"tolerance": "-1"}, "negative"),
+    ],
+)
+def test_a_bad_row_of_the_ledger_is_named(monkeypatch, tmp_path, cells, cause):
+    with pytest.raises(InputError, match=rf"claims\.csv.*2.*{cause}"):
+        read_ledger(monkeypatch, tmp_path, **cells)
+
+
 def test_every_claim_belongs_to_a_notebook_of_its_paper():
     names, claims = {n.name for n in catalogue.notebooks()}, ledger.claims().values()
     assert {claim.notebook for claim in claims} <= names

@@ -9,6 +9,7 @@ from memfront.core import paths
 from memfront.core.errors import unknown
 from memfront.core.readers import Row, read_rows
 from memfront.core.stats import Estimate
+from memfront.report.formatting import cell
 
 VERDICTS = (
     "reproduced",
@@ -21,11 +22,29 @@ VERDICTS = (
 )
 HOLDING = VERDICTS[:3]
 FAILING = ("differs", "contradicted")
-RELATIONS = {"eq": "", "ge": "≥ ", "le": "≤ ", "gt": "> ", "lt": "< "}
+RELATIONS = {"eq": "", "ge": "≥ ", "le": "≤ ", "gt": "> ", "lt": "< ", "between": "from "}
+KINDS = {
+    "experiment": "something that the paper measured or concluded",
+    "table_cell": "one cell of a table in the paper",
+    "arithmetic": "a calculation on the paper's own numbers",
+    "our_reading": "a statement of ours about the paper's protocol",
+}
+# What `data/results/claims.csv` holds after its first twelve columns. A measurement gives the
+# evidence, as `<notebook>.html#<name of a table or figure>`; the ledger gives the rest.
+ADDED_COLUMNS = ("relation", "published_high", "tolerance", "source", "kind", "evidence")
+
+
+def stated(relation: str, published: float, published_high: float = math.nan) -> str:
+    """The paper's figure as a reader sees it: `0.69`, `≤ 0.15` or `5 to 15`."""
+    if relation == "between":
+        return f"{cell(published)} to {cell(published_high)}"
+    return RELATIONS[relation] + cell(published)
 
 
 @dataclass(frozen=True)
 class Claim:
+    """A statement of a paper. A range runs from `published` to `published_high`."""
+
     id: str
     paper: str
     notebook: str
@@ -36,18 +55,20 @@ class Claim:
     tolerance: float
     headline: bool
     source: str
+    kind: str = "experiment"
+    published_high: float = math.nan
 
     def side(self, value: float) -> int:
         """0 if `value` agrees with the paper, else -1 if it is too low and 1 if too high."""
-        rounding = 1e-12 * max(1.0, abs(self.published))  # of the decimals typed into the ledger
-        gap, slack = value - self.published, self.tolerance
-        too_low = {
-            "eq": gap < -slack - rounding,
-            "ge": gap < -slack - rounding,
-            "gt": gap <= -slack,
-        }
-        too_high = {"eq": gap > slack + rounding, "le": gap > slack + rounding, "lt": gap >= slack}
-        return int(too_high.get(self.relation, False)) - int(too_low.get(self.relation, False))
+        top = self.published_high if self.relation == "between" else self.published
+        below, above = self.published - value, value - top
+        if self.relation == "gt":
+            return -int(below >= self.tolerance)
+        if self.relation == "lt":
+            return int(above >= self.tolerance)
+        slack = self.tolerance + 1e-12 * max(1.0, abs(top))  # for decimals typed into the ledger
+        too_low, too_high = below > slack, above > slack
+        return int(too_high and self.relation != "ge") - int(too_low and self.relation != "le")
 
     def verdict(self, measured: Estimate, own_setup: bool) -> str:
         """With the paper's own set-up the value decides; with another, only the interval can."""
@@ -63,13 +84,28 @@ class Claim:
         return "differs" if low else "consistent"
 
 
+def _number(row: Row, name: str, default: str | None = None) -> float:
+    text = row.text(name, default)
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise row.error(f"{name} must be a number, not {text!r}")
+    return value
+
+
 def _claim(row: Row) -> Claim:
     if (relation := row.text("relation")) not in RELATIONS:
         raise row.error(unknown("relation", relation, RELATIONS).cause)
-    try:
-        value, tolerance = float(row.text("published")), float(row.text("tolerance", "0"))
-    except ValueError as error:
-        raise row.error(f"published and tolerance must be numbers ({error})") from None
+    if (kind := row.text("kind", "experiment")) not in KINDS:
+        raise row.error(unknown("kind", kind, KINDS).cause)
+    value, tolerance = _number(row, "published"), _number(row, "tolerance", "0")
+    high = _number(row, "published_high") if relation == "between" else math.nan
+    if high <= value or (row.has("published_high") and relation != "between"):
+        raise row.error("a range has the relation 'between', and published below published_high")
+    if tolerance < 0:
+        raise row.error(f"the tolerance cannot be negative, as {tolerance:g} is")
     return Claim(
         row.text("id"),
         row.text("paper"),
@@ -81,6 +117,8 @@ def _claim(row: Row) -> Claim:
         tolerance,
         row.text("headline", "").lower() == "true",
         row.text("source"),
+        kind,
+        high,
     )
 
 
