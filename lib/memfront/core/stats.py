@@ -1,12 +1,26 @@
-"""Estimates with their 95% intervals."""
+"""Estimates with their 95% intervals, paired tests, and estimates as columns of a table.
 
+| the rows are                            | use                          |
+|-----------------------------------------|------------------------------|
+| right or wrong                          | `proportion`                 |
+| right or wrong under two treatments     | `difference` and `sign_test` |
+| scores with known limits                | `mean(..., within=limits)`   |
+| measurements, or totals such as a loss  | `mean`, `ratio`              |
+
+Where a sample cannot show its spread, the ends of its interval are NaN.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 Z = 1.959963984540054
-RESAMPLES = 2000
+Z_POWER = 0.8416212335729143  # for a power of 80%
+ALPHA = 0.05
+ENDS = ("", "_low", "_high")
 
 
 class Estimate(NamedTuple):
@@ -38,31 +52,153 @@ def proportion(successes: float, trials: float, exact: bool = False) -> Estimate
 
 
 def ratio(
-    numerators: ArrayLike, denominators: ArrayLike, groups: ArrayLike | None = None, seed: int = 0
+    numerators: ArrayLike, denominators: ArrayLike, groups: ArrayLike | None = None
 ) -> Estimate:
-    """Total over total, with a percentile bootstrap over rows, or over whole `groups` of rows.
+    """Total over total, with Student's interval over rows, or over whole `groups` of rows.
 
-    For a paired difference, pass the rows' differences. One row or group gives no interval (NaN).
+    For a paired difference, pass the rows' differences.
     """
-    top, bottom = np.asarray(numerators, float), np.asarray(denominators, float)
-    if groups is not None:
-        _, group = np.unique(np.asarray(groups), return_inverse=True)
-        top, bottom = np.bincount(group, top), np.bincount(group, bottom)
+    from scipy.special import stdtrit
+
+    top, bottom = _totals(numerators, groups), _totals(denominators, groups)
     value = float(top.sum() / bottom.sum()) if bottom.sum() else np.nan
-    if len(top) < 2 or np.isnan(value):
+    residuals = top - value * bottom
+    if len(top) < 2 or not np.abs(residuals).max() > 1e-12 * np.abs(top).max():
         return Estimate(value, np.nan, np.nan)
-    generator = np.random.default_rng(seed)
-    at_once = max(1, min(RESAMPLES, 2**21 // len(top)))
-    draws = []
-    for start in range(0, RESAMPLES, at_once):
-        rows = generator.integers(len(top), size=(min(at_once, RESAMPLES - start), len(top)))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            draws.append(top[rows].sum(1) / bottom[rows].sum(1))
-    low, high = np.nanquantile(np.concatenate(draws), [0.025, 0.975])
-    return Estimate(value, float(low), float(high))
+    error = residuals.std(ddof=1) * math.sqrt(len(top)) / abs(bottom.sum())
+    half = float(stdtrit(len(top) - 1, 1 - ALPHA / 2) * error)
+    return Estimate(value, value - half, value + half)
 
 
-def mean(values: ArrayLike, groups: ArrayLike | None = None, seed: int = 0) -> Estimate:
-    """The mean, with the interval of `ratio`."""
+def mean(
+    values: ArrayLike, groups: ArrayLike | None = None, within: tuple[float, float] | None = None
+) -> Estimate:
+    """The mean, with the interval of `ratio`.
+
+    Values known to lie `within` two limits get one imagined row, or group, at each limit. That
+    keeps the interval honest when all of them, or nearly all, are equal. Without limits,
+    equal values are taken for a constant, so a sample of scores should always name its limits.
+    """
     values = np.asarray(values, float)
-    return ratio(values, np.ones_like(values), groups, seed)
+    found = ratio(values, np.ones_like(values), groups)
+    if within is None or not len(values):
+        constant = len(values) > 1 and np.isnan(found.low)
+        return Estimate(*[found.value] * 3) if constant else found
+    totals, sizes = _totals(values, groups), _totals(np.ones_like(values), groups)
+    imagined = np.full(2, sizes.mean())
+    padded = ratio(np.append(totals, imagined * within), np.append(sizes, imagined))
+    return _around(found.value, padded.low, padded.high, within)
+
+
+def difference(differences: ArrayLike, limit: float = 1.0) -> Estimate:
+    """The mean of paired differences in accuracy, with Bonett and Price's interval.
+
+    One imagined gain and one imagined loss keep it honest when few pairs differ.
+    """
+    observed = np.asarray(differences, float)
+    if not len(observed):
+        return Estimate(np.nan, -limit, limit)
+    padded = np.append(observed, [1.0, -1.0])
+    half = Z * padded.std() / math.sqrt(len(padded))
+    return _around(observed.mean(), padded.mean() - half, padded.mean() + half, (-limit, limit))
+
+
+def _totals(values: ArrayLike, groups: ArrayLike | None) -> NDArray[np.floating]:
+    values = np.asarray(values, float)
+    if groups is None:
+        return values
+    return np.bincount(np.unique(np.asarray(groups), return_inverse=True)[1], values).astype(float)
+
+
+def _around(value: float, low: float, high: float, limits: tuple[float, float]) -> Estimate:
+    """An interval that holds its value, and stays inside the limits."""
+    low, high = np.clip([min(low, value), max(high, value)], *limits)
+    return Estimate(float(value), float(low), float(high))
+
+
+def signs(differences: ArrayLike) -> tuple[int, int]:
+    """How many are positive and how many negative, rounding noise aside."""
+    rounded = np.round(np.asarray(differences, float), 12)
+    return int((rounded > 0).sum()), int((rounded < 0).sum())
+
+
+def mcnemar(gained: int, lost: int) -> float:
+    """The exact two-sided p-value for this many pairs gained and lost."""
+    from scipy.stats import binomtest
+
+    return float(binomtest(int(gained), int(gained + lost)).pvalue) if gained + lost else 1.0
+
+
+def sign_test(differences: ArrayLike) -> float:
+    """Exact and two-sided, without the ties. On right-or-wrong outcomes it is McNemar's test."""
+    return mcnemar(*signs(differences))
+
+
+def holm(p_values: ArrayLike) -> NDArray[np.float64]:
+    """P-values adjusted for having made all of these tests."""
+    p = np.asarray(p_values, float)
+    order = np.argsort(p)
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1.0)
+
+
+def power(pairs: int, gain: float, loss: float = 0.0) -> float:
+    """The chance that McNemar's test finds an effect, in its true direction, at the 5% level.
+
+    Each pair is gained with probability `gain`, and lost with probability `loss`.
+    """
+    from scipy.stats import binom
+
+    if not gain + loss:
+        return 0.0
+    changed = np.arange(1, pairs + 1)
+    tolerated = binom.ppf(ALPHA / 2, changed, 0.5)  # changes against the effect
+    tolerated -= binom.cdf(tolerated, changed, 0.5) >= ALPHA / 2
+    found = binom.cdf(tolerated, changed, min(gain, loss) / (gain + loss))
+    return float(binom.pmf(changed, pairs, min(gain + loss, 1.0)) @ found)
+
+
+def more_pairs(differences: ArrayLike) -> int | None:
+    """About how many more pairs would decide a difference, four times in five, if it is as seen.
+
+    It is 0 once the sign test has decided, and None if gains and losses are level. This is
+    Connor's formula, with a correction for the steps of the exact test.
+    """
+    (gained, lost), pairs = signs(differences), np.size(differences)
+    if gained == lost:
+        return None
+    if mcnemar(gained, lost) < ALPHA:
+        return 0
+    changed, effect = (gained + lost) / pairs, abs(gained - lost) / pairs
+    smooth = (Z * math.sqrt(changed) + Z_POWER * math.sqrt(changed - effect**2)) / effect
+    return max(1, math.ceil(max(smooth**2 + 1 / effect, 6)) - pairs)  # five can never decide
+
+
+def columns(name: str, estimate: Estimate) -> dict[str, float]:
+    """An estimate as the columns `name`, `name_low` and `name_high` of one row."""
+    return {name + end: number for end, number in zip(ENDS, estimate, strict=True)}
+
+
+def estimates(frame: pd.DataFrame, name: str) -> list[Estimate]:
+    """The inverse of `columns`, row by row. Plain `low` and `high` columns serve too."""
+    ends = [name + end for end in ENDS] if f"{name}_low" in frame else [name, "low", "high"]
+    return [Estimate(*map(float, row)) for row in frame[ends].to_numpy(float)]
+
+
+def text(estimate: Estimate, form: str = ".2f") -> str:
+    """Such as `0.31 (0.25 to 0.38)`. `form` is a format, such as `.1%` or `+.2f`."""
+    sign = "+" if form.startswith("+") else ""
+    value, low, high = (format(number, f"{sign}z{form.lstrip('+')}") for number in estimate)
+    if np.isnan(estimate.low) or estimate.low == estimate.high:
+        return "" if np.isnan(estimate.value) else value
+    return f"{value} ({low} to {high})"
+
+
+def readable(frame: pd.DataFrame, form: str = ".2f", **forms: str) -> pd.DataFrame:
+    """`frame` with each estimate's three columns as one text. `forms` override `form` by name."""
+    shown = frame.copy()
+    for name in [column for column in frame if f"{column}_low" in frame]:
+        shown[name] = [text(found, forms.get(name, form)) for found in estimates(frame, name)]
+        shown = shown.drop(columns=[f"{name}_low", f"{name}_high"])
+    return shown
