@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from memfront.core import cache, paths
+from memfront.core import cache, fingerprints, paths
 from memfront.core.models import ModelSpec
+from memfront.support import branching
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 calls = []
@@ -98,3 +99,68 @@ def test_the_command_shows_and_clears_only_its_own_files(cli, empty_cache):
     assert json.loads(cli("cache", "clear", "--paper", "guard", "--json").out)["removed"] == 0
     assert "Removed 1 " in cli("cache", "clear").out
     assert [path.name for path in empty_cache.glob("results/*/*")] == ["notes.txt"]
+
+
+def test_a_servers_replies_are_counted_and_cleared(cli, empty_cache):
+    (empty_cache / "results/guard").mkdir(parents=True)
+    (empty_cache / f"results/guard/{'a' * 64}.jsonl").write_text("{}\n")
+    (empty_cache / f"results/guard/.{'a' * 64}.jsonl.lock").touch()
+    assert json.loads(cli("cache", "--json").out)["papers"] == {"guard": {"entries": 1, "bytes": 3}}
+    assert "Removed 1 " in cli("cache", "clear").out
+    assert not list(empty_cache.glob("results/*/*"))
+
+
+@pytest.mark.parametrize(
+    ("module", "library", "notebook"),
+    [
+        (("plots", "curves"), False, False),
+        (("analysis", "plots"), False, False),
+        (("tables",), False, True),
+        (("analysis", "estimates"), False, True),
+        (("kernels",), True, True),
+    ],
+)
+def test_only_code_that_can_change_a_result_is_in_its_key(monkeypatch, module, library, notebook):
+    functions = [branching.measure, in_notebook("from memfront import support\ndef f(x): pass")]
+    before = [cache.entry(function, 1) for function in functions]
+    monkeypatch.setitem(fingerprints._SOURCES["support"], module, "edited")
+    monkeypatch.setitem(fingerprints._SOURCES["parity"], module, "edited")
+    after = [cache.entry(function, 1) for function in functions]
+    assert [old != new for old, new in zip(before, after, strict=True)] == [library, notebook]
+    assert {path.parent.name for path in after} == {"support"}
+
+
+def in_notebook(code):
+    variables = {"__name__": "__main__"}
+    exec(compile(code, "a cell", "exec"), variables)
+    return variables["f"]
+
+
+CELL = """
+from dataclasses import dataclass
+import numpy as np
+SIZE, WAYS, unused = 3, {"one": lambda: 1}, 0
+@dataclass(frozen=True)
+class Box:
+    width: int = 4
+    @property
+    def area(self): return self.width * 5
+def g(n): return g(n - 1) if n else 6
+def f(x, times=7):  # a comment
+    return sum(SIZE * g(i) for i in np.arange(2)) + Box().area + WAYS["one"]() + x * times - 8
+"""
+
+
+def test_a_notebooks_function_is_keyed_on_all_that_it_names():
+    assert cache.call(in_notebook(CELL), 1) == 56
+    key = cache.entry(in_notebook(CELL), 1)
+    assert key.exists()
+    for digit in "1345678":
+        assert cache.entry(in_notebook(CELL.replace(digit, "9")), 1) != key, digit
+    for idle in ["\n\n" + CELL, CELL.replace("a comment", "another"), CELL.replace(", 0", ", 9")]:
+        assert cache.entry(in_notebook(idle), 1) == key
+
+
+def test_a_notebooks_function_cannot_lean_on_what_has_no_content():
+    with pytest.raises(TypeError, match="f uses source: cannot key the cache on a"):
+        cache.call(in_notebook("source = iter([1])\ndef f(): return next(source)"))

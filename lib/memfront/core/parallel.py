@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import multiprocessing
 import os
+import pickle
+import pkgutil
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -13,8 +16,9 @@ from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from memfront.core import cache
+from memfront.core import cache, fingerprints
 from memfront.core.errors import InputError, RunError, first_line
+from memfront.core.waiting import progress as progress
 
 U = TypeVar("U")
 R = TypeVar("R")
@@ -22,6 +26,10 @@ Finished = Generator[tuple[int, Any], None, None]
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 600  # a batch queue can be slow to start the first worker
+KILLS_ITS_WORKERS = (
+    "a unit ended every worker that tried it, most likely for lack of memory; start the workers "
+    "with a larger --memory-limit, or with 0 for none, and run again to resume"
+)
 
 _scheduler: ContextVar[str | None] = ContextVar("scheduler", default=None)
 _one_unit_at_a_time = threading.Lock()
@@ -57,8 +65,6 @@ def imap(
     function: Callable[[U], R], units: Iterable[U], processes: bool = False, label: str = ""
 ) -> Iterator[tuple[int, R]]:
     """As `map`, but yields (position, result) as units finish, cached ones first."""
-    from tqdm import tqdm
-
     todo = {}
     for index, unit in enumerate(units):
         if (result := cache.fetch(cache.entry(function, unit))) is cache.MISSING:
@@ -74,7 +80,7 @@ def imap(
     else:
         finished = ((index, cache.call(function, unit)) for index, unit in todo.items())
     with closing(finished):
-        yield from tqdm(finished, label, len(todo), leave=False, disable=None, delay=1)
+        yield from progress(finished, label, len(todo))
 
 
 def cores() -> int:
@@ -111,9 +117,9 @@ def _in_processes(function: Callable[[U], R], todo: dict[int, U]) -> Finished:
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(min(len(todo), cores()), context, _start_worker, (os.getpid(),))
     try:
-        futures = {pool.submit(cache.call, function, unit): index for index, unit in todo.items()}
+        futures = {pool.submit(_run_packed, _pack(function, unit)): i for i, unit in todo.items()}
         for future in as_completed(futures):
-            yield futures[future], future.result()
+            yield futures[future], _keep(function, todo[futures[future]], future.result())
     except BaseException as error:
         for worker in set(multiprocessing.active_children()) - others:
             worker.terminate()
@@ -124,8 +130,10 @@ def _in_processes(function: Callable[[U], R], todo: dict[int, U]) -> Finished:
         pool.shutdown(cancel_futures=True)
 
 
-def _run_on_worker(function: Callable[[U], R], unit: U, source: str, versions: dict) -> R:
-    if cache.source_hash(cache.package_of(function)) != source:
+def _run_on_worker(
+    function: Callable[[U], R], unit: U, reach: fingerprints.Reach, source: str, versions: dict
+) -> R:
+    if reach.hash() != source:
         raise RunError("a worker runs other memfront source than this client; install the same")
     for library, version in cache.versions().items():
         # A suffix such as +cpu names the build, and the device is part of the unit already.
@@ -155,30 +163,48 @@ def _on_cluster(function: Callable[[U], R], todo: dict[int, U], address: str) ->
             client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError:
             raise RunError(f"no worker joined {address} in {WORKER_WAIT_SECONDS} s") from None
-        source = cache.source_hash(cache.package_of(function))
         futures = {
-            client.submit(_run_pickled, _pickled(function, unit, source), pure=False): index
+            client.submit(_run_packed, _pack(function, unit), pure=False): index
             for index, unit in todo.items()
         }
         for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 result = future.result()
-            except (distributed.KilledWorker, distributed.CancelledError) as error:
+            except distributed.KilledWorker:
+                raise RunError(KILLS_ITS_WORKERS) from None
+            except distributed.CancelledError as error:
                 cause = f"the cluster lost a unit ({first_line(error)}); run again to resume"
                 raise RunError(cause) from None
             index = futures.pop(future)
-            cache.store(cache.entry(function, todo[index]), result)
-            yield index, result
+            yield index, _keep(function, todo[index], result)
 
 
-def _pickled(function: Callable[[U], R], unit: U, source: str) -> bytes:
-    """Dask looks inside tuples and dataclasses for tasks; bytes arrive exactly as they left."""
+def _pack(function: Callable[[U], R], unit: U) -> bytes:
+    """Dask looks inside tuples and dataclasses for tasks; bytes arrive exactly as they left.
+
+    cloudpickle sends a notebook's functions and classes by value, as no worker can import them.
+    """
     import cloudpickle
 
-    return cloudpickle.dumps((function, unit, source, cache.versions()))
+    reach = fingerprints.reach(function)
+    return cloudpickle.dumps((function, unit, reach, reach.hash(), cache.versions()))
 
 
-def _run_pickled(payload: bytes) -> Any:
-    import pickle
+class _ByName(pickle.Pickler):
+    """A result of a notebook's class goes back as that class, and not as a copy of it."""
 
-    return _run_on_worker(*pickle.loads(payload))
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, type) and fingerprints.in_notebook(item):
+            return pkgutil.resolve_name, (f"__main__:{item.__qualname__}",)
+        return NotImplemented
+
+
+def _run_packed(payload: bytes) -> bytes:
+    _ByName(packed := io.BytesIO(), 5).dump(_run_on_worker(*pickle.loads(payload)))
+    return packed.getvalue()
+
+
+def _keep(function: Callable[[U], R], unit: U, packed: bytes) -> R:
+    result = pickle.loads(packed)
+    cache.store(function, cache.entry(function, unit), result)
+    return result

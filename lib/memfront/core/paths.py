@@ -9,6 +9,11 @@ ROOT = PACKAGE.parents[1] if IN_CHECKOUT else PACKAGE / "bundled"
 NOTEBOOKS = ROOT / "notebooks"
 
 
+def notebooks() -> list[Path]:
+    """The source of every notebook, in reading order."""
+    return sorted(NOTEBOOKS.glob("[0-9][0-9]_*.py"))
+
+
 def published(name: str = "") -> Path:
     """A file of the papers' own figures."""
     return ROOT / "data" / "published" / name

@@ -4,7 +4,9 @@ import re
 
 import pandas as pd
 
-from memfront.report import catalogue, formatting, ledger, results
+from memfront.core import paths
+from memfront.core.readers import read_text
+from memfront.report import formatting, ledger, results
 from memfront.report.outputs import show_output
 
 MIXED = (
@@ -34,10 +36,13 @@ def _table(frame: pd.DataFrame, name: str) -> None:
 
 
 def link_to_next(notebook: str) -> None:
-    if following := next((n for n in catalogue.notebooks() if n.name > notebook), None):
-        title = re.sub(r"[\\`*_\[\]<>$&]", lambda mark: f"&#{ord(mark[0])};", following.title)
+    # Not through the catalogue, whose jupytext would cost every kernel seconds to import.
+    if following := next((path for path in paths.notebooks() if path.stem > notebook), None):
+        heading = re.search(r"^# # (.+)", read_text(following), re.MULTILINE)
+        title = heading[1].strip() if heading else following.stem
+        title = re.sub(r"[\\`*_\[\]<>$&]", lambda mark: f"&#{ord(mark[0])};", title)
         shown = {
-            "text/markdown": f"**Next:** [{title}]({following.name}.ipynb)",
-            "text/plain": f"Next: {following.name}",
+            "text/markdown": f"**Next:** [{title}]({following.stem}.ipynb)",
+            "text/plain": f"Next: {following.stem}",
         }
         show_output(shown, kind="next")

@@ -11,7 +11,7 @@ from memfront.report.outputs import show_output
 
 def _definition(item: Any) -> Any:
     """What was written, under a property, a numba kernel or another decorator."""
-    return inspect.unwrap(item.fget if isinstance(item, property) else item)
+    return inspect.unwrap(getattr(item, "fget", item))
 
 
 def source(*objects: Any) -> None:
