@@ -18,8 +18,9 @@ from memfront.report.outputs import FLOAT_FORMAT
 FORMAT_VERSION = 1
 NUMBERS = ["measured", "low", "high"]
 CLAIM_COLUMNS = ["id", "paper", "notebook", "statement", "published", *NUMBERS]
-CLAIM_COLUMNS += ["verdict", "basis", "headline", "note"]
-FINDING_COLUMNS = [name for name in CLAIM_COLUMNS if name not in ("published", "verdict")]
+CLAIM_COLUMNS += ["verdict", "basis", "headline", "note", *ledger.ADDED_COLUMNS]
+FINDING_COLUMNS = ["id", "paper", "notebook", "statement", *NUMBERS]
+FINDING_COLUMNS += ["basis", "headline", "note", "evidence"]
 
 Measurements = dict[str, dict[str, Any]]  # by notebook
 
@@ -64,14 +65,14 @@ def claims(measurements: Measurements) -> pd.DataFrame:
         absent = f"Needs a run of its notebook: memfront reproduce --only {claim.notebook}"
         stored = measurements.get(claim.notebook, nothing(absent))
         measured = stored["claims"].get(claim.id) or unmeasured(stored.get("reason", absent))
-        rows.append(asdict(claim) | measured)
-    columns = [*CLAIM_COLUMNS, "group", "relation", "tolerance", "source"]
+        rows.append(asdict(claim) | {"evidence": ""} | measured)
+    columns = [*CLAIM_COLUMNS, "group"]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(NUMBERS, float))
 
 
 def findings(measurements: Measurements) -> pd.DataFrame:
     rows = [
-        {"id": id, "paper": paper_of(notebook), "notebook": notebook} | finding
+        {"id": id, "paper": paper_of(notebook), "notebook": notebook, "evidence": ""} | finding
         for notebook, stored in measurements.items()
         for id, finding in stored["findings"].items()
     ]
@@ -104,8 +105,10 @@ def readable(rows: pd.DataFrame) -> pd.DataFrame:
     shown = pd.DataFrame({"statement": rows.statement})
     if "published" in rows:
         shown["published"] = [
-            ledger.RELATIONS[row.relation] + cell(row.published) for row in rows.itertuples()
+            ledger.stated(row.relation, row.published, row.published_high)
+            for row in rows.itertuples()
         ]
+        shown["tolerance"] = rows.tolerance.map(cell)
     shown["measured"] = [
         cell(row.measured) + (f" [{cell(row.low)}, {cell(row.high)}]" if row.low < row.high else "")
         for row in rows.itertuples()
