@@ -33,6 +33,16 @@ def test_verdicts(relation, tolerance, measured, own_setup, verdict):
     assert claim.verdict(Estimate(*measured), own_setup) == verdict
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [(0.6, 0.8, "consistent"), (0.7004, 0.8, "consistent"), (0.71, 0.8, "differs")]
+    + [(0.5, 0.69, "differs"), (NAN, NAN, "inconclusive")],
+)
+def test_two_samples_agree_if_one_lies_where_the_other_expects_it(low, high, verdict):
+    claim = ledger.Claim("id", "", "", "", "", "eq", 0.7, 0.0005, False, "")
+    assert claim.agreement(Estimate(0.72, low, high)) == verdict
+
+
 @pytest.mark.parametrize(("value", "side"), [(13.4, -1), (13.5, 0), (27, 0), (40.5, 0), (41, 1)])
 def test_a_range_holds_between_its_ends(value, side):
     claim = ledger.Claim("id", "", "", "", "", "between", 14, 0.5, False, "", "experiment", 40)

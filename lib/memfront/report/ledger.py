@@ -83,6 +83,12 @@ class Claim:
             return "inconclusive"
         return "differs" if low else "consistent"
 
+    def agreement(self, expected: Estimate) -> str:
+        """For a figure that is itself a sample: does it lie where our own sample expects it?"""
+        if math.isnan(expected.low) or math.isnan(expected.high):
+            return "inconclusive"
+        return "differs" if self.side(expected.low) * self.side(expected.high) > 0 else "consistent"
+
 
 def _number(row: Row, name: str, default: str | None = None) -> float:
     text = row.text(name, default)
