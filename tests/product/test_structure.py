@@ -1,4 +1,3 @@
-import json
 import pkgutil
 import re
 import subprocess
@@ -42,15 +41,13 @@ def test_help_imports_nothing_heavy():
     assert not loaded & {"numpy", "pandas", "matplotlib", "numba", "torch", "jupytext"}
 
 
-def test_the_public_surface_only_grows(root):
-    """Add a name to the file when you export one. Never remove one."""
-    promised = json.loads((root / "tests/product/public_names.json").read_text())
-    for package, names in promised.items():
-        module = import_module(package)
-        assert set(module.__all__) >= set(names)
-        submodules = {found.name for found in pkgutil.iter_modules(module.__path__)}
-        for name in set(module.__all__) & submodules:  # importing it would replace the export
-            assert getattr(module, name) is import_module(f"{package}.{name}")
+@pytest.mark.parametrize("package", ["report", "support", "parity", "memory", "guard"])
+def test_no_submodule_replaces_an_export_when_it_is_imported(package):
+    module = import_module(f"memfront.{package}")
+    submodules = {found.name for found in pkgutil.iter_modules(module.__path__)}
+    exported = {name: getattr(module, name) for name in module.__all__}
+    for name in exported.keys() & submodules:
+        assert exported[name] is import_module(f"{module.__name__}.{name}")
 
 
 def test_the_conda_environment_is_in_step_with_the_project(root):

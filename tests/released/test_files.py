@@ -1,0 +1,86 @@
+"""What the release wrote opens whole, resumes, and answers as it did."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from memfront import memory
+
+# A better interval or test may replace a worse one, and advice is prose.
+INFERENCE = re.compile(r"(.*_)?(low|high)|p|p_holm|advice")
+
+
+def agree(before, now, place):
+    if isinstance(before, dict):
+        assert before.keys() <= now.keys(), place
+        for key in (key for key in before if not INFERENCE.fullmatch(key)):
+            agree(before[key], now[key], f"{place}: {key}")
+    elif isinstance(before, list):
+        assert len(now) == len(before), place
+        for number, pair in enumerate(zip(before, now, strict=True)):
+            agree(*pair, f"{place}: {number}")
+    else:
+        assert now == (pytest.approx(before, abs=1e-4) if type(before) is float else before), place
+
+
+@pytest.mark.parametrize("paper", ["support", "parity", "memory", "guard"])
+def test_commands_answer_as_they_did(released, today, old, paper):
+    commands = [command for command in released.answers if command.startswith(paper)]
+    assert commands
+    for command in commands:
+        agree(released.answers[command], today.answer(command), command)
+
+
+def test_a_servers_study_resumes_without_a_call_and_then_extends(today, old):
+    stored = (old / "served/samples.jsonl").read_bytes()
+    with today.server() as (address, asked):
+        today.output(f"{today.SERVED} {address}")
+        assert not [request for request in asked if request["max_tokens"] == 16]
+        assert (old / "served/samples.jsonl").read_bytes() == stored
+        today.output(f"{today.SERVED} {address} --strategies M0,B0")
+    assert (old / "served/samples.jsonl").read_bytes().startswith(stored)
+    rescored = today.answer("guard rescore served")["accuracy"]
+    assert {row["strategy"] for row in rescored} == {"M0", "M3", "M3G", "B0"}
+
+
+def test_a_local_study_resumes_after_a_kill(today, old):
+    *kept, last = (old / "study/samples.jsonl").read_bytes().splitlines(keepends=True)
+    (old / "study/samples.jsonl").write_bytes(b"".join(kept) + last[:40])
+    today.output(today.LOCAL)
+    *same, again = (old / "study/samples.jsonl").read_bytes().splitlines(keepends=True)
+    assert same == kept
+    for key in ("id", "strategy", "sample", "prompt_hash", "prompt_tokens"):
+        assert json.loads(again)[key] == json.loads(last)[key]
+
+
+def test_a_store_takes_more_and_keeps_what_it_had(old):
+    store, file = memory.Store("store"), "run/controllers/words.safetensors"
+    before = store.memories()
+    store.add(file, "dates")
+    assert (
+        store.memories()["dates"].version == 2 and store.memories()["tickets"] == before["tickets"]
+    )
+    assert store.controller("dates").digest == memory.Controller.load(file).digest
+
+
+def test_a_controller_opens_whole_and_saves_to_the_same_content(old):
+    controller = memory.Controller.load("run/controllers/words.safetensors")
+    diagnostics = pd.read_csv("run/controller_diagnostics.csv", index_col="task_id").loc["words"]
+    assert len(controller.positions) == diagnostics.n_gates == 300
+    assert np.linalg.norm(controller.dense) == pytest.approx(diagnostics.l2)
+    controller.save("again.safetensors")
+    assert memory.Controller.load("again.safetensors").digest == controller.digest
+
+
+def test_a_memory_run_gives_its_tables_again(old):
+    memory.write_tables(memory.Results.load("run"), "again")
+    tables = sorted(old.glob("run/*.csv"))
+    assert len(tables) > 11
+    for path in tables:
+        before, now = (
+            pd.read_csv(p).astype(object).fillna("") for p in (path, old / "again" / path.name)
+        )
+        agree(before.to_dict("records"), now.to_dict("records"), path.name)

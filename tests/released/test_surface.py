@@ -1,0 +1,62 @@
+"""Names, arguments, flags, columns and keys may be added. None that was released may go."""
+
+import shutil
+
+import pytest
+
+
+def broken(before, now):
+    """Why a call that fitted the parameters `before` may not fit those of `now`, if it may not."""
+    before, now = ([(p.split(" ", 2) + [""])[:3] for p in side] for side in (before, now))
+    places = {name: (place, kind, default) for place, (name, kind, default) in enumerate(now)}
+    for place, (name, kind, default) in enumerate(before):
+        if kind.startswith("VAR"):
+            if kind not in {kind for _, kind, _ in now}:
+                yield f"*{name} is gone"
+        elif name not in places:
+            yield f"{name} is gone"
+        elif kind != "KEYWORD_ONLY" and places[name][:2] != (place, kind):
+            yield f"{name} has moved"
+        elif default and (not places[name][2] or default not in ("...", places[name][2])):
+            yield f"{name} had the default {default}"
+    for name, kind, default in now:
+        if not (default or kind.startswith("VAR") or name in {name for name, *_ in before}):
+            yield f"{name} is new, and has no default"
+
+
+@pytest.mark.parametrize(
+    ("now", "faults"),
+    [
+        (["a POSITIONAL_OR_KEYWORD", "b POSITIONAL_OR_KEYWORD 1", "c KEYWORD_ONLY 2"], 0),
+        (["a POSITIONAL_OR_KEYWORD", "b POSITIONAL_OR_KEYWORD 1", "c KEYWORD_ONLY"], 1),
+        (["a POSITIONAL_OR_KEYWORD", "b POSITIONAL_OR_KEYWORD 2"], 1),
+        (["a POSITIONAL_OR_KEYWORD", "b KEYWORD_ONLY 1"], 1),
+        (["a POSITIONAL_OR_KEYWORD"], 1),
+    ],
+)
+def test_an_addition_passes_and_a_change_does_not(now, faults):
+    assert len([*broken(["a POSITIONAL_OR_KEYWORD", "b POSITIONAL_OR_KEYWORD 1"], now)]) == faults
+
+
+def test_every_name_takes_the_calls_that_it_took(released, today):
+    now = today.surface()
+    assert not released.surface.keys() - now.keys()
+    called = {name: before for name, before in released.surface.items() if before is not None}
+    faults = [f"{n}: {why}" for n, before in called.items() for why in broken(before, now[n] or [])]
+    assert not faults
+
+
+def test_every_command_takes_its_flags(released, today):
+    now = today.flags()
+    assert not released.flags.keys() - now.keys()
+    for command, flags in released.flags.items():
+        assert not flags.items() - now[command].items(), command
+
+
+def test_outputs_keep_their_files_columns_and_keys(released, today, old):
+    for written in ("study", "served", "store", "run"):
+        shutil.rmtree(written)
+    now = today.shapes()
+    assert not released.shapes.keys() - now.keys()
+    for name, before in released.shapes.items():
+        assert [key for key in now[name] if key in before] == before, name
