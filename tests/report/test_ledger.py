@@ -104,6 +104,19 @@ def test_a_notebook_must_measure_its_claims_and_a_failure_says_why(tmp_path):
     assert "--only 11_support_main" in claims.note["support.main.half"]
 
 
+def test_evidence_must_be_a_table_or_a_figure(tmp_path):
+    report.start("10_support_task", "smoke", str(tmp_path))
+    for id in running.current().listed:
+        report.not_run(id, "Needs time.")
+    report.claim("support.task.bounded", 0, evidence="sizes")
+    with pytest.raises(RunError, match="support.task.bounded is 'sizes'"):
+        report.finish()
+    report.table("sizes", pd.DataFrame({"growth": [0]}))
+    report.finish()
+    claims = results.claims(results.load(Layout(tmp_path))).set_index("id")
+    assert claims.evidence["support.task.bounded"] == "10_support_task.html#sizes"
+
+
 def test_exploring_writes_to_an_ignored_folder(root):
     assert report.start("10_support_task").name == "quick"
     assert running.current().layout.root == root / "runs/explore"

@@ -14,6 +14,8 @@ from memfront.report.running import current
 
 Measured = float | bool | Estimate
 
+REPLICATION = "Another sample than the paper's: the interval is where its figure should lie."
+
 
 def _listed(claim_id: str) -> ledger.Claim:
     own = current().listed
@@ -36,6 +38,20 @@ def _numbers(estimate: Estimate) -> dict[str, float]:
     return dict(zip(("measured", "low", "high"), map(_rounded, estimate), strict=True))
 
 
+def _evidence(name: str | None) -> str:
+    return f"{current().notebook}.html#{name}" if name else ""
+
+
+def _check_evidence() -> None:
+    running = current()
+    layout = running.layout
+    for id, facts in (running.claims | running.findings).items():
+        name = facts.get("evidence", "").partition("#")[2]
+        saved = [folder / f"{name}.csv" for folder in (layout.results, layout.timings)]
+        if name and not any(path.exists() for path in [*saved, layout.figures / f"{name}.png"]):
+            raise RunError(f"the evidence for {id} is {name!r}, but no table or figure is so named")
+
+
 def claim(
     id: str,
     measured: Measured,
@@ -47,28 +63,36 @@ def claim(
     by_construction: bool = False,
     inconclusive: str | None = None,
     note: str = "",
+    evidence: str | None = None,
+    replication: bool = False,
 ) -> None:
     """Judge a measurement against the ledger's claim `id`.
 
     `own_setup` is false with another model or sample than the paper's; the interval then decides.
     `by_construction` marks a claim that could not have come out otherwise. It is still checked.
     `inconclusive` gives a reason why no verdict can be drawn, such as accuracy at the floor.
+    `evidence` names the table or figure that decides it, where the report's link will land.
+    `replication` is for a published figure that is itself a sample, like ours. The interval then
+    says where that figure should lie if the two samples agree.
     """
     if basis not in ("computed", "recorded"):
         raise unknown("basis", basis, ["computed", "recorded"])
     listed, estimate = _listed(id), _estimate(measured, low, high)
     verdict = listed.verdict(estimate, own_setup or by_construction)
+    if replication:
+        verdict, note = listed.agreement(estimate), note or REPLICATION
     if inconclusive:
         verdict, note = "inconclusive", f"{inconclusive} {note}".strip()
     elif by_construction and verdict == "reproduced":
         verdict = "by_construction"
     if not note and verdict not in ledger.HOLDING:
         note = _reason(listed, estimate, verdict)
-    current().claims[id] = _numbers(estimate) | {"verdict": verdict, "basis": basis, "note": note}
+    facts = {"verdict": verdict, "basis": basis, "note": note, "evidence": _evidence(evidence)}
+    current().claims[id] = _numbers(estimate) | facts
 
 
 def _reason(listed: ledger.Claim, measured: Estimate, verdict: str) -> str:
-    wanted = ledger.RELATIONS[listed.relation] + formatting.cell(listed.published)
+    wanted = ledger.stated(listed.relation, listed.published, listed.published_high)
     wanted += f" (tolerance {formatting.cell(listed.tolerance)})" if listed.tolerance else ""
     if verdict == "contradicted":
         return f"Measured {formatting.cell(measured.value)}, where the paper has {wanted}."
@@ -94,9 +118,10 @@ def finding(
     basis: str = "computed",
     headline: bool = False,
     note: str = "",
+    evidence: str | None = None,
 ) -> None:
     """Record a result of our own. Findings are listed apart from the papers' claims."""
-    facts = {"basis": basis, "headline": headline, "note": note}
+    facts = {"basis": basis, "headline": headline, "note": note, "evidence": _evidence(evidence)}
     numbers = _numbers(_estimate(measured, low, high))
     current().findings[id] = {"statement": statement} | numbers | facts
 
@@ -118,6 +143,7 @@ def finish() -> None:
         return
     if missed := [id for id in running.listed if id not in running.claims]:
         raise RunError(f"{running.notebook} did not measure its claims {', '.join(missed)}")
+    _check_evidence()
     stored = {
         "format_version": results.FORMAT_VERSION,
         "profile": running.profile.name,
