@@ -2,6 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/.installed
+SUPPORTED := import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else \
+	'memfront needs Python 3.11 to 3.14, and this is %d.%d. Name another: make PYTHON=python3.12' \
+	% sys.version_info[:2])
+NO_WHEELS := The install failed. If pip found no matching distribution, a pinned package has no \
+	wheel for this machine. There are none for Intel Macs, macOS 13 or Python 3.15.
 
 .PHONY: reproduce setup lab lint test test-all notebooks
 
@@ -11,8 +16,11 @@ reproduce: setup
 setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt
-	test -d $(BIN) || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[cluster,hub,test]"
+	@test -d $(BIN) || $(PYTHON) -c "$(SUPPORTED)"
+	@test -d $(BIN) || $(PYTHON) -m venv $(VENV)
+	@echo "Installing into $(VENV). This takes some minutes, most of them for torch."
+	@$(BIN)/python -m pip install --constraint constraints.txt --editable ".[cluster,hub,test]" \
+		|| { echo "$(NO_WHEELS)" >&2; exit 1; }
 	touch $@
 
 lab: setup
