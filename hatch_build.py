@@ -10,6 +10,7 @@ BUNDLED = (
     "notebooks/jupytext.toml",
     "data/published/*",
     "data/recorded/**/*",
+    "data/results/*.csv",  # to compare a run with
 )
 
 

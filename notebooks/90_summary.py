@@ -6,7 +6,8 @@
 #
 # **The answer** is assembled below from what the other notebooks measured; this one computes
 # nothing new. A claim *holds* if it was reproduced, is consistent with our interval, or is true by
-# construction. *Inconclusive* means that our models or samples cannot tell, not that it is wrong.
+# construction. It *fails* if it was contradicted or our interval excludes it. *Undecided* means
+# that our models or samples cannot tell, not that it is wrong.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -24,11 +25,21 @@ claims = results.claims(measurements)
 # %% [markdown]
 # ## The score
 #
-# First the few headline claims that each paper stands on, then every claim, table cells included.
+# First the few headline claims that each paper stands on.
 
 # %%
-report.table("summary_headline_claims", results.count_by(claims[claims.headline], "paper"))
-report.table("summary_all_claims", results.count_by(claims, "paper"))
+score = summary.score(claims)
+headline = score.claims == "headline"
+verdicts = results.count_by(claims[claims.headline], "paper")
+report.table("summary_headline_claims", verdicts, show=score[headline].drop(columns="claims"))
+
+# %% [markdown]
+# Then every claim, by its kind. Only *experiments* test what a paper found. *Table cells* repeat
+# single numbers of one run, *arithmetic* checks a paper's sums on its own numbers, and
+# *our readings* are statements of ours about its protocol.
+
+# %%
+report.table("summary_all_claims", results.count_by(claims, "paper"), show=score[~headline])
 
 # %% [markdown]
 # ## Paper by paper
@@ -56,13 +67,27 @@ report.figure(
 )
 
 # %% [markdown]
-# ## What did not hold or did not run, and why
+# ## What fails, and why
 
 # %%
 doubtful = claims[claims.verdict.isin([*ledger.FAILING, "not_run"])]
-report.table("summary_doubtful", results.readable(doubtful).set_index(doubtful.paper))
+doubtful = results.readable(doubtful).set_index(doubtful.paper)
+report.table("summary_doubtful", doubtful, show=doubtful[doubtful.verdict != "not run"])
+
+# %% [markdown]
+# ## What was not run, and what it needs
+
+# %%
+not_run = claims[claims.verdict == "not_run"].groupby(["notebook", "note"], sort=False)
+report.table("summary_not_run", not_run.size().rename("claims").to_frame())
 report.finish()
 
 # %% [markdown]
-# **Try it.** `memfront reproduce --only guard --model MODEL --profile full` puts paper 4's claims
-# to a model of your own.
+# ## Try this
+#
+# List the headline claims that could not be decided. To put those of paper 4 to a model of your
+# own, run `memfront reproduce --only guard --profile full --model MODEL`.
+#
+# ```python
+# claims.query("headline and verdict == 'inconclusive'")[["paper", "statement"]]
+# ```

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -6,9 +7,13 @@ import sys
 import venv
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlparse
 
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
+
+from memfront.report import catalogue
 
 
 def install(source, folder):
@@ -41,14 +46,85 @@ def installed(root, tmp_path_factory):
     return install(next(folder.glob("*.whl")), folder / "venv")
 
 
+def suggestions_of(notebook):
+    """The Python blocks under a notebook's heading "Try this"."""
+    prose = (cell.source for cell in notebook.read().cells if cell.cell_type == "markdown")
+    closing = "\n".join(text.partition("## Try this")[2] for text in prose)
+    return re.findall(r"^```python\n(.*?)^```", closing, re.M | re.S)
+
+
+@pytest.fixture(scope="session")
+def suggestions():
+    return suggestions_of
+
+
+# As a cell would, but a failure is printed, so that it spoils no test but the suggestion's own.
+TRYING = """
+# %% tags=["suggestion"]
+def _try(code):
+    import ast, traceback
+    tree = ast.parse(code)
+    last = tree.body.pop().value if isinstance(tree.body[-1], ast.Expr) else None
+    try:
+        exec(compile(tree, "suggestion", "exec"), globals())
+        return last and eval(compile(ast.Expression(last), "suggestion", "eval"), globals())
+    except Exception:
+        print(traceback.format_exc())
+_try({!r})
+"""
+
+
 @pytest.fixture(scope="session")
 def smoke_run(installed, tmp_path_factory):
-    """Every notebook at smoke size, from the wheel, in a folder outside the checkout."""
+    """Every notebook at smoke size, from the wheel, in a folder outside the checkout.
+
+    Each is followed by its suggestions, in its own kernel, so that none has to run twice.
+    """
     folder = tmp_path_factory.mktemp("a reader's folder")
-    command = [installed, "reproduce", "--profile", "smoke"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    sources = installed.parents[1].glob("**/memfront/bundled/notebooks/*.py")
+    originals = {path: path.read_text("utf-8") for path in sources}
+    try:
+        for path, text in originals.items():
+            trials = map(TRYING.format, suggestions_of(catalogue.Notebook(path)))
+            path.write_text("\n".join([text, *trials]), "utf-8")
+        command = [installed, "reproduce", "--profile", "smoke"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    finally:
+        for path, text in originals.items():
+            path.write_text(text, "utf-8")
     assert done.returncode == 0, done.stderr
     return folder / "runs/smoke"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    if not (program := next(found, None)):
+        pytest.skip("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails the test on a console error, or on a request to another machine."""
+    tab, problems = browser.new_page(viewport={"width": 1280, "height": 900}), []
+
+    def gate(route):
+        address = urlparse(route.request.url)
+        if address.scheme == "file" or address.hostname == "127.0.0.1":
+            route.continue_()
+        else:
+            problems.append(route.request.url)
+            route.abort()
+
+    tab.route("**/*", gate)
+    tab.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    tab.on("pageerror", lambda error: problems.append(str(error)))
+    yield tab
+    seen = list(problems)
+    tab.close()
+    assert not seen
 
 
 # Each writes its tables under ./out.

@@ -1,88 +1,164 @@
-"""The report and JupyterLab, in a real browser."""
+"""The report, opened from disk in a real browser."""
 
-import os
-import shutil
-import socket
-import subprocess
-import time
+import functools
 from pathlib import Path
-from urllib.parse import urlparse
+from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
 
-import httpx
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.image import imread
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from memfront.report import catalogue
+from memfront import report
+from memfront.report import catalogue, ledger, summary
 
-PAGES = ["index", *(notebook.name for notebook in catalogue.notebooks())]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
-    if not (program := next(found, None)):
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+PAGES = ["index", "claims", *(notebook.name for notebook in catalogue.notebooks())]
+PAPERS = ["support", "parity", "memory", "guard"]
+ROWS = "#claims tbody tr:visible"
 
 
 @pytest.fixture
-def page(browser):
-    """A tab that fails the test on a console error, or on a request to another machine."""
-    tab, problems = browser.new_page(viewport={"width": 1440, "height": 900}), []
+def visit(page, smoke_run):
+    return lambda address: page.goto(f"{(smoke_run / 'reports').as_uri()}/{address}")
 
-    def gate(route):
-        address = urlparse(route.request.url)
-        if address.scheme == "file" or address.hostname == "127.0.0.1":
-            route.continue_()
-        else:
-            problems.append(route.request.url)
-            route.abort()
 
-    tab.route("**/*", gate)
-    tab.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    tab.on("pageerror", lambda error: problems.append(str(error)))
-    yield tab
-    seen = list(problems)
-    tab.close()
-    assert not seen
+@pytest.fixture(scope="module")
+def claims(smoke_run):
+    return pd.read_csv(smoke_run / "data/results/claims.csv", index_col="id")
+
+
+@functools.cache
+def text_of(path):
+    return path.read_text("utf-8")
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_opens_from_disk(page, smoke_run, name):
-    page.goto((smoke_run / f"reports/{name}.html").as_uri())
+def test_a_page_opens_from_disk_and_fits_a_phone(page, visit, name):
+    visit(f"{name}.html")
     assert page.locator("h1").count() == 1
-    assert page.locator("details.code[open], .failure").count() == 0
+    assert page.locator("#failing-cell").count() == 0
     images = page.eval_on_selector_all("img", "all => all.map(i => [i.alt, i.naturalWidth])")
-    assert all(len(alt) > 20 and width for alt, width in images)
-    for link in page.eval_on_selector_all("a", "all => all.map(a => a.href)"):
-        address = urlparse(link)
-        if address.scheme == "file":
+    assert all(len(alt) > 12 and width for alt, width in images)
+    ids = page.eval_on_selector_all("[id]", "all => all.map(e => e.id)")
+    assert len(set(ids)) == len(ids)
+    for link in set(page.eval_on_selector_all("a", "all => all.map(a => a.href)")):
+        if (address := urlparse(link)).scheme == "file":
             target = Path(url2pathname(address.path))
             assert target.is_file()
-            assert not address.fragment or f'id="{address.fragment}"' in target.read_text("utf-8")
-    prose = "".join(page.locator("main.article > p").all_inner_texts())
+            assert not address.fragment or f'id="{unquote(address.fragment)}"' in text_of(target)
+    prose = "".join(page.locator("main > p").all_inner_texts())
     assert "$$" not in prose and "\\frac" not in prose
+    assert not page.locator("th, td").get_by_text("by_construction").count()
 
     page.set_viewport_size({"width": 375, "height": 700})
     page.eval_on_selector_all("details", "all => all.forEach(d => d.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    right = "all => all.map(e => e.getBoundingClientRect().right)"
+    assert max(page.eval_on_selector_all("img, .verdict, h1", right)) <= 375
+    uncued = "all => all.filter(e => e.scrollWidth > e.clientWidth + 1).length"
+    page.evaluate("new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))")
+    assert not page.eval_on_selector_all("div.scroll:not(.more)", uncued)
 
 
-def test_the_four_papers_fit_the_first_screen(page, smoke_run):
-    page.goto((smoke_run / "reports/index.html").as_uri())
-    boxes = [card.bounding_box() for card in page.locator(".card:has(img)").all()]
-    assert len(boxes) == 4
-    assert max(box["y"] + box["height"] for box in boxes) <= 900
+def test_the_front_page_says_what_each_paper_concludes_and_what_we_found(page, visit, claims):
+    visit("index.html")
+    overview = page.locator(".overview")
+    assert overview.locator("li").count() == 4
+    assert sum(overview.bounding_box()[side] for side in ("y", "height")) <= 900
+    for paper in report.published("papers").itertuples():
+        section = page.locator(f"#{paper.paper}")
+        own = claims[(claims.paper == paper.paper) & claims.headline]
+        for words in (paper.concludes, summary.tally(own), *own.statement):
+            expect(section).to_contain_text(words)
+        assert section.locator(f'a[href="{paper.url}"]').count()
+        assert ("SmolLM" in section.locator("dl").inner_text()) == (paper.paper in PAPERS[2:])
+        picture = section.locator("img")
+        pixels = imread(url2pathname(urlparse(picture.evaluate("i => i.src")).path)).shape[1]
+        assert picture.bounding_box()["width"] > 0.6 * pixels  # text of 10 px or more
 
 
-@pytest.mark.parametrize("paper", ["support", "parity", "memory", "guard"])
+def test_search_and_filters_narrow_the_claims_and_survive_a_reload(page, visit, claims):
+    visit("claims.html")
+    expect(page.locator(ROWS)).to_have_count(len(claims))
+    page.get_by_role("searchbox").fill("prange")
+    found = page.locator(ROWS).evaluate_all("rows => rows.map(row => row.dataset.id)")
+    assert set(claims.index[claims.statement.str.contains("Prange")]) <= set(found)
+    assert 0 < len(found) < 20
+    page.get_by_role("searchbox").fill("")
+    page.locator("[name=verdict]").select_option("fails")
+    expect(page.locator(ROWS)).to_have_count(claims.verdict.isin(ledger.FAILING).sum().item())
+    page.locator("[name=verdict]").select_option("reproduced")
+    page.locator("[name=paper]").select_option("support")
+    page.locator("[name=kind]").select_option("table_cell")
+    page.reload()
+    chosen = claims.query("verdict == 'reproduced' and paper == 'support' and kind == 'table_cell'")
+    expect(page.locator(ROWS)).to_have_count(len(chosen))
+
+
+def test_a_count_on_the_front_page_leads_to_that_many_claims(page, visit):
+    visit("index.html")
+    link = page.locator("#parity .counts a").first
+    number = int(link.inner_text())
+    link.click()
+    expect(page.locator(ROWS)).to_have_count(number)
+
+
+def test_without_scripts_every_claim_is_listed(browser, smoke_run, claims):
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto((smoke_run / "reports/claims.html").as_uri())
+        assert page.locator(ROWS).count() == len(claims)
+        assert not page.locator("#filters").is_visible()
+
+
+def test_every_measured_claim_names_evidence_that_its_page_has(smoke_run, claims):
+    measured = claims[claims.verdict != "not_run"]
+    assert not list(measured.index[measured.evidence.isna()])
+    for name, _, anchor in set(measured.evidence.str.partition("#").itertuples(index=False)):
+        assert f'<figure id="{anchor}"' in text_of(smoke_run / "reports" / name), anchor
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_headline_and_failing_claims_land_on_their_evidence(page, visit, claims, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    chosen = claims[
+        (claims.headline | claims.verdict.isin(ledger.FAILING)) & claims.evidence.notna()
+    ]
+    assert len(chosen)
+    visit("claims.html")
+    link = "rows => rows.map(r => [r.dataset.id, r.querySelector('a').href])"
+    links = dict(page.eval_on_selector_all("#claims tbody tr", link))
+    for claim in chosen.itertuples():
+        page.goto(links[claim.Index])
+        figure = page.locator(f'figure[id="{claim.evidence.partition("#")[2]}"]')
+        landing = figure.locator(".landing:visible")
+        expect(landing).to_be_in_viewport()
+        expect(figure.locator("img, table, pre, figcaption").first).to_be_in_viewport()
+        for words in (claim.statement, claim.verdict.replace("_", " "), "Tolerance", claim.source):
+            expect(landing).to_contain_text(words)
+        landing.get_by_text("Show its code").click()
+        expect(page.locator(":target .highlight")).to_be_in_viewport()
+
+
+def test_the_menu_closes_and_the_keyboard_can_skip_it(page, visit):
+    visit("index.html")
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("Skip to the content")).to_be_in_viewport()
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_be_focused()
+    for close in (lambda: page.keyboard.press("Escape"), lambda: page.mouse.click(1270, 600)):
+        page.locator("nav summary").click()
+        expect(page.locator("nav ul")).to_be_visible()
+        close()
+        expect(page.locator("nav ul")).to_be_hidden()
+
+
+@pytest.mark.parametrize("paper", PAPERS)
 def test_each_paper_has_a_control_with_a_still_in_its_place(smoke_run, paper):
     pages = smoke_run.glob(f"reports/*_{paper}_*.html")
-    assert any("to move the controls" in path.read_text("utf-8") for path in pages)
+    assert any("to move the controls" in text_of(path) for path in pages)
 
 
 def test_no_label_runs_off_its_figure(smoke_run):
@@ -91,44 +167,3 @@ def test_no_label_runs_off_its_figure(smoke_run):
     for path in pictures:
         pixels = imread(path)
         assert np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]).min() == 1, path
-
-
-@pytest.fixture
-def lab(installed, tmp_path):
-    """`memfront lab` from the wheel, with settings of its own. Gives a notebook's address."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    names = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"]
-    variables = {name: str(tmp_path / name) for name in names} | {"JUPYTER_TOKEN": "test"}
-    command = [installed, "lab", "--no-browser", "--ip=127.0.0.1", f"--port={port}"]
-    command += ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | variables) as server:
-        try:
-            for _ in range(240):
-                assert server.poll() is None
-                try:
-                    httpx.get(f"http://127.0.0.1:{port}/api", trust_env=False)
-                    break
-                except httpx.TransportError:
-                    time.sleep(0.5)
-            yield f"http://127.0.0.1:{port}/lab/tree/10_support_task.ipynb?token=test"
-        finally:
-            server.terminate()
-
-
-def test_a_reader_runs_a_notebook_in_jupyterlab_and_moves_a_control(lab, page, tmp_path):
-    page.set_viewport_size({"width": 1300, "height": 6000})  # JupyterLab draws only what is in view
-    page.set_default_timeout(60_000)
-    page.goto(lab)
-    page.get_by_text("Python 3 | Idle").wait_for()
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
-    picture = page.locator(".widget-html img")
-    before = picture.get_attribute("src")
-    page.locator(".noUi-handle").last.press("ArrowLeft")
-    expect(picture).not_to_have_attribute("src", before, timeout=60_000)
-    page.locator(".widget-text input").fill("A=A*2")
-    page.keyboard.press("Enter")
-    page.locator(".widget-html").get_by_text("expected a step like").wait_for()
-    assert list(tmp_path.glob("**/runs/explore/figures/support_example.png"))

@@ -4,6 +4,7 @@ import subprocess
 import pandas as pd
 import pytest
 
+from memfront.core import files
 from memfront.report import catalogue
 
 
@@ -27,3 +28,40 @@ def test_an_install_from_a_git_url(installer, root, tmp_path):
     command = installer(f"git+{root.as_uri()}", tmp_path / "venv")
     subprocess.run([command, "reproduce", "--profile", "smoke"], cwd=tmp_path, check=True)
     assert (tmp_path / "runs/smoke/reports/90_summary.html").exists()
+
+
+MINE = """# %% [markdown]
+# # My own
+
+# %% tags=["parameters"]
+profile = None
+out = None
+
+# %%
+from memfront import report
+
+report.start("15_support_mine", profile, out)
+report.table("support_mine", report.published("mine"))
+report.claim("mine.two", 1 + 1)
+report.finish()
+"""
+
+
+def test_from_a_wheel_a_users_own_notebook_and_claims_run(installed, tmp_path):
+    header = "id,paper,notebook,statement,relation,published,source\n"
+    ledger = tmp_path / "data/published/claims.csv"
+    files.write_text(tmp_path / "notebooks/15_support_mine.py", MINE)
+    files.write_text(tmp_path / "notebooks/15_unrelated.py", "raise SystemExit")
+    files.write_text(tmp_path / "data/published/mine.csv", "x\n2\n")
+    command = [installed, "reproduce", "--only", "15_"]
+
+    files.write_text(ledger, header + "mine.two,support,15_support_mine,It is two,eq,two,Intro\n")
+    refused = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert refused.returncode == 2 and refused.stderr.count("\n") == 1
+    assert "claims.csv, line 2: published must be a number" in refused.stderr
+
+    files.write_text(ledger, ledger.read_text().replace(",two,", ",2,"))
+    subprocess.run(command, cwd=tmp_path, check=True)
+    claims = pd.read_csv(tmp_path / "data/results/claims.csv", index_col="id")
+    assert claims.verdict["mine.two"] == "reproduced" and "support.main.half" in claims.index
+    assert 'href="15_support_mine.html#' in (tmp_path / "reports/claims.html").read_text("utf-8")

@@ -96,3 +96,11 @@ def test_a_cell_that_fails_the_second_time_leaves_its_old_variables_stale(run):
         run(name)
     run("sweep", "drawn = 1 / 0")
     assert kinds(run("claims")) == ["note"]
+
+
+@pytest.mark.parametrize("drawing", ["style.axes()", "style.panels(2)", "style.axes().figure"])
+def test_a_plot_on_a_cells_last_line_is_a_picture(run, drawing):
+    run("draw", f"from memfront.core import style\ndrawn = {drawing}")
+    shell = InteractiveShell.instance()
+    shown = shell.display_formatter.format(shell.user_ns["drawn"])[0]
+    assert shown["image/png"]

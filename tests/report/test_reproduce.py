@@ -1,5 +1,6 @@
 """`memfront reproduce`, on small notebooks made for the test."""
 
+import io
 import json
 import signal
 import subprocess
@@ -11,7 +12,9 @@ import psutil
 import pytest
 
 from memfront.cli import lab
-from memfront.core import paths
+from memfront.core import files, paths
+from memfront.report import agreement, summary
+from memfront.report.layout import Layout
 
 HEAD = """# %% [markdown]
 # # The notebook {name}
@@ -54,7 +57,7 @@ def test_a_failing_notebook_stops_nothing_and_spoils_nothing(cli, write, tmp_pat
     write("51_support_b", table.format("b") + "report.finish()")
     write("60_parity_c", "import os\nif size > 1: os._exit(1)")
     assert cli("reproduce", "--only", "50_").code == 0
-    assert "A &lt;b&gt;finding" in (tmp_path / "reports/index.html").read_text()
+    assert "A &lt;b&gt;finding" in (tmp_path / "reports/claims.html").read_text()
 
     outcome = cli("reproduce", "-p", "size", "5", "--out", ".", "-p", "lengths", "7", "--json")
     assert outcome.code == 1
@@ -133,3 +136,51 @@ def test_copying_notebooks_out_never_overwrites(tmp_path):
     assert (tmp_path / "10_support_task.py").read_text() == "mine"
     assert not (tmp_path / "10_support_task.ipynb").exists()
     assert (tmp_path / "11_support_main.py").exists()
+
+
+def test_a_run_ends_by_comparing_its_tables_with_the_committed_ones(cli, write, monkeypatch):
+    before = {"near.csv": b"x,word\n0.33334,a\n", "far.csv": b"x,word\n0.334,a\n", "gone.csv": b"x"}
+    monkeypatch.setattr(agreement, "committed", lambda: before | {"other.csv": b"x,word\n0.3333,b"})
+    code = "for name in ('near', 'far', 'other', 'new'):\n"
+    write(
+        "50_support_a", code + "    report.table(name, pd.DataFrame({'x': [1 / 3], 'word': 'a'}))"
+    )
+    assert cli("reproduce").out.splitlines()[-4:-1] == [
+        "1 of 3 tables agree with the committed ones, to within 0.1%",
+        "  far.csv, line 2: x is 0.3333, and was 0.334",
+        "  other.csv, line 2: word is a, and was b",
+    ]
+
+
+def test_a_changed_verdict_disagrees_and_a_notebook_that_did_not_run_does_not(tmp_path):
+    before, layout = agreement.committed(), Layout(tmp_path)
+    claims = pd.read_csv(io.BytesIO(before["claims.csv"]))
+    claims.loc[claims.id == "support.main.half", "verdict"] = "not_run"
+    files.write_csv(layout.results / "claims.csv", claims)
+    files.write_bytes(layout.results / "findings.csv", before["findings.csv"])
+    assert not any(agreement.compare(layout, before, ["12_support_scale"], []).values())
+    found = agreement.compare(layout, before, ["11_support_main"], [])
+    assert found["claims.csv"] == "support.main.half: verdict is not_run, and was reproduced"
+
+
+def test_a_page_holds_no_download_bar_and_no_link_to_a_page_that_is_absent(cli, write, tmp_path):
+    bar = "import ipywidgets\ndisplay(ipywidgets.HTML('Downloading'))\n"
+    page = "report.attach('run.html', '<h1>A run</h1>')\n"
+    write("50_support_a", bar + page + "# %% [markdown]\n# See [the other](51_support_b.ipynb).")
+    write("51_support_b", "")
+    assert cli("reproduce", "--only", "50_").code == 0
+    html = (tmp_path / "reports/50_support_a.html").read_text()
+    assert "HTML(value" not in html and "See the other." in html
+    assert '<a href="../data/results/run.html">file run.html</a>' in html
+
+
+def test_a_summary_of_a_few_notebooks_says_what_was_not_run():
+    claims = pd.DataFrame({"verdict": ["reproduced", "differs", *["inconclusive"] * 3, "not_run"]})
+    assert summary.tally(claims) == "1 holds, 1 fails, 3 are undecided and 1 was not run"
+    for paper in summary.papers({}):
+        assert paper.found == f"None of its {len(paper.claims)} claims has been run."
+
+
+def test_lab_refuses_a_folder_that_is_not_there(cli, tmp_path):
+    outcome = cli("lab", f"--notebook-dir={tmp_path / 'absent'}")
+    assert outcome.code == 2 and "absent: --notebook-dir is not a folder" in outcome.err

@@ -9,18 +9,20 @@ from memfront.core.errors import unknown
 
 app = typer.Typer()
 
-PAPERS = ("support", "parity", "memory", "guard")
-
 
 @app.command()
 def cache(
-    action: Annotated[str, typer.Argument(metavar="[show|clear]")] = "show",
+    action: Annotated[
+        str,
+        typer.Argument(metavar="[show|clear]", help="Whether to count the results or remove them."),
+    ] = "show",
     clear: Annotated[bool, typer.Option("--clear", help="The same as the action clear.")] = False,
     paper: Annotated[str | None, typer.Option(help="Clear only this paper's results.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Show or clear the cache of results. MEMFRONT_CACHE moves it."""
     from memfront.core import cache, paths
+    from memfront.core.fingerprints import PAPERS
 
     if action not in ("show", "clear"):
         raise unknown("action", action, ["show", "clear"])

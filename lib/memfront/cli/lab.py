@@ -1,19 +1,26 @@
 """`memfront lab`: JupyterLab on the notebooks."""
 
+import argparse
+import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import typer
 
 from memfront.core import files, paths
+from memfront.core.errors import InputError
 
 app = typer.Typer()
 
-OFFLINE = [
-    "--LabApp.news_url=None",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    "--LabApp.extension_manager=readonly",
-]
+FIRST = "00_start.ipynb"
+SETTINGS = {
+    "--LabApp.news_url": "None",
+    "--LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager": "readonly",
+    "--ContentsManager.pre_save_hook": f"{__name__}.keep_stills",
+}
+WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def copy_out(folder: Path) -> Path:
@@ -25,18 +32,55 @@ def copy_out(folder: Path) -> Path:
     return folder
 
 
+def keep_stills(model: dict[str, Any], **_: Any) -> None:
+    """Save a control as its still picture, since it dies with its kernel, and no spent bar."""
+    cells = model["content"]["cells"] if model.get("type") == "notebook" else []
+    for cell in (cell for cell in cells if "outputs" in cell):
+        for output in cell["outputs"]:
+            if "memfront" in output.get("metadata", {}):
+                output["data"].pop(WIDGET, None)
+        cell["outputs"] = [o for o in cell["outputs"] if o.get("data") != {"text/plain": ""}]
+
+
+def _folder(arguments: list[str]) -> tuple[Path | None, list[str]]:
+    """The folder that the user asked for, if any, and the other arguments."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--notebook-dir", "--ServerApp.root_dir", "--ServerApp.notebook_dir")
+    try:
+        found, others = parser.parse_known_args(arguments)
+    except argparse.ArgumentError:
+        raise InputError("--notebook-dir takes a folder") from None
+    if found.notebook_dir is None:
+        return None, others
+    if not (folder := Path(found.notebook_dir).expanduser()).is_dir():
+        raise InputError("--notebook-dir is not a folder", folder)
+    return folder.resolve(), others
+
+
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def lab(context: typer.Context) -> None:
-    """Open the notebooks in JupyterLab.
+    """Open the notebooks in JupyterLab, at the first one.
 
     Outside a checkout they are first copied to ./notebooks, never overwriting. Other arguments,
-    such as --no-browser or --port 8890, go to JupyterLab.
+    such as --no-browser, --port 8890 or --notebook-dir FOLDER, go to JupyterLab.
     """
+    folder, others = _folder(context.args)
+    if folder is None:
+        folder = paths.home()
+        if not paths.IN_CHECKOUT:
+            copy_out(folder / "notebooks")
+    settings = SETTINGS | {"--ServerApp.root_dir": str(folder)}
+    for first in (FIRST, f"notebooks/{FIRST}"):
+        if (folder / first).exists():
+            settings["--LabApp.default_url"] = f"/lab/tree/{first}"
+    given = {argument.partition("=")[0] for argument in others}
+    ours = [f"{name}={value}" for name, value in settings.items() if name not in given]
+
     from jupyterlab.labapp import LabApp
 
     from memfront.report.kernels import own_kernel
 
-    folder = paths.NOTEBOOKS if paths.IN_CHECKOUT else copy_out(Path("notebooks").resolve())
-    print(f"Notebooks: {folder}", file=sys.stderr)
-    with own_kernel({}):
-        LabApp.launch_instance([f"--ServerApp.root_dir={folder}", *OFFLINE, *context.args])
+    print(f"Serving {folder}", file=sys.stderr)
+    # Tables must be written inside the served folder, or their links would lead nowhere.
+    with own_kernel({"MEMFRONT_OUT": os.environ.get("MEMFRONT_OUT") or f"{folder}/runs/explore"}):
+        LabApp.launch_instance([*ours, *others])

@@ -31,11 +31,14 @@ def reproduce(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Default: here for a plain quick run, else runs/<profile>."
+            metavar="DIR",
+            help="Where to write. A plain quick run writes here, and any other to runs/PROFILE.",
         ),
     ] = None,
     data_dir: options.DataDir = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Ignore the cache.")] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Compute everything again, ignoring the cache.")
+    ] = False,
     scheduler: options.Scheduler = None,
     models: options.Models = None,
     base_url: options.BaseUrl = None,
@@ -49,8 +52,8 @@ def reproduce(
     """
     from dataclasses import asdict
 
-    from memfront.core import files, profiles
-    from memfront.report import catalogue, results, runner, site
+    from memfront.core import files, paths, profiles
+    from memfront.report import agreement, catalogue, own, results, runner, site, summary
     from memfront.report.layout import Layout
 
     if data_dir and not data_dir.is_dir():
@@ -58,28 +61,50 @@ def reproduce(
     data = str(data_dir.resolve()) if data_dir else None
     chosen = profiles.Profile(profile, tuple(models or ()), base_url, device, dtype, data)
     given = _parameters(context.args)
-    notebooks = catalogue.select(only or [])
+    notebooks = [catalogue.Notebook(path) for path in own.select(only or [])]
     parameters = catalogue.assign(notebooks, given)
+    own.claims()  # a mistake in the ledger is refused before any work
     plain = chosen == profiles.Profile() and not given
     layout = Layout((out or (Path() if plain else Path("runs", profile))).resolve())
     layout.reports.mkdir(parents=True, exist_ok=True)
+    before = agreement.committed() if plain else {}
 
     with files.lock(layout.reports / ".lock"):  # an unwritable folder fails here, before the work
         outcomes = _run(runner.Job(notebooks, parameters, chosen, layout, fresh, scheduler))
         command = _without_passwords(shlex.join(["memfront", *sys.argv[1:]]))
         settings = asdict(chosen) | {"base_url": base_url and _without_passwords(base_url)}
         claims = site.build(layout, command, profile=settings)
+        failed = [outcome.notebook for outcome in outcomes if outcome.error]
+        whole = [outcome.notebook for outcome in outcomes if not outcome.error]
+        # The summary's tables count the other notebooks, so they need every one.
+        all_ran = len(whole) == len(paths.notebooks())
+        tables = [t for o in outcomes for t in o.tables if all_ran or "summary" not in o.notebook]
+        compared = agreement.compare(layout, before, whole, tables) if whole else {}
 
-    failed = [outcome.notebook for outcome in outcomes if outcome.error]
-    counts, headline = results.count(claims), results.count(claims[claims.headline])
+    groups = {"headline claims": claims[claims.headline]}
+    groups |= {name: claims[claims.kind == kind] for kind, name in summary.KINDS.items()}
+    differing = {name: why for name, why in compared.items() if why}
     if as_json:
-        report = {"claims": counts, "headline": headline, "failed": failed, "report": layout.index}
-        options.print_json(report)
+        report = {
+            "claims": results.count(claims),
+            "headline": results.count(claims[claims.headline]),
+        }
+        kinds = {kind: results.count(part) for kind, part in claims.groupby("kind")}
+        options.print_json(
+            report
+            | {"kinds": kinds, "failed": failed, "report": layout.index}
+            | {"compared": len(compared), "differing": differing}
+        )
     else:
         if failed:
             print(f"Failed: {', '.join(failed)}")
-        for label, verdicts in (("Headline claims", headline), ("All claims", counts)):
-            print(f"{label}: {', '.join(f'{n} {verdict}' for verdict, n in verdicts.items())}")
+        for label, part in groups.items():
+            print(f"{label.capitalize()}: {summary.tally(part)}")
+        if compared:
+            agree = f"{len(compared) - len(differing)} of {len(compared)} tables agree"
+            print(f"{agree} with the committed ones, to within {agreement.RELATIVE:.1%}")
+        for name, why in differing.items():
+            print(f"  {name}, {why}")
         print(f"Report: {layout.index}")
     raise typer.Exit(1 if failed else 0)
 

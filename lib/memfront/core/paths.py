@@ -7,16 +7,29 @@ PACKAGE = Path(__file__).resolve().parents[1]
 IN_CHECKOUT = not (PACKAGE / "bundled").is_dir()
 ROOT = PACKAGE.parents[1] if IN_CHECKOUT else PACKAGE / "bundled"
 NOTEBOOKS = ROOT / "notebooks"
+NUMBERED = "[0-9][0-9]_*.py"
+
+
+def home() -> Path:
+    """The checkout; or, from a wheel, the working folder, which may hold a `notebooks` folder."""
+    if IN_CHECKOUT:
+        return ROOT
+    return Path.cwd().parent if Path.cwd().name == "notebooks" else Path.cwd()
 
 
 def notebooks() -> list[Path]:
-    """The source of every notebook, in reading order."""
-    return sorted(NOTEBOOKS.glob("[0-9][0-9]_*.py"))
+    """The source of every notebook in reading order: ours, and the user's own under other names."""
+    found = {path.name: path for path in NOTEBOOKS.glob(NUMBERED)}
+    for path in [] if IN_CHECKOUT else (home() / "notebooks").glob(NUMBERED):
+        if path.is_file() and b"report.start(" in path.read_bytes():  # or it is another project's
+            found.setdefault(path.name, path)
+    return [found[name] for name in sorted(found)]
 
 
 def published(name: str = "") -> Path:
-    """A file of the papers' own figures."""
-    return ROOT / "data" / "published" / name
+    """A file of the papers' own figures: ours, or else the user's own."""
+    ours, own = (folder / "data" / "published" / name for folder in (ROOT, home()))
+    return own if own.exists() and not ours.exists() else ours
 
 
 def recorded(name: str = "") -> Path:

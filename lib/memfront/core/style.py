@@ -1,6 +1,11 @@
-"""One look for every figure. Figures are made without pyplot, so none is shown by accident."""
+"""One look for every figure. Figures are made without pyplot, so none is shown by accident.
 
+In a notebook, axes on a cell's last line are shown as their figure.
+"""
+
+import base64
 import io
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +44,28 @@ def figure(size: tuple[float, float] | None = None) -> Figure:
         )
     )
     mpl.rcParams["axes.prop_cycle"] = cycler(color=PALETTE)
+    if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
+        for kind in (Axes, Figure, _Panels):
+            shell.display_formatter.mimebundle_formatter.for_type(kind, _displayed)
     return Figure(figsize=size)
+
+
+class _Panels(list[Axes]):
+    """The axes of one figure."""
+
+
+def _whole(drawing: Axes | Figure | list[Axes]) -> Any:
+    first: Any = drawing if isinstance(drawing, Axes | Figure) else next(iter(drawing))
+    return first.get_figure(root=True)
+
+
+def _displayed(drawing: Axes | Figure | list[Axes], **_: Any) -> dict[str, Any] | None:
+    whole = _whole(drawing)
+    if whole.canvas.manager:  # pyplot shows its own figures
+        return None
+    titles = [whole.get_suptitle(), *(ax.get_title("left") for ax in whole.axes)]
+    text = f"Figure: {next(filter(None, titles), 'untitled')}"
+    return {"image/png": base64.b64encode(pictures(whole, "png")[0]).decode(), "text/plain": text}
 
 
 def axes(ax: Axes | None = None, size: tuple[float, float] | None = None) -> Axes:
@@ -52,7 +78,7 @@ def panels(
 ) -> list[Axes]:
     """The axes of a new figure, row by row. `shared` goes to `subplots` (sharey=True, say)."""
     size = size or (min(4.2 * columns, 10.0), 3.6 * rows)
-    return list(figure(size).subplots(rows, columns, squeeze=False, **shared).flat)
+    return _Panels(figure(size).subplots(rows, columns, squeeze=False, **shared).flat)
 
 
 def percent(axis: Axis) -> None:
@@ -65,8 +91,7 @@ def pictures(drawing: Axes | Figure | list[Axes], *kinds: str) -> list[bytes]:
 
     The page is fitted to what was drawn, so that no label is ever cut off.
     """
-    first: Any = drawing if isinstance(drawing, Axes | Figure) else next(iter(drawing))
-    whole = first.get_figure(root=True)
+    whole = _whole(drawing)
     whole.draw_without_rendering()
     whole.set_layout_engine("none")  # laying out is most of the cost; once serves every kind
     page, found = whole.get_tightbbox().padded(0.1), []

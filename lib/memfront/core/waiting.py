@@ -25,6 +25,11 @@ def _request() -> str | None:
     return request["header"]["msg_id"] if request and asked else None
 
 
+def attended() -> bool:
+    """Whether a person is running this cell, rather than papermill or nbval."""
+    return _request() is not None
+
+
 def _draw(request: str) -> None:
     from IPython.display import display
 

@@ -11,6 +11,7 @@ import pandas as pd
 Formats = Mapping[Any, str | Callable[[Any], str]] | str | None
 
 SHOWN_ROWS = 120
+WORDS = {"nll": "NLL", "holm": "(Holm)"}  # of a column's name, as a reader knows them
 
 
 def flat(frame: pd.DataFrame) -> pd.DataFrame:
@@ -23,6 +24,10 @@ def flat(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _header(name: Any) -> str:
     return " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
+
+
+def heading(name: str) -> str:
+    return " ".join(WORDS.get(word, word) for word in name.replace("_", " ").split(" "))
 
 
 def cell(value: Any, spec: str | Callable[[Any], str] | None = None) -> str:
@@ -67,7 +72,7 @@ def bundle(frame: pd.DataFrame, formats: Formats = None, rows: int = SHOWN_ROWS)
     html = (
         '<table class="tex2jax_ignore mathjax_ignore">'  # or JupyterLab reads $ as a formula
         + (f"<caption>{more}</caption>" if more else "")
-        + f"<thead>{row('th', [name.replace('_', ' ') for name in text.columns])}</thead>"
+        + f"<thead>{row('th', map(heading, text.columns))}</thead>"
         + f"<tbody>{''.join(row('td', values) for values in text.to_numpy())}</tbody></table>"
     )
     lines = [" | ".join(values) for values in [text.columns, *text.to_numpy()]]

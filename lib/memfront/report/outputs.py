@@ -1,14 +1,18 @@
 """Tables, figures and files: each is saved, then shown with a note of where it went."""
 
 import base64
+import os
 import re
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from memfront.core import files, style
+from memfront.core import files, style, waiting
 from memfront.core.errors import InputError
 from memfront.report import formatting
 from memfront.report.running import current
@@ -41,6 +45,15 @@ def _checked(name: str) -> str:
     return name
 
 
+def _link(file: str) -> str:
+    """To the file just written; or, in outputs that are kept, to the one that is kept with them."""
+    target = f"../data/results/{file}"
+    if waiting.attended():
+        with suppress(ValueError):  # Windows has no path from one drive to another
+            target = Path(os.path.relpath(current().layout.results / file)).as_posix()
+    return f'<p class="memfront-file"><a href="{quote(target)}">{file}</a></p>'
+
+
 def table(
     name: str,
     frame: pd.DataFrame,
@@ -51,6 +64,7 @@ def table(
     file = f"{_checked(name)}.csv"
     files.write_csv(current().layout.results / file, formatting.flat(frame), FLOAT_FORMAT)
     shown = formatting.bundle(frame if show is None else show, formats)
+    shown["text/html"] += _link(file)
     show_output(shown, kind="table", name=name, links={"CSV": f"data/results/{file}"})
 
 
@@ -71,7 +85,8 @@ def attach(name: str, text: str) -> None:
     """Save `text` as `data/results/<name>`, and link it from the report."""
     files.write_text(current().layout.results / _checked(name), text)
     link = f"data/results/{name}"
-    show_output({"text/plain": f"Wrote {link}"}, kind="file", name=name, links={"file": link})
+    shown = {"text/html": _link(name), "text/plain": f"Wrote {link}"}
+    show_output(shown, kind="file", name=name, links={"file": link})
 
 
 def image_bundle(png: bytes, alt: str) -> dict[str, Any]:

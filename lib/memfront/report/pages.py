@@ -1,23 +1,27 @@
-"""An executed notebook as HTML, through nbconvert, with nothing to fetch from a network."""
+"""The parts of an executed notebook as HTML, with nothing to fetch from a network."""
 
 import re
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from html import unescape
+from urllib.parse import unquote
 
 import nbformat
 from latex2mathml.converter import convert
-from nbconvert import TemplateExporter
-from nbconvert.filters import strip_ansi
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-TEMPLATES = Path(__file__).with_name("templates")
+from memfront.report.outputs import WIDGET
+
+# A cell that only draws or records is folded. Any other is part of the lesson.
+REPORTS = re.compile(r"\breport\.(?!published)\w+\(")
 
 
 class _Renderer(IPythonRenderer):
     """Formulas become MathML, which browsers draw themselves; nbconvert's MathJax needs a CDN."""
+
+    pages: Collection[str] = ()  # the notebooks that have one
 
     def inline_math(self, body: str) -> str:
         # The converter leaves the text of \text{...} unescaped.
@@ -35,12 +39,22 @@ class _Renderer(IPythonRenderer):
         return self.block_math(f"\\begin{{{name}}}{body}\\end{{{name}}}")
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
-        return super().link(text, re.sub(r"^(\d\d_\w+)\.(ipynb|py)", r"\1.html", url), title)
+        if not (notebook := re.fullmatch(r"(\d\d_[^/]+)\.(?:ipynb|py)(#.*)?", url)):
+            return super().link(text, url, title)
+        if unquote(notebook[1]) not in self.pages:
+            return text
+        return super().link(text, f"{notebook[1]}.html{notebook[2] or ''}", title)
+
+    def text(self, text: str) -> str:
+        return super().text(unescape(text))  # `&lt;` stands for a character, as in JupyterLab
 
 
-def markdown(source: str) -> str:
-    html = MarkdownWithMath(_Renderer(escape=True, exclude_anchor_links=True)).render(source)
-    return html.replace("<table>", '<div class="scroll"><table>').replace(
+def markdown(source: str, pages: Collection[str] = ()) -> str:
+    """A link to a notebook leads to its page if it is among `pages`, and is otherwise text."""
+    renderer = _Renderer(escape=True, exclude_anchor_links=True)
+    renderer.pages = pages
+    html = MarkdownWithMath(renderer).render(source)
+    return html.replace("<table>", '<div class="scroll" tabindex="0"><table>').replace(
         "</table>", "</table></div>"
     )
 
@@ -53,21 +67,29 @@ def code_style() -> str:
     return HtmlFormatter().get_style_defs(".highlight")
 
 
-def body(notebook: nbformat.NotebookNode) -> str:
-    """The cells of a page. Whatever follows a failing cell never ran, and is left out."""
-    cells = []
+def shown(outputs: Iterable[nbformat.NotebookNode]) -> list[nbformat.NotebookNode]:
+    """Without other libraries' widgets, such as download bars, which mean nothing once stored."""
+    return [o for o in outputs if WIDGET not in o.get("data", {}) or "memfront" in o.metadata]
+
+
+def cells(notebook: nbformat.NotebookNode) -> Iterator[nbformat.NotebookNode]:
+    """The cells of a page. Whatever follows a failing cell never ran, and is left out.
+
+    An output's `facts` have an `anchor` if it is the first to bear its name.
+    """
+    anchors: set[str] = set()
     for cell in notebook.cells:
         if {"papermill-error-cell-tag", "injected-parameters"} & set(cell.metadata.get("tags", ())):
             continue
-        cells.append(cell)
-        if cell.id == notebook.metadata.memfront.get("failing_cell"):
-            cell.metadata["failed"] = True
-            break
-    filters: dict[str, Any] = {"markdown": markdown, "code": code, "plain": strip_ansi}
-    exporter = TemplateExporter(
-        template_name="base",
-        template_file="cells.html.j2",
-        extra_template_paths=[str(TEMPLATES)],
-        filters=filters,
-    )
-    return exporter.from_notebook_node(nbformat.from_dict({**notebook, "cells": cells}))[0]
+        outputs = []
+        for output in shown(cell.get("outputs", ())):
+            facts = dict(output.get("metadata", {}).get("memfront", {}))
+            if (name := facts.get("name")) and name not in anchors:
+                anchors.add(facts.setdefault("anchor", name))
+            outputs.append({**output, "facts": facts})
+        failed = cell.id == notebook.metadata.memfront.get("failing_cell")
+        folded = "parameters" in cell.metadata.get("tags", ()) or REPORTS.search(cell.source)
+        state = {"outputs": outputs, "failed": failed, "folded": bool(folded)}
+        yield nbformat.from_dict({**cell, **state})
+        if failed:
+            return

@@ -7,7 +7,7 @@ import nbformat
 
 from memfront.core import files, paths
 from memfront.core.errors import RunError
-from memfront.report import catalogue, site
+from memfront.report import catalogue, pages, site
 from memfront.report.layout import Layout
 from memfront.report.outputs import WIDGET
 
@@ -25,7 +25,7 @@ def cleaned(source: catalogue.Notebook, executed: nbformat.NotebookNode) -> nbfo
         cell.metadata = nbformat.from_dict({k: v for k, v in cell.metadata.items() if k == "tags"})
         if cell.cell_type == "code":
             cell.execution_count = count = count + 1
-            cell.outputs = [_cleaned_output(output, count) for output in done.outputs]
+            cell.outputs = [_cleaned_output(output, count) for output in pages.shown(done.outputs)]
     return notebook
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from memfront.core import files
 from memfront.core.errors import InputError
 from memfront.core.recordings import read_manifest
-from memfront.report import ledger
+from memfront.report import ledger, own
 from memfront.report.formatting import cell
 from memfront.report.layout import Layout
 from memfront.report.outputs import FLOAT_FORMAT
@@ -61,7 +61,7 @@ def unmeasured(needs: str) -> dict[str, Any]:
 def claims(measurements: Measurements) -> pd.DataFrame:
     """One row for every claim of the ledger, measured or not."""
     rows = []
-    for claim in ledger.claims().values():
+    for claim in own.claims().values():
         absent = f"Needs a run of its notebook: memfront reproduce --only {claim.notebook}"
         stored = measurements.get(claim.notebook, nothing(absent))
         measured = stored["claims"].get(claim.id) or unmeasured(stored.get("reason", absent))
@@ -98,6 +98,12 @@ def count_by(claims: pd.DataFrame, column: str) -> pd.DataFrame:
     verdicts = list(count(claims))
     counts = pd.DataFrame(rows, columns=[column, *verdicts])
     return counts.fillna(0).astype(dict.fromkeys(verdicts, int))
+
+
+def by_weight(claims: pd.DataFrame) -> pd.DataFrame:
+    """The headline claims, then those that do not hold, then the rest."""
+    keyed = claims.assign(minor=~claims.headline, holds=claims.verdict.isin(ledger.HOLDING))
+    return keyed.sort_values(["minor", "holds"], kind="stable")[claims.columns]
 
 
 def readable(rows: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +31,7 @@ class Outcome:
     notebook: str
     seconds: float
     error: str | None
+    tables: Sequence[str]  # the names of those that it wrote
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,13 @@ def execute(
         except Exception as failure:  # a dead kernel, a time-out or a syntax error
             error = f"{type(failure).__name__}: {first_line(failure)}"
         content = nbformat.read(scratch, 4) if scratch.exists() else notebook.read()
-    outcome = Outcome(notebook.name, time.monotonic() - started, error)
+    outputs = [output for cell in content.cells for output in cell.get("outputs", ())]
+    facts = [output.get("metadata", {}).get("memfront", {}) for output in outputs]
+    tables = [shown["name"] for shown in facts if shown.get("kind") == "table"]
+    outcome = Outcome(notebook.name, time.monotonic() - started, error, tables)
     content.metadata["memfront"] = {
         "profile": job.profile.name,
+        "models": list(job.profile.models),
         "parameters": dict(chosen),
         "seconds": round(outcome.seconds, 1),
         "error": error,
@@ -107,7 +111,9 @@ def run(
             outcomes.append(outcome)
             on_finish(outcome)
 
-    papers = {key: list(part) for key, part in groupby(job.notebooks, lambda n: paper_of(n.name))}
+    papers: dict[str, list[Notebook]] = {}
+    for notebook in job.notebooks:  # a user's own may be numbered apart from its paper's
+        papers.setdefault(paper_of(notebook.name), []).append(notebook)
     summary = papers.pop("summary", [])
     # Large models get the machine to themselves; small ones gain little from a second thread.
     lanes = 1 if job.profile.real_data else max(1, min(2, parallel.cores(), len(papers)))
@@ -129,6 +135,7 @@ def run(
 
 def _variables(job: Job, lanes: int) -> dict[str, str]:
     variables = job.profile.environment() | {"MEMFRONT_OUT": str(job.layout.root)}
+    variables["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # they would stay in the page, at 0%
     if lanes > 1 and "OMP_NUM_THREADS" not in os.environ:
         variables["OMP_NUM_THREADS"] = str(parallel.cores() // lanes)
     if job.scheduler:

@@ -1,17 +1,64 @@
 """The four papers side by side: for the summary notebook and the report's front page."""
 
+import json
+import re
 import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 
 from memfront.core import paths, style
-from memfront.report import ledger, results
+from memfront.report import closing, ledger, results
 from memfront.report.layout import Layout
 from memfront.report.outputs import image_bundle, show_output
 from memfront.report.running import current
+
+OUTCOMES = {
+    "holds": ledger.HOLDING,
+    "fails": ledger.FAILING,
+    "undecided": ("inconclusive",),
+    "not run": ("not_run",),
+}
+OUTCOME_OF = {verdict: name for name, verdicts in OUTCOMES.items() for verdict in verdicts}
+KINDS = {
+    "experiment": "experiments",
+    "table_cell": "table cells",
+    "arithmetic": "arithmetic",
+    "our_reading": "our readings",
+}
+_VERBS = {
+    "holds": ("holds", "hold"),
+    "fails": ("fails", "fail"),
+    "undecided": ("is undecided", "are undecided"),
+    "not run": ("was not run", "were not run"),
+}
+
+
+def tally(claims: pd.DataFrame) -> str:
+    """As in `1 holds, 1 fails and 3 are undecided`."""
+    counts = claims.verdict.map(OUTCOME_OF).value_counts()
+    *parts, last = [
+        f"{counts[name]} {verbs[int(counts[name] > 1)]}"
+        for name, verbs in _VERBS.items()
+        if name in counts
+    ] or ["none"]
+    return f"{', '.join(parts)} and {last}" if parts else last
+
+
+def score(claims: pd.DataFrame) -> pd.DataFrame:
+    """Outcomes by paper: the headline claims, then all the claims of each kind."""
+    rows = []
+    for paper, own in claims.groupby("paper", sort=False):
+        groups = {"headline": own[own.headline]}
+        groups |= {name: own[own.kind == kind] for kind, name in KINDS.items()}
+        for name, part in groups.items():
+            counts = {key: int(part.verdict.isin(v).sum()) for key, v in OUTCOMES.items()}
+            rows += [{"paper": paper, "claims": name} | counts] if len(part) else []
+    return pd.DataFrame(rows, columns=["paper", "claims", *OUTCOMES])
 
 
 @dataclass(frozen=True)
@@ -19,7 +66,10 @@ class Paper:
     name: str
     title: str
     question: str
+    concludes: str
+    setup: str
     source: str
+    url: str
     claims: pd.DataFrame
     findings: pd.DataFrame
     key_figure: dict[str, str] | None
@@ -29,59 +79,65 @@ class Paper:
         return self.claims[self.claims.headline]
 
     @property
-    def failures(self) -> pd.DataFrame:
-        failing = self.claims[self.claims.verdict.isin(ledger.FAILING)]
-        return failing.sort_values("headline", ascending=False, kind="stable")
-
-    @property
-    def holding(self) -> str:
-        parts = [
-            f"{rows.verdict.isin(ledger.HOLDING).sum()} of {len(rows)}"
-            for rows in (self.headline, self.claims)
-        ]
-        return f"{parts[0]} headline claims hold; {parts[1]} in all."
-
-    @property
-    def failed(self) -> str:
+    def found(self) -> str:
         if (self.claims.verdict == "not_run").all():
-            return "Not run."
-        if self.failures.empty:
-            return "Nothing."
-        others = len(self.failures) - 1
-        more = f", and {others} more" if others else ""
-        return f"“{self.failures.statement.iloc[0].rstrip('.')}”{more}."
+            return f"None of its {len(self.claims)} claims has been run."
+        others = self.claims[~self.claims.headline & (self.claims.kind == "experiment")]
+        more = f" Of its {len(others)} other experiments, {tally(others)}." if len(others) else ""
+        return f"Of its {len(self.headline)} headline claims, {tally(self.headline)}.{more}"
 
     @property
-    def beyond(self) -> str:
-        chosen = self.findings[self.findings.headline].head(2)
-        return " ".join(f"{text.rstrip('.')}." for text in chosen.statement) or "Not run."
+    def recorded_models(self) -> list[str]:
+        """The language models that the paper's recordings name."""
+        texts = (
+            path.read_text("utf-8") for path in paths.recorded(self.name).rglob("manifest.json")
+        )
+        named = (re.findall(r'"([\w.-]+/[\w.-]+)"', "".join(_models(json.loads(t)))) for t in texts)
+        return sorted({name for names in named for name in names})
+
+
+def _models(value: Any) -> Iterator[str]:
+    """Whatever a manifest holds under the keys `model` and `models`, at any depth, as JSON."""
+    if isinstance(value, list | dict):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from [json.dumps(item)] if key in ("model", "models") else _models(item)
 
 
 def papers(measurements: results.Measurements) -> list[Paper]:
     claims, findings = results.claims(measurements), results.findings(measurements)
     figures = {
-        results.paper_of(notebook): stored["key_figure"]
+        results.paper_of(notebook): stored["key_figure"] | {"notebook": notebook}
         for notebook, stored in measurements.items()
         if stored["key_figure"]
     }
     return [
         Paper(
-            row.paper,
-            row.title,
-            row.question,
-            row.source,
-            claims[claims.paper == row.paper],
-            findings[findings.paper == row.paper],
-            figures.get(row.paper),
+            name=name,
+            **about,
+            claims=claims[claims.paper == name],
+            findings=findings[findings.paper == name],
+            key_figure=figures.get(name),
         )
-        for row in ledger.published("papers").itertuples()
+        for name, about in ledger.published("papers").set_index("paper").to_dict("index").items()
     ]
+
+
+def contents() -> None:
+    """A link to every notebook, under its paper."""
+    titles = dict(ledger.published("papers")[["paper", "title"]].to_numpy())
+    parts: dict[str, list[str]] = {}
+    for path in paths.notebooks():
+        if path.stem != current().notebook:
+            title = titles.get(paper := results.paper_of(path.stem), paper.capitalize())
+            parts.setdefault(title, []).append(f"- `{path.stem[:2]}` {closing.link(path)}")
+    text = "\n\n".join(f"**{title}**\n\n" + "\n".join(links) for title, links in parts.items())
+    show_output({"text/markdown": text, "text/plain": "A link to every notebook."}, kind="note")
 
 
 def source() -> Layout:
     """This run's folder; or, saying so, the committed results if no paper has run there."""
     layout, committed = current().layout, Layout(paths.ROOT)
-    ran_here = any(results.paper_of(name) != "summary" for name in results.load(layout))
+    ran_here = any(stored["claims"] for stored in results.load(layout).values())
     if ran_here or not results.load(committed):
         return layout
     print("No paper's notebook has run into this folder yet: these are the committed results.")
@@ -90,14 +146,12 @@ def source() -> Layout:
 
 def show(paper: Paper, layout: Layout) -> None:
     """One paper's question, key figure and score."""
-    lines = {
-        paper.title: paper.question,
-        "Claims": paper.holding,
-        "What failed": paper.failed,
-        "Beyond the paper": paper.beyond,
-    }
-    html = "".join(f"<p><b>{escape(k)}.</b> {escape(v)}</p>" for k, v in lines.items())
-    text = "\n".join(f"{k}. {v}" for k, v in lines.items())
+    failures = paper.claims[paper.claims.verdict.isin(ledger.FAILING)]
+    lines = [(paper.title, paper.question), ("It concludes", paper.concludes)]
+    lines += [("We found", paper.found), *(("Fails", text) for text in failures.statement)]
+    lines += [("Beyond the paper", t) for t in paper.findings[paper.findings.headline].statement]
+    html = "".join(f"<p><b>{escape(k)}.</b> {escape(v)}</p>" for k, v in lines)
+    text = "\n".join(f"{k}. {v}" for k, v in lines)
     show_output({"text/html": html, "text/plain": text})
     if paper.key_figure and (png := layout.figures / f"{paper.key_figure['name']}.png").exists():
         alt = paper.key_figure["alt"]
