@@ -29,6 +29,11 @@ def install(source, folder):
     # JupyterLab looks for its pages and extensions beside the interpreter.
     for shared in ("share/jupyter", "etc/jupyter"):
         shutil.copytree(Path(sys.prefix, shared), folder / shared)
+    # Nor may a developer's PYTHONPATH bring it back, in this interpreter or in its kernels.
+    next(folder.rglob("site-packages")).joinpath("alone.pth").write_text(
+        "import os, sys; away = os.environ.pop('PYTHONPATH', '').split(os.pathsep); "
+        "sys.path[:] = [entry for entry in sys.path if entry not in away]"
+    )
     return scripts / "memfront"
 
 

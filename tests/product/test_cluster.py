@@ -1,6 +1,7 @@
 """A real Dask scheduler and two workers, on loopback."""
 
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -11,6 +12,7 @@ from typing import NamedTuple
 import distributed
 import pytest
 
+from memfront import RunError
 from memfront.core import cache, parallel
 from memfront.support import branching
 
@@ -96,3 +98,17 @@ def test_an_absent_scheduler_is_one_line(cli, tmp_path, empty_cache, monkeypatch
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         outcome = cli("support", "run", "--scheduler", address, "--output_dir", tmp_path / "run")
     assert (outcome.code, outcome.err) == (1, f"memfront: no Dask scheduler answers at {address}\n")
+
+
+def test_a_unit_that_ends_its_workers_is_blamed_on_memory(empty_cache):
+    variables = {"__name__": "__main__"}
+    exec("import os\ndef die(status): os._exit(status)", variables)
+    loopback = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        distributed.LocalCluster(
+            scheduler_kwargs={"allowed_failures": 0}, n_workers=1, **loopback
+        ) as one,
+        parallel.cluster(one.scheduler_address),
+        pytest.raises(RunError, match="lack of memory.*--memory-limit"),
+    ):
+        parallel.map(variables["die"], [1])

@@ -184,3 +184,12 @@ def test_a_summary_of_a_few_notebooks_says_what_was_not_run():
 def test_lab_refuses_a_folder_that_is_not_there(cli, tmp_path):
     outcome = cli("lab", f"--notebook-dir={tmp_path / 'absent'}")
     assert outcome.code == 2 and "absent: --notebook-dir is not a folder" in outcome.err
+
+
+def test_variables_stand_in_for_flags_that_are_not_given(cli, write, tmp_path, monkeypatch):
+    for name, value in {"MODELS": "a,b", "DEVICE": "mps", "DTYPE": "bf16"}.items():
+        monkeypatch.setenv(f"MEMFRONT_{name}", value)
+    write("50_support_a", "")
+    assert cli("reproduce", "--device", "auto").code == 0
+    used = json.loads((tmp_path / "runs/quick/reports/manifest.json").read_text())["profile"]
+    assert (used["models"], used["device"], used["dtype"]) == (["a", "b"], "auto", "bf16")

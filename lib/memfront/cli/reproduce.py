@@ -56,10 +56,18 @@ def reproduce(
     from memfront.report import agreement, catalogue, own, results, runner, site, summary
     from memfront.report.layout import Layout
 
+    usual = profiles.Profile.from_environment(profile)
+    data_dir = data_dir or (Path(usual.data_dir) if usual.data_dir else None)
     if data_dir and not data_dir.is_dir():
         raise InputError("--data-dir is not a folder", data_dir)
-    data = str(data_dir.resolve()) if data_dir else None
-    chosen = profiles.Profile(profile, tuple(models or ()), base_url, device, dtype, data)
+    chosen = profiles.Profile(
+        profile,
+        tuple(models or usual.models),
+        base_url := base_url or usual.base_url,
+        device if _is_given(context, "device") else usual.device,
+        dtype if _is_given(context, "dtype") else usual.dtype,
+        str(data_dir.resolve()) if data_dir else None,
+    )
     given = _parameters(context.args)
     notebooks = [catalogue.Notebook(path) for path in own.select(only or [])]
     parameters = catalogue.assign(notebooks, given)
@@ -107,6 +115,11 @@ def reproduce(
             print(f"  {name}, {why}")
         print(f"Report: {layout.index}")
     raise typer.Exit(1 if failed else 0)
+
+
+def _is_given(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
 
 
 def _without_passwords(text: str) -> str:
