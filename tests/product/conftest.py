@@ -31,8 +31,8 @@ def install(source, folder):
         shutil.copytree(Path(sys.prefix, shared), folder / shared)
     # Nor may a developer's PYTHONPATH bring it back, in this interpreter or in its kernels.
     next(folder.rglob("site-packages")).joinpath("alone.pth").write_text(
-        "import os, sys; away = os.environ.pop('PYTHONPATH', '').split(os.pathsep); "
-        "sys.path[:] = [entry for entry in sys.path if entry not in away]"
+        "import os, sys; sys.path[:] = (lambda away: [p for p in sys.path if p not in away])"
+        "(os.environ.pop('PYTHONPATH', '').split(os.pathsep))"
     )
     return scripts / "memfront"
 
