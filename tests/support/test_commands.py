@@ -98,3 +98,10 @@ def test_trace_reads_a_file(cli, tmp_path):
     (tmp_path / "p.txt").write_text("A=A+3\nB%5=2\n", "utf-16")
     rows = json.loads(cli("support", "trace", tmp_path / "p.txt", "--json").out)
     assert [(row["possible"], row["slots"]) for row in rows] == [(11, 4), (11, 4), (2, 1)]
+
+
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_trace_draws_a_short_or_a_long_program(cli, tmp_path, repeats):
+    outcome = cli("support", "trace", "A=A+{1,2}; B=B+A; " * repeats, "--plot", tmp_path / "t.svg")
+    assert outcome.code == 0
+    assert ("Distance from the exact" in (tmp_path / "t.svg").read_text()) == (repeats > 1)

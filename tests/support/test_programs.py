@@ -1,10 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memfront import InputError, support
-from memfront.support import branching, dense, executor
+from memfront.support import beliefs, branching, dense, executor
 from memfront.support.programs import Mix, Observe, Shift, Split
 
 TASKS = st.builds(
@@ -108,3 +110,31 @@ def test_branching_raises_the_slots_needed():
     needed = branching.slots_needed(study).set_index(["evict", "branches"])
     assert needed.slots["heaviest", 1] <= 3 < needed.slots["heaviest", 4]
     assert (needed.total_variation < branching.GOAL).all()
+
+
+def test_a_trace_takes_no_more_memory_for_a_longer_program():
+    def peak(rounds):
+        program = support.parse("A=A+{0,1,5}; B=B+A; " * rounds, modulus=101)
+        tracemalloc.start()
+        support.trace(program, support.Memory(4, evict="grow"))
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(60) < 1.2 * peak(15)
+
+
+def test_a_belief_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(beliefs, "MAX_PAIRS", 1000)
+    steps = "A=A+{0,1,5}; B=B+A; " * 50
+    assert support.trace(support.parse(steps, modulus=31), 4).table().possible.max() == 31**2
+    with pytest.raises(InputError, match="more than 1,000 pairs"):
+        support.trace(support.parse(steps, modulus=37), 4)
+
+
+@pytest.mark.parametrize("modulus", [11, 101])  # merged on a grid, and by sorting
+def test_a_split_merges_as_the_dense_filter_does(modulus):
+    program = support.parse("A=A+{0:0.5,1:0.2,1:0.3}; A=A+{0,1}", modulus)
+    belief, grid = support.trace(program, 1).targets[-1], dense.posterior(program)
+    assert np.array_equal(belief.pairs, np.nonzero(grid))
+    np.testing.assert_allclose(belief.probabilities, grid[grid > 0])

@@ -13,11 +13,33 @@ app = typer.Typer()
 
 QUERY_FAMILIES = ("all", "marginal", "relational")
 DEFAULT_FOLDER = "experiments/sparse_support_memory_executor/runs/sparse_support"
+HELP = {
+    "variant_name": "Label the rows of the results with this name.",
+    "seed": "Draw the random programs from this seed.",
+    "device": "This is only recorded, since the work is done on the CPU.",
+    "modulus": "The two registers hold numbers modulo this p, which need not be prime.",
+    "observe_mod": "An observation reveals a register's remainder when divided by this m.",
+    "observe_prob": "Each step is an observation with this probability, and otherwise arithmetic.",
+    "op_family": "Arithmetic adds constants (const), the other register (cross), or both (full).",
+    "query_family": "This is only recorded. It may be all, marginal or relational.",
+    "slot_capacity": "The memory has this many slots, each holding one pair of values.",
+    "init_strategy": "Fill the first slots evenly (stride), by chance (random), or only once an "
+    "observation has ruled pairs out (lazy).",
+    "eval_lengths": "Test programs with these numbers of steps, given between commas.",
+    "eval_k": "Score the memory after each of these numbers of steps, given between commas.",
+    "eval_query_types": "Ask all four final questions, or any of a, b, sum and diff.",
+    "eval_batch_size": "Draw programs in batches of this size, which changes the ones drawn.",
+    "eval_examples": "Draw this many programs for each length and question.",
+    "output_dir": "Write the result files to this folder.",
+    "evict": "A full memory keeps the likeliest pairs (heaviest), samples them (resample), or "
+    "takes more slots (grow).",
+}
 
 
-def _flag(name: str, help: str) -> Any:
+def _flag(name: str) -> Any:
     """The authors spell their flags with underscores; dashes work too."""
-    return typer.Option(*dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"]), help=help)
+    spellings = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"])
+    return typer.Option(*spellings, help=HELP[name])
 
 
 def _items(text: str) -> list[str]:
@@ -43,24 +65,22 @@ def _queries(text: str) -> tuple[str, ...]:
 @app.command()
 def run(
     context: typer.Context,
-    variant_name: Annotated[str, _flag("variant_name", "A label for the rows.")] = "sparse_support",
-    seed: Annotated[int, _flag("seed", "Chooses the programs.")] = 71,
-    device: Annotated[str, _flag("device", "Only recorded: this runs on the CPU.")] = "auto",
-    modulus: Annotated[int, _flag("modulus", "p, which need not be prime.")] = 11,
-    observe_mod: Annotated[int, _flag("observe_mod", "m, in A % m = r.")] = 4,
-    observe_prob: Annotated[float, _flag("observe_prob", "The share of observations.")] = 0.3,
-    op_family: Annotated[str, _flag("op_family", "full, const or cross.")] = "full",
-    query_family: Annotated[
-        str, _flag("query_family", "Only recorded: all, marginal or relational.")
-    ] = "all",
-    slot_capacity: Annotated[int, _flag("slot_capacity", "S.")] = 11,
-    init_strategy: Annotated[str, _flag("init_strategy", "stride, random or lazy.")] = "stride",
-    eval_lengths: Annotated[str, _flag("eval_lengths", "Program lengths L.")] = "3,6,9,12",
-    eval_k: Annotated[str, _flag("eval_k", "Budgets K.")] = "0,1,2,3,6,9,12",
-    eval_query_types: Annotated[str, _flag("eval_query_types", "all, or a,b,sum,diff.")] = "all",
-    eval_batch_size: Annotated[int, _flag("eval_batch_size", "Changes the programs drawn.")] = 512,
-    eval_examples: Annotated[int, _flag("eval_examples", "For each length and query type.")] = 512,
-    output_dir: Annotated[str, _flag("output_dir", "Where the files go.")] = DEFAULT_FOLDER,
+    variant_name: Annotated[str, _flag("variant_name")] = "sparse_support",
+    seed: Annotated[int, _flag("seed")] = 71,
+    device: Annotated[str, _flag("device")] = "auto",
+    modulus: Annotated[int, _flag("modulus")] = 11,
+    observe_mod: Annotated[int, _flag("observe_mod")] = 4,
+    observe_prob: Annotated[float, _flag("observe_prob")] = 0.3,
+    op_family: Annotated[str, _flag("op_family")] = "full",
+    query_family: Annotated[str, _flag("query_family")] = "all",
+    slot_capacity: Annotated[int, _flag("slot_capacity")] = 11,
+    init_strategy: Annotated[str, _flag("init_strategy")] = "stride",
+    eval_lengths: Annotated[str, _flag("eval_lengths")] = "3,6,9,12",
+    eval_k: Annotated[str, _flag("eval_k")] = "0,1,2,3,6,9,12",
+    eval_query_types: Annotated[str, _flag("eval_query_types")] = "all",
+    eval_batch_size: Annotated[int, _flag("eval_batch_size")] = 512,
+    eval_examples: Annotated[int, _flag("eval_examples")] = 512,
+    output_dir: Annotated[str, _flag("output_dir")] = DEFAULT_FOLDER,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
@@ -105,8 +125,10 @@ def run(
 
 @app.command()
 def analyze(
-    runs_dir: Annotated[Path, typer.Argument(help="A folder with one folder for each run.")],
-    out: Annotated[Path, typer.Option(metavar="DIR")] = Path("analysis"),
+    runs_dir: Annotated[Path, typer.Argument(help="Read the runs from the folders in this one.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Write the analysis to this folder.")
+    ] = Path("analysis"),
     as_json: options.Json = False,
 ) -> None:
     """Gather runs into the authors' analysis tables, summary and figures."""
@@ -121,13 +143,20 @@ def analyze(
 
 @app.command()
 def trace(
-    program: Annotated[str, typer.Argument(help="'A=A+3; B%5=2; B=B-A', or a file of steps.")],
-    modulus: Annotated[int, typer.Option(help="p.")] = 11,
-    offset: Annotated[int, typer.Option(help="d, in the starting line B = A + d.")] = 0,
-    slots: Annotated[int, typer.Option(help="S.")] = 4,
-    start: Annotated[str, typer.Option(help="stride, random or lazy.")] = "stride",
-    evict: Annotated[str, typer.Option(help="heaviest, resample or grow.")] = "heaviest",
-    seed: Annotated[int, typer.Option(help="For a random start, and for resampling.")] = 0,
+    program: Annotated[
+        str, typer.Argument(help="Give steps such as 'A=A+3; B%5=2; B=B-A', or a file of them.")
+    ],
+    modulus: Annotated[int, typer.Option(help=HELP["modulus"])] = 11,
+    offset: Annotated[
+        int, typer.Option(help="At the start, B is known to be A plus this number.")
+    ] = 0,
+    slots: Annotated[int, typer.Option(help=HELP["slot_capacity"])] = 4,
+    start: Annotated[str, typer.Option(help=HELP["init_strategy"])] = "stride",
+    evict: Annotated[str, typer.Option(help=HELP["evict"])] = "heaviest",
+    seed: Annotated[int, typer.Option(help="Seed the random start and the resampling.")] = 0,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the steps to this PNG, SVG or PDF file.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Follow a program of your own through the slots, step by step."""
@@ -139,6 +168,11 @@ def trace(
     if not parsed.steps:
         raise InputError("the program has no steps", path)
     followed = support.trace(parsed, support.Memory(slots, start, evict, seed=seed))
+    if plot:
+        from memfront.core import style
+        from memfront.support.plots.slots import overview
+
+        style.save(overview(followed), plot)
     if as_json:
         options.print_json(followed.table().to_dict("records"))
     else:

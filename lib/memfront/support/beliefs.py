@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from memfront.core.errors import InputError
 from memfront.support.programs import Mix, Observe, Shift, Split, Step
 
-MAX_PAIRS = 20_000_000  # that one split may produce
+MAX_PAIRS = 4_000_000  # in one belief, which keeps a trace within 1 GB
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +34,10 @@ class Belief:
     def probabilities(self) -> NDArray[np.float64]:
         return self.weights / self.weights.sum()
 
+    def whole(self) -> "Belief":
+        """Itself, so that a belief can stand wherever a `Line` can."""
+        return self
+
     def keep(self, which: NDArray) -> "Belief":
         return Belief(self.modulus, self.pairs[:, which], self.weights[which])
 
@@ -41,6 +45,7 @@ class Belief:
         return Belief(self.modulus, self.pairs, weights).keep(weights > 0)
 
     def after(self, step: Step) -> "Belief":
+        """Arithmetic moves every pair, and an observation deletes those that disagree."""
         p, pairs = self.modulus, self.pairs.copy()
         match step:
             case Shift(register, constant):
@@ -55,13 +60,19 @@ class Belief:
 
     def _split(self, step: Split) -> "Belief":
         """Every pair takes every branch; pairs that land on the same state merge."""
-        if len(self) * len(step.constants) > MAX_PAIRS:
+        landed = (self.after(Shift(step.register, c)).keys for c in step.constants)
+        count, cells = len(self) * len(step.constants), self.modulus**2
+        if min(count, cells) > MAX_PAIRS:
             raise InputError(f"{step} would need more than {MAX_PAIRS:,} pairs")
-        landed = np.concatenate([self.after(Shift(step.register, c)).keys for c in step.constants])
-        keys, merged = np.unique(landed, return_inverse=True)
-        weights = np.bincount(merged, np.outer(step.probabilities, self.weights).ravel())
-        pairs = np.stack(np.divmod(keys, self.modulus))
-        return Belief(self.modulus, pairs, weights.astype(float)).keep(weights > 0)
+        if count > cells // 8 and cells <= MAX_PAIRS:  # a cell for every pair spares the sorting
+            keys, weights = np.arange(cells), np.zeros(cells)
+            for where, chance in zip(landed, step.probabilities, strict=True):
+                weights[where] += chance * self.weights
+        else:
+            keys, merged = np.unique(np.concatenate([*landed]), return_inverse=True)
+            weights = np.bincount(merged, np.outer(step.probabilities, self.weights).ravel()) + 0.0
+        pairs = np.stack(np.divmod(keys[weights > 0], self.modulus))
+        return Belief(self.modulus, pairs, weights[weights > 0])
 
 
 def likelihood(step: Observe, values: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -63,7 +63,7 @@ def exact(program: Program) -> Iterator[Belief]:
 
 
 def execute(program: Program, memory: Memory) -> Iterator[Belief | Line]:
-    """What the memory holds before the first step and after each one."""
+    """What the memory holds before the first step and after each one: slots, or a lazy line."""
     generator = np.random.default_rng(memory.seed)
     p, line = program.modulus, Line.start(program.modulus, program.offset)
     held: Belief | Line = line

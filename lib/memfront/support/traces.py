@@ -1,6 +1,9 @@
 """One program, followed step by step in a bounded memory and exactly."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -11,34 +14,34 @@ from memfront.support.programs import Program
 
 @dataclass(frozen=True, repr=False)
 class Trace:
+    """It keeps a row of scores for each step, and works the beliefs out again when asked."""
+
     program: Program
     memory: Memory
-    held: tuple[Belief | Line, ...]
-    targets: tuple[Belief, ...]
+    rows: list[dict[str, Any]] = field(default_factory=list, compare=False)
 
     @property
     def labels(self) -> list[str]:
         return [f"B=A+{self.program.offset}", *map(str, self.program.steps)]
 
+    def states(self) -> Iterator[tuple[Belief | Line, Belief]]:
+        """What the memory holds and the target, at the start and after each step, one at a time."""
+        return zip(execute(self.program, self.memory), exact(self.program), strict=True)
+
+    @cached_property
+    def held(self) -> tuple[Belief | Line, ...]:
+        return tuple(execute(self.program, self.memory))
+
+    @cached_property
+    def targets(self) -> tuple[Belief, ...]:
+        return tuple(exact(self.program))
+
     def belief(self, step: int) -> Belief:
-        held = self.held[step]
-        return held.whole() if isinstance(held, Line) else held
+        return self.held[step].whole()
 
     def table(self) -> pd.DataFrame:
         """A row for the start and one for each step, scored against the target at that step."""
-        return pd.DataFrame(
-            {
-                "step": step,
-                "operation": label,
-                "possible": len(target),
-                "slots": 0 if isinstance(held, Line) else len(held),
-                **compare(self.belief(step), target),
-                "holding": "the line" if isinstance(held, Line) else repr(held),
-            }
-            for step, (label, held, target) in enumerate(
-                zip(self.labels, self.held, self.targets, strict=True)
-            )
-        )
+        return pd.DataFrame(self.rows)
 
     def __repr__(self) -> str:
         return self.table().round(3).to_string(index=False)
@@ -46,6 +49,11 @@ class Trace:
 
 def trace(program: Program, memory: Memory | int) -> Trace:
     """Run `program` in a `Memory`, or in that many of the paper's slots."""
-    memory = memory if isinstance(memory, Memory) else Memory(memory)
-    targets = tuple(exact(program))
-    return Trace(program, memory, tuple(execute(program, memory)), targets)
+    followed = Trace(program, memory if isinstance(memory, Memory) else Memory(memory))
+    labels = followed.labels
+    for step, (held, target) in enumerate(followed.states()):
+        lazy = isinstance(held, Line)
+        row = {"step": step, "operation": labels[step], "possible": len(target)}
+        row |= {"slots": 0 if lazy else len(held.whole()), **compare(held.whole(), target)}
+        followed.rows.append(row | {"holding": "the line" if lazy else repr(held)})
+    return followed
