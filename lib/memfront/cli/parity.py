@@ -5,24 +5,31 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from memfront.cli import options
+from memfront.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from memfront.parity import Circuit, Task
 
 app = typer.Typer()
 
-TASK_HELP = "tier1, tier2, tier3, small, medium or medium50."
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A circuit, plain or gzipped.")]
+TASK_HELP = "Name the task: tier1, tier2, tier3, small, medium or medium50."
+FILE_HELP = "Read the circuit from this file, which may be gzipped."
+File = Annotated[Path, typer.Argument(metavar="FILE", help=FILE_HELP)]
 AnyTask = Annotated[str | None, typer.Option("--task", help=TASK_HELP)]
-Cap = Annotated[int | None, typer.Option("--cap", min=2, help="Allow this many lines instead.")]
-Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write the circuit.")]
-Steps = Annotated[int | None, typer.Option(min=0, help="Steps of local search.")]
+Cap = Annotated[
+    int | None, typer.Option("--cap", min=2, help="Allow this many lines, in place of the limit.")
+]
+Output = Annotated[Path, typer.Option("--output", "-o", help="Write the circuit to this file.")]
+Steps = Annotated[
+    int | None, typer.Option(min=0, help="Try this many rearrangements to lower the energy.")
+]
 
 
 @contextmanager
@@ -73,59 +80,99 @@ def _show(as_json: bool, facts: Any, text: str) -> None:
         print(text)
 
 
+def _score_file(
+    path: Path, rules: "Task | None", cap: int | None, keys: list[str], final: bool, wanted: int
+) -> tuple[dict[str, Any], list[str]]:
+    """One file's facts and lines of text. A bad file's facts hold an `error`."""
+    from memfront.parity.benchmark import failures, scoring, suites
+
+    facts: dict[str, Any] = {"file": path}
+    lines: list[str] = []
+    try:
+        circuit = _load(path, rules, cap)
+        if not rules:
+            facts |= _size(circuit) | {"accuracy": None, "instances": 0}
+            return facts, [_describe(path, circuit)]
+        if wanted:  # first, since the older tasks refuse to score a circuit that fails
+            drawn = (suites.suite(rules, key, final=final) for key in keys)
+            wrong = list(islice(failures.failures(circuit, drawn, final), wanted))
+            facts["failures"], lines = [*map(asdict, wrong)], [*map(str, wrong)]
+        result = scoring.score(circuit, rules, keys, final)
+        return facts | asdict(result), [f"{path}: {result}", *lines]
+    except InputError as error:
+        return facts | {"error": str(error)}, lines
+
+
 @app.command()
 @_quick_start()
 def score(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Plain or gzipped.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=FILE_HELP)],
     task: AnyTask = None,
-    key: Annotated[list[str] | None, typer.Option(help="A suite's key. Repeat to pool.")] = None,
+    key: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY", help="Score on the suite drawn from this key. Repeat to pool."),
+    ] = None,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="A hidden key, at the final size.")
+        bool, typer.Option("--fresh", help="Draw a new suite of the final size from a random key.")
     ] = False,
-    final: Annotated[bool, typer.Option("--final", help="The final size, for any key.")] = False,
-    pool: Annotated[int, typer.Option(min=1, help="With --fresh, how many suites.")] = 1,
+    final: Annotated[
+        bool, typer.Option("--final", help="Draw suites of the final size, which is larger.")
+    ] = False,
+    pool: Annotated[int, typer.Option(min=1, help="With --fresh, draw this many suites.")] = 1,
+    failures: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Show the first N instances that go wrong.")
+    ] = 0,
     cap: Cap = None,
     as_json: options.Json = False,
 ) -> None:
-    """Energy of any program; with --task, its accuracy too, by default on the dev suite."""
-    from memfront.core.errors import InputError
-    from memfront.parity.benchmark import scoring, suites
+    """Give the energy of any program and, with --task, its accuracy on the public suite."""
+    from memfront.parity.benchmark import suites
 
     if (key and fresh) or (pool > 1 and not fresh):
         raise InputError("give either --key, or --fresh with or without --pool")
-    if not task and (key or fresh or final):
-        raise InputError("--key, --fresh and --final need --task")
+    if not task and (key or fresh or final or failures):
+        raise InputError("--key, --fresh, --final and --failures need --task")
     rules = _task(task, cap) if task else None
-    keys = [suites.fresh_key() for _ in range(pool)] if fresh else key
-    results, lines = [], []
-    for path in files:
-        circuit = _load(path, rules, cap)
-        if rules:
-            result = scoring.score(circuit, rules, keys, final or fresh)
-            results.append({"file": path} | asdict(result))
-            lines.append(f"{path}: {result}")
-        else:
-            results.append({"file": path} | _size(circuit) | {"accuracy": None, "instances": 0})
-            lines.append(_describe(path, circuit))
-    if fresh and keys:
+    public = [rules.dev_key] if rules and rules.dev_key and not fresh else []
+    keys = list(dict.fromkeys(key or public or [suites.fresh_key() for _ in range(pool)]))
+    scored = [_score_file(path, rules, cap, keys, final or fresh, failures) for path in files]
+    results, lines = [facts for facts, _ in scored], [line for _, own in scored for line in own]
+    if fresh and lines:
         lines.append("repeat with: --final " + " ".join(f"--key {k}" for k in keys))
-    _show(as_json, results if len(files) > 1 else results[0], "\n".join(lines))
+    if lines or (as_json and len(files) > 1):
+        _show(as_json, results if len(files) > 1 else results[0], "\n".join(lines))
+    if errors := [facts["error"] for facts in results if "error" in facts]:
+        raise InputError("\nmemfront: ".join(errors))
 
 
 @app.command()
 def build(
     family: Annotated[
-        str, typer.Argument(help="try-each, mask, enum, isd, scan, weight-scan, record or certain.")
+        str,
+        typer.Argument(
+            help="Choose try-each, mask, enum, isd, scan, weight-scan, record or certain."
+        ),
     ],
     task: Annotated[str, typer.Option("--task", help=TASK_HELP)],
     output: Output,
-    knob: Annotated[int | None, typer.Option(help="The family's q, T, s, cap or band.")] = None,
-    outputs: Annotated[int | None, typer.Option(help="Compute only this many labels.")] = None,
+    knob: Annotated[
+        int | None,
+        typer.Option(help="Set how much the family does: its candidates, restarts, steps or band."),
+    ] = None,
+    outputs: Annotated[
+        int | None, typer.Option(help="Compute only this many test labels, and guess the rest.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A finer knob of record. Repeatable."),
+        typer.Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Change one setting of a record circuit. Repeat for more.",
+        ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="For ISD's subsets, or local search.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Seed the columns that isd picks, or the optimiser.")
+    ] = None,
     steps: Steps = None,
     cap: Cap = None,
     as_json: options.Json = False,
@@ -148,9 +195,11 @@ def build(
 def optimize(
     file: File,
     output: Output,
-    task: Annotated[str | None, typer.Option(help="Promises that inputs are bits.")] = None,
+    task: Annotated[
+        str | None, typer.Option(help="Name its task, which promises that inputs are 0 or 1.")
+    ] = None,
     steps: Steps = None,
-    seed: Annotated[int, typer.Option(min=0, help="The seed of the local search.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Seed the random rearrangements.")] = 0,
     cap: Cap = None,
     as_json: options.Json = False,
 ) -> None:
@@ -173,12 +222,14 @@ def optimize(
 @app.command()
 def profile(
     file: File,
-    by: Annotated[str, typer.Option(help="opcode, distance or address.")] = "opcode",
-    plot: Annotated[Path | None, typer.Option(help="Draw the reads on the memory grid.")] = None,
+    by: Annotated[str, typer.Option(help="Add up by opcode, distance or address.")] = "opcode",
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the reads of each cell to this picture file.")
+    ] = None,
     cap: Cap = None,
     as_json: options.Json = False,
 ) -> None:
-    """Where a circuit's energy goes."""
+    """Show where a circuit's energy goes."""
     from memfront import parity
 
     circuit = _load(file, None, cap)
@@ -191,50 +242,70 @@ def profile(
 
 @app.command()
 def frontier(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Yours.")] = None,
-    task: Annotated[str, typer.Option(help="tier1, tier2 or tier3.")] = "tier3",
-    ours: Annotated[bool, typer.Option("--ours", help="Add our own families.")] = False,
-    plot: Annotated[Path | None, typer.Option(help="Draw it, as PNG, SVG or PDF.")] = None,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Add your own circuits from these files."),
+    ] = None,
+    task: Annotated[str, typer.Option(help="Name the task: tier1, tier2 or tier3.")] = "tier3",
+    ours: Annotated[bool, typer.Option("--ours", help="Add our own cheaper circuits.")] = False,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the frontier to this PNG, SVG or PDF file.")
+    ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Every point, as CSV.")
+        Path | None, typer.Option("--output", "-o", help="Write every point to this CSV file.")
     ] = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
-    """The Pareto frontier of the paper's circuits and yours, on the dev suite."""
+    """List the cheapest circuits for each accuracy: the paper's, yours and the public records."""
     import pandas as pd
 
     from memfront import parity
-    from memfront.core import errors, parallel
+    from memfront.core import parallel
     from memfront.core.files import write_csv
     from memfront.parity import survey
+    from memfront.parity.benchmark import leaderboard
 
     if task not in survey.PAPER:
-        raise errors.unknown("task", task, survey.PAPER)
+        raise unknown("task", task, survey.PAPER)
     rules = _task(task, None)
     yours = [survey.row("yours", str(f), parity.score(_load(f, rules), rules)) for f in files or []]
     with parallel.cluster(scheduler):
         known = parity.sweep(rules, survey.PAPER[task] + (survey.OURS[task] if ours else []))
     points = pd.DataFrame(known.to_dict("records") + yours)
     points["on_frontier"] = points.index.isin(parity.frontier(points).index)
+    listed = points.on_frontier | (points.family == "yours")
+    columns = ["family", "setting", "energy", "accuracy", "low", "high", "on_frontier"]
+    records, notes = None, []
+    if task == "tier3":  # the only one with a leaderboard
+        points = survey.against_records(points)
+        columns += ["record_band", "times_record"]
+        records = pd.DataFrame(leaderboard.records()).assign(accuracy=lambda r: r.band / 100)
+        notes = ["", "The public records, which no circuit on the frontier loses to:"]
+        notes += [f"{r.band:>4}%: {r.energy:>7,}, set on {r.date}" for r in leaderboard.records()]
     if output:
         write_csv(output, points)
     if plot:
         title = f"The least energy for each accuracy, {task}"
-        parity.plots.save(parity.plots.frontier(points, title), plot)
-    shown = points[points.on_frontier | (points.family == "yours")].sort_values("energy")
-    columns = ["family", "setting", "energy", "accuracy", "low", "high", "on_frontier"]
-    text = shown[columns].to_string(index=False, float_format="{:.2%}".format)
-    _show(as_json, shown.to_dict("records"), text)
+        parity.plots.save(parity.plots.frontier(points, title, records=records), plot)
+    shown = points[listed].sort_values("energy")
+    times = {"times_record": "{:.3g}".format}
+    text = shown[columns].to_string(index=False, float_format="{:.2%}".format, formatters=times)
+    _show(as_json, shown.to_dict("records"), "\n".join([text, *notes]))
 
 
 @app.command()
 def adjudicate(
     file: File,
-    band: Annotated[int, typer.Option(help="The recovery claimed, in percent.")],
-    key: Annotated[str | None, typer.Option(help="Use suites KEY-0... [default: fresh]")] = None,
+    band: Annotated[
+        int, typer.Option(help="Claim that the circuit finds this percentage of secrets.")
+    ],
+    key: Annotated[
+        str | None, typer.Option(help="Use the suites KEY-0, KEY-1 and so on, not fresh ones.")
+    ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write keys, hashes and counts as JSON.")
+        Path | None,
+        typer.Option("--output", "-o", help="Write the keys, hashes and counts to this JSON file."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -246,17 +317,24 @@ def adjudicate(
     if output:
         write_json(output, verdict.entry())
     again = f"repeat with: --key {verdict.audits[0].key.removesuffix('-0')}"
-    _show(as_json, verdict.entry(), f"{file}: {verdict}\n{again}")
+    record = asdict(verdict.record) | {"times_record": verdict.energy / verdict.record.energy}
+    text = f"{file}: {verdict}\n{verdict.record.against(verdict.energy)}\n{again}"
+    _show(as_json, verdict.entry() | {"record": record}, text)
     raise typer.Exit(int(not verdict.holds))
 
 
 @app.command()
 def search(
-    accuracy: Annotated[float, typer.Option(help="The recovery to hold, as a fraction.")],
-    margin: Annotated[float, typer.Option(help="In standard deviations of a suite.")] = 3.0,
-    secrets: Annotated[int, typer.Option(min=16, help="The size of the tuning suite.")] = 8192,
+    accuracy: Annotated[float, typer.Option(help="Find this share of secrets, such as 0.5.")],
+    margin: Annotated[
+        float,
+        typer.Option(help="Clear the goal by this many standard deviations of a suite's score."),
+    ] = 3.0,
+    secrets: Annotated[
+        int, typer.Option(min=16, help="Tune on a suite with this many secrets.")
+    ] = 8192,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the circuit.")
+        Path | None, typer.Option("--output", "-o", help="Write the circuit to this file.")
     ] = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,

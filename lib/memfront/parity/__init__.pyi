@@ -1,3 +1,4 @@
+from . import circuits as circuits
 from . import compat as compat
 from . import plots as plots
 from .benchmark.adjudication import adjudicate as adjudicate
@@ -17,6 +18,7 @@ from .machine.energy import energy_profile as energy_profile
 from .machine.engine import run as run
 from .machine.interpreter import interpret as interpret
 from .machine.parser import parse as parse
+from .machine.stepping import watch as watch
 from .machine.storage import load as load
 from .machine.storage import save as save
 from .optimizer.pipeline import optimize as optimize

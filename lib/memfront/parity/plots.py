@@ -14,7 +14,7 @@ from memfront.parity.benchmark import frontier as pareto
 from memfront.parity.machine.circuit import Circuit
 from memfront.parity.machine.isa import READS, read_cost
 
-__all__ = ["frontier", "memory_grid", "phases", "save"]
+__all__ = ["bits", "frontier", "memory_grid", "phases", "read_trace", "save"]
 
 LOOKS = {
     "try-each": (style.BLUE, "s"),
@@ -36,12 +36,19 @@ def frontier(
     published: pd.DataFrame | None = None,
     accuracy: str | None = None,
     ax: Axes | None = None,
+    records: pd.DataFrame | None = None,
 ) -> Axes:
-    """Energy against accuracy by family, with 95% intervals and the step line E*(A)."""
+    """Energy against accuracy by family, with 95% intervals and the step line E*(A).
+
+    `records` are the leaderboard's, with their dates. The step line takes them in.
+    """
     ax = style.axes(ax, (7.2, 4.6))
     accuracy = accuracy or ("advantage" if "advantage" in points else "accuracy")
     stretch = 2 if accuracy == "advantage" else 1
-    _steps(ax, points, accuracy, color=style.GREY, label="frontier E*(A)")
+    _steps(ax, pd.concat([points, records]), accuracy, color=style.GREY, label="frontier E*(A)")
+    if records is not None:
+        name = f"public records, {records.date.max()}"
+        ax.plot(records.accuracy, records.energy, label=name, **style.PUBLISHED | {"marker": "s"})
     for family, rows in points.groupby("family", sort=False):
         colour, marker = LOOKS.get(str(family), LOOKS["yours"])
         errors = stretch * np.abs([rows.accuracy - rows.low, rows.high - rows.accuracy])
@@ -65,7 +72,12 @@ def three_frontiers(
     ax = style.axes(size=(7.2, 4.8))
     _steps(ax, paper, "accuracy", color=style.GREY, label="the paper, measured here")
     _steps(ax, records, "accuracy", color=style.BLACK, linewidth=1)
-    ax.plot(records.accuracy, records.energy, label="leaderboard, 2026-10-05", **style.PUBLISHED)
+    ax.plot(
+        records.accuracy,
+        records.energy,
+        label=f"leaderboard, {records.date.max()}",
+        **style.PUBLISHED,
+    )
     best = pareto.frontier(ours)
     errors = np.abs([best.accuracy - best.low, best.high - best.accuracy])
     look: dict[str, Any] = {
@@ -182,7 +194,7 @@ def state_weights(states: pd.DataFrame, k: int, ax: Axes | None = None) -> Axes:
     ax.plot(winner.index, winner.weight, "o", color=style.RED, label="the secret")
     ax.axhline(k, color=style.RED, linewidth=0.8)
     ax.set(
-        title=f"Only the secret's state has weight {k}",
+        title=f"{len(winner)} of {len(states)} states has weight {k}",
         xlabel="state",
         ylabel="columns in the solution",
     )

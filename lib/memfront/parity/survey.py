@@ -1,12 +1,13 @@
 """Build and score many circuits, each as one cached unit of work."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from memfront.core import parallel
+from memfront.parity.benchmark import leaderboard
 from memfront.parity.benchmark.scoring import Score, score
 from memfront.parity.benchmark.tasks import Task, get_task
 from memfront.parity.families import KNOBS, build
@@ -88,16 +89,12 @@ def _measure(unit: tuple[Task, Point, tuple[str, ...] | None, bool]) -> dict[str
     return row(point.family, str(point), score(circuit, task, keys, final))
 
 
-def optimizer_gains(
-    task: Task | str, settings: list[Point], steps: int | None = None
-) -> pd.DataFrame:
-    """Each setting as built, and after the optimiser."""
-    before = sweep(task, settings)
-    after = sweep(task, [replace(point, optimized=True, steps=steps) for point in settings])
-    return before[["family", "setting", "energy"]].assign(
-        optimized=after.energy,
-        gain=before.energy / after.energy,
-        same_score=before.correct == after.correct,
+def against_records(points: pd.DataFrame) -> pd.DataFrame:
+    """Tier-3 points beside the public record of their band. One that loses leaves the frontier."""
+    records = pd.DataFrame(map(leaderboard.record_for, points.accuracy), points.index)
+    beaten = pd.Series(map(leaderboard.beaten, points.energy, points.accuracy), points.index)
+    return points.join(records.add_prefix("record_")).assign(
+        on_frontier=points.on_frontier & ~beaten, times_record=points.energy / records.energy
     )
 
 

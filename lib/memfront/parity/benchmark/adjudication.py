@@ -8,6 +8,7 @@ import numpy as np
 
 from memfront.core import stats
 from memfront.core.errors import InputError
+from memfront.parity.benchmark import leaderboard
 from memfront.parity.benchmark.scoring import marks
 from memfront.parity.benchmark.suites import Suite, fresh_key, suite
 from memfront.parity.benchmark.tasks import TIER3
@@ -58,6 +59,11 @@ class Verdict:
         if self.band == 100:
             return self.dev.recovered == self.dev.instances and self.misses <= MOST_MISSES
         return all(100 * c.recovered >= self.band * c.instances for c in (self.dev, *self.audits))
+
+    @property
+    def record(self) -> leaderboard.Record:
+        """The public record that an entry for this band competes with."""
+        return leaderboard.record_for(self.band / 100)
 
     def entry(self) -> dict[str, Any]:
         """The keys, hashes and counts from which anyone can repeat the audit."""

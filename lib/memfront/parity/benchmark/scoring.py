@@ -69,7 +69,7 @@ def score_on(circuit: Circuit, suites: Suite | Iterable[Suite]) -> Score:
     task, (right, secrets) = tasks[0], map(np.concatenate, arrays)
     each = task.spec.m_test or 1
     accuracy = float(right.sum() / (len(right) * each))
-    low, high = _interval(right / each, secrets, task.every_secret)
+    low, high = _interval(right / each, secrets, task.spec.candidates)
     return Score(
         task=task.name,
         energy=circuit.energy,
@@ -109,15 +109,15 @@ def check_shape(circuit: Circuit, task: Task) -> None:
         raise circuit.error(max(task.cap - 2, 0), f"more lines than the cap of {task.cap:,}")
 
 
-def _interval(shares: np.ndarray, secrets: np.ndarray, every_secret: bool) -> tuple[float, float]:
+def _interval(shares: np.ndarray, secrets: np.ndarray, candidates: int) -> tuple[float, float]:
     """Wilson's interval at the effective sample size (Kish), since a secret's instances agree.
 
-    Sampled secrets are clusters. Where a suite holds every secret, they are strata.
+    Sampled secrets are clusters. Where every one of the `candidates` occurs, they are strata.
     """
     _, group = np.unique((1 << secrets.astype(np.uint64)).sum(1), return_inverse=True)
     sizes, mean, count = np.bincount(group), shares.mean(), len(shares)
     sums = np.bincount(group, shares)
-    if every_secret:
+    if every_secret := len(sizes) == candidates:
         spread = ((shares - (sums / sizes)[group]) ** 2).sum() * count / max(count - len(sizes), 1)
     else:
         spread = ((sums - mean * sizes) ** 2).sum() * len(sizes) / max(len(sizes) - 1, 1)

@@ -12,7 +12,7 @@ class Workspace:
     def __init__(self, b: Builder, rows: int, columns: int) -> None:
         self.matrix, self.pivot_row = (
             b.grid("matrix", rows, columns + 1),
-            b.cells("pivot", columns + 1),
+            b.cells("pivot row", columns + 1),
         )
         self.zero, self.one, self.no_row, self.weight = b.cells("constant", 4)
         self.row_numbers = b.cells("row number", rows)

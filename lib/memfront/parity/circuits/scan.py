@@ -15,6 +15,7 @@ Walk = Iterable[Iterable[int]]  # for each step, the basis vectors to add
 
 
 def gray_walk(dimension: int, steps: int | None = None) -> Iterator[list[int]]:
+    """Step i adds the vector numbered by i's trailing zeros, so that no sum comes twice."""
     steps = within("the number of steps", steps, 0, 2**dimension - 1)
     return ([(step & -step).bit_length() - 1] for step in range(1, steps + 1))
 

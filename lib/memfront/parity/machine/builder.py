@@ -5,6 +5,8 @@ from __future__ import annotations
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from numbers import Number
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +22,19 @@ def _operator(op: Op, swapped: bool = False) -> Callable[[Cell, Cell | int], Cel
     return apply
 
 
+def _comparison(op: Op) -> Callable[[Cell, object], Any]:
+    def compare(cell: Cell, other: Any) -> Any:
+        comparable = isinstance(other, Cell | Number | np.bool_)
+        return cell.builder.emit(op, None, cell, other) if comparable else NotImplemented
+
+    return compare
+
+
 class Cell:
-    """One byte of memory. An operator emits an instruction whose result goes to a new cell."""
+    """One byte of memory. An operator emits an instruction whose result goes to a new cell.
+
+    That holds for comparisons too, so use `is` to ask whether two cells are the same one.
+    """
 
     __slots__ = ("builder", "number")
 
@@ -37,6 +50,9 @@ class Cell:
     __floordiv__, __rfloordiv__ = _operator(Op.DIV), _operator(Op.DIV, swapped=True)
     eq, ne = _operator(Op.EQ), _operator(Op.NE)
     lt, le, gt, ge = _operator(Op.LT), _operator(Op.LE), _operator(Op.GT), _operator(Op.GE)
+    __eq__, __ne__, __lt__ = _comparison(Op.EQ), _comparison(Op.NE), _comparison(Op.LT)
+    __le__, __gt__, __ge__ = _comparison(Op.LE), _comparison(Op.GT), _comparison(Op.GE)
+    __hash__ = object.__hash__
 
     def __invert__(self) -> Cell:
         return self.builder.emit(Op.NOT, None, self)
@@ -52,7 +68,7 @@ class Cell:
         return self.builder.emit(Op.SELECT, None, self, yes, no)
 
     def __bool__(self) -> bool:
-        raise TypeError("a circuit cannot branch on a cell: use cell.choose(yes, no)")
+        raise TypeError(f"a circuit cannot branch on {self}: use cell.choose(yes, no)")
 
     def __repr__(self) -> str:
         return f"Cell({self.builder.names.get(self.number, 'unnamed')} at {self.number + 1})"
@@ -97,7 +113,9 @@ class Builder:
     def set(self, destination: Cell, literal: int) -> Cell:
         if not -128 <= literal <= 255:
             raise InputError(f"the literal {literal} is outside -128 to 255")
-        self._code.extend((Op.SET, self._number(destination), wrap(literal), 0, 0))
+        if literal != int(literal):
+            raise InputError(f"the literal {literal} is not a whole number")
+        self._code.extend((Op.SET, self._number(destination), wrap(int(literal)), 0, 0))
         return destination
 
     def emit(self, op: Op, destination: Cell | None, *sources: Cell | int) -> Cell:
@@ -155,11 +173,11 @@ class Builder:
         addresses = np.arange(1, self._cells + 1, dtype=np.uint64)
         last_at = {start: label for label, start in self._phases if start < max(len(code), 1)}
         phases = tuple((label, start) for start, label in last_at.items())
-        return Circuit(code, addresses, ends[0], ends[1], phases)
+        return Circuit(code, addresses, ends[0], ends[1], phases, names=dict(self.names))
 
     def _number(self, operand: Cell | int) -> int:
         if not isinstance(operand, Cell):
-            return self.constant(int(operand)).number
+            return self.constant(operand).number
         if operand.builder is not self:
             raise InputError(f"{operand} belongs to another builder")
         return operand.number

@@ -25,6 +25,7 @@ class Circuit:
     `code` has a row (op, destination, a, b, c) for each instruction. `set` keeps its literal in
     `a`, and fields that an operation does not read are 0. `phases` pairs each label with the index
     of the first instruction under it. `path` and `lines` say where a parsed circuit came from.
+    `names` holds those that a builder gave to cells.
     """
 
     code: np.ndarray
@@ -34,22 +35,23 @@ class Circuit:
     phases: tuple[tuple[str, int], ...] = (("program", 0),)
     path: str | None = None
     lines: np.ndarray | None = None
+    names: dict[int, str] = field(default_factory=dict)
     reads: np.ndarray = field(init=False)  # by cell, outputs included
 
     def __post_init__(self) -> None:
         written = np.zeros(len(self.addresses), np.bool_)
         written[self.inputs] = True
         if written.sum() < len(self.inputs):
-            twice = self.addresses[np.bincount(self.inputs).argmax()]
-            raise self.error(-1, f"address {twice} is listed as an input more than once")
+            twice = self._called(np.bincount(self.inputs).argmax())
+            raise self.error(-1, f"{twice} is listed as an input more than once")
         reads, index, cell = _count_reads(self.code, written)
         if index >= 0 and written[cell]:
             raise self.zero_divisor(index)
         if index >= 0:
-            raise self.error(index, f"address {self.addresses[cell]} is read before it is written")
+            raise self.error(index, f"{self._called(cell)} is read before it is written")
         if not written[self.outputs].all():
-            address = self.addresses[self.outputs[written[self.outputs].argmin()]]
-            raise self.error(len(self.code), f"output address {address} is never written")
+            output = self._called(self.outputs[written[self.outputs].argmin()])
+            raise self.error(len(self.code), f"output {output} is never written")
         np.add.at(reads, self.outputs, 1)
         object.__setattr__(self, "reads", reads)
 
@@ -72,8 +74,12 @@ class Circuit:
         return kind(cause, self.path, line)
 
     def zero_divisor(self, index: int) -> InputError:
-        address = self.addresses[self.code[index, 3]]
-        return self.error(index, f"division by zero: address {address} holds 0", ZeroDivisor)
+        divisor = self._called(self.code[index, 3])
+        return self.error(index, f"division by zero: {divisor} holds 0", ZeroDivisor)
+
+    def _called(self, cell: int | np.integer) -> str:
+        address = f"address {self.addresses[cell]}"
+        return f"{self.names[int(cell)]} ({address})" if cell in self.names else address
 
     def pieces(self) -> Iterator[str]:
         """The text of the circuit, some whole lines at a time."""
