@@ -15,6 +15,7 @@ seed = 71
 
 # %%
 import numpy as np
+import pandas as pd
 from ipywidgets import IntSlider
 
 from memfront import report, support
@@ -29,25 +30,69 @@ run = report.start("10_support_task", profile, out)
 #
 # $$B = A + d \pmod p,$$
 #
-# so $p$ pairs are possible. The set of possible pairs is the *support*. A step of a program is
+# so $p$ pairs $(A, B)$ are possible. The set of possible pairs is the *support*. A step of a
+# program is one of two things.
 #
-# - **arithmetic**: a register gains or loses a constant, or the other register. This moves every
-#   pair, and never merges two;
-# - or an **observation**, such as `B%5=2`. This deletes the pairs that disagree.
+# - **Arithmetic**: a register gains or loses a constant, or the other register. This moves every
+#   pair, and never merges two.
+# - An **observation**, such as `B%3=2`, which reveals a remainder. This deletes the pairs that
+#   disagree.
 #
-# The executor has $S$ slots, each holding one pair. If $S < p$, slot $i$ starts at
-# $A = \lfloor ip/S \rfloor$, and the other starts are forgotten. Its belief is uniform over the
-# slots that are left, or over all $p^2$ pairs if none is.
+# ## The executor, by hand
+#
+# The *executor* follows a program in $S$ *slots*, each holding one pair. If $S < p$ it cannot hold
+# them all, so it spaces its slots evenly and forgets the other starts. Slot $i$ begins at
+#
+# $$A_i = \lfloor ip/S \rfloor, \qquad B_i = A_i + d.$$
+#
+# After that, arithmetic maps the list of slots and an observation filters it. Here are four slots
+# at $p = 11$ and $d = 2$, through three steps.
 
 # %%
-program = support.parse("A=A+3; B%3=2; B=B-A; A=A+B; A%4=1", modulus=11, offset=2)
-followed = support.trace(program, 4)
-report.table("support_example", followed.table())
+p, d, S = 11, 2, 4
+slots = [(a, (a + d) % p) for a in (i * p // S for i in range(S))]
+by_hand = {"B=A+2": slots}
+by_hand["A=A+3"] = slots = [((a + 3) % p, b) for a, b in slots]
+by_hand["B%3=2"] = slots = [(a, b) for a, b in slots if b % 3 == 2]
+by_hand["B=B-A"] = slots = [(a, (b - a) % p) for a, b in slots]
+report.table("support_by_hand", pd.DataFrame(by_hand.items(), columns=["step", "slots"]))
+
+# %% [markdown]
+# The library does the same on arrays. `Shift` adds a constant, `Mix` adds the other register, and
+# an observation multiplies each pair's weight by 1 or 0. (`Split` is for a later notebook.)
 
 # %%
+report.source(support.Belief.after)
+
+# %% [markdown]
+# ## How the paper scores a belief
+#
+# The executor's *belief* $q$ gives equal probability to the slots that are left. If none is left it
+# must guess, and gives all $p^2$ pairs the same. The *belief mass* is the probability that it puts
+# on the true support $T$:
+#
+# $$\text{belief mass} = \sum_{(a, b) \in T} q(a, b).$$
+#
+# The *query mass* is the same for the answer to one question: $A$, $B$, $A+B$ or $A-B$. The
+# *empty-slot rate* is the share of programs that delete every slot.
+#
+# Take the program two steps further. Its last observation is true of a pair that no slot holds.
+
+# %%
+program = support.parse("A=A+3; B%3=2; B=B-A; A=A+B; A%4=1", modulus=p, offset=d)
+followed = support.trace(program, S)
+steps = followed.table()
+shown = steps[["operation", "possible", "slots", "holding", "belief_mass"]]
+report.table("support_example", steps, ".1%", show=shown)
+
+# %%
+emptied = steps.slots.iloc[-1] == 0
+title = (
+    f"{S} slots lose every pair that is still possible" if emptied else f"{S} slots, step by step"
+)
 report.figure(
     "support_example",
-    support.plots.slots_by_step(followed, "Four slots can lose every pair that is still possible"),
+    support.plots.slots_by_step(followed, title),
     alt="The plane of A and B after each step. Observations thin the possible pairs, and the "
     "few that the slots hold run out first.",
 )
@@ -55,36 +100,29 @@ report.figure(
 # %% [markdown]
 # ## Your own program
 #
-# Type steps between semicolons, and move the slider through them. The modulus is 11, and the
-# start is $B = A + 2$.
+# Type steps between semicolons, and choose the number of slots. How few still hold a pair at the
+# end? The modulus is 11, and the start is $B = A + 2$.
 
 
 # %%
-def watch(steps, slots, step):
+def watch(steps, slots):
     own = support.parse(steps, modulus=11, offset=2)
-    return support.plots.slots_at(support.trace(own, slots), step)
+    return support.plots.slots_by_step(support.trace(own, slots), f"The memory with S = {slots}")
 
 
 report.explore(
     watch,
-    alt="The possible pairs and the slots, on the plane of A and B, at the chosen step.",
-    steps="A=A+3; B%5=2; B=B-A",
+    alt="The possible pairs and the slots, on the plane of A and B, after each step.",
+    steps="A=A+B; A%3=1",
     slots=IntSlider(4, min=1, max=11),
-    step=IntSlider(2, min=0, max=24),
 )
 
 # %% [markdown]
-# ## How the paper scores a belief
-#
-# The *belief mass* is the probability that the executor puts on pairs that are really possible at
-# the end. The *query mass* is the same for the answer to one question: $A$, $B$, $A+B$ or $A-B$.
-# The *empty-slot rate* is the share of programs that delete every slot. Tables average the four
-# questions.
-#
-# We draw the programs from the authors' own stream of random numbers, so our figures should equal
-# theirs to the last printed digit. Bands are 95% intervals over programs, which the paper omits.
-#
 # ## The smoke phase: $p = 7$
+#
+# The paper scores random programs of $L$ steps, and averages the four questions. We draw the
+# programs from the authors' own stream of random numbers, so our figures should equal theirs to
+# the last printed digit.
 
 # %%
 paper = report.published("support_cells")
@@ -97,6 +135,9 @@ report.table(
 
 # %% [markdown]
 # ## The pilot phase: $p = 11$
+#
+# The table gives query mass. In the figure, bands are 95% intervals over programs, which the paper
+# omits.
 
 # %%
 results = support.sweep(support.PHASES["pilot"], seed=seed)
@@ -109,29 +150,48 @@ report.table("support_pilot", tables.with_intervals(pilot, keys, metrics), ".1%"
 report.figure(
     "support_pilot_query_mass",
     support.plots.by_length(
-        pilot, "query_mass", paper.query("phase == 'pilot'"), "At p = 11, only 11 slots stay exact"
+        pilot, "query_mass", paper.query("phase == 'pilot'"), tables.exact_title(pilot)
     ),
     alt="Query mass against program length. It stays at 100% with 11 slots, and falls with fewer.",
 )
 
 # %% [markdown]
+# ## Why $p$ slots are enough
+#
+# Arithmetic keeps the number of possible pairs, and an observation can only lower it. So the
+# support never outgrows its first $p$ pairs. Nor does it empty, since every observation is drawn
+# from a pair that is still possible. Here is its size, step by step, over random pilot programs.
+
+# %%
+batch = batches.Stream(support.Settings(seed=seed)).draw(length=12)
+sizes = np.array([[len(b) for b in executor.exact(batch.program(i))] for i in range(len(batch))])
+growth = {"programs": len(sizes), "largest": sizes.max(), "smallest": sizes.min()}
+growth["most_growth_in_a_step"] = np.diff(sizes).max()
+report.table("support_sizes", pd.DataFrame([growth]))
+
+# %% [markdown]
 # ## The claims
 #
-# Every cell of the two tables is a claim. So are two properties of the task, which we check on
-# fresh pilot programs, step by step: the support never grows, and it is never empty.
+# Every cell of the paper's two tables is a claim. With the paper's seed it must match to the
+# printed digit. With another, the two samples must agree within their error.
 
 # %%
 same_sample = seed == support.PHASES["pilot"].seed
 for phase, rows in {"smoke": smoke, "pilot": pilot}.items():
     for claim, measured in tables.cells(rows, paper[paper.phase == phase], same_sample).items():
-        report.claim(claim, measured, own_setup=same_sample)
-
-batch = batches.Stream(support.Settings(seed=seed)).draw(length=12)
-sizes = np.array([[len(b) for b in executor.exact(batch.program(i))] for i in range(len(batch))])
-report.claim("support.task.bounded", np.diff(sizes).max(), by_construction=True)
-report.claim("support.task.never_empty", sizes.min(), by_construction=True)
+        report.claim(claim, measured, replication=not same_sample, evidence=f"support_{phase}")
+built_in = {"by_construction": True, "evidence": "support_sizes"}
+report.claim("support.task.bounded", growth["most_growth_in_a_step"], **built_in)
+report.claim("support.task.never_empty", growth["smallest"], **built_in)
 report.finish()
 
 # %% [markdown]
-# **Try it.** Find the shortest program that empties ten slots at $p = 11$. Then see the
-# [main result](11_support_main.ipynb).
+# ## Try this
+#
+# Ten slots of eleven miss only one start. Here is a program that finds it. Can you write one that
+# empties the memory with observations modulo 3 alone?
+#
+# ```python
+# program = support.parse("A=A+1; A%4=0; B%3=1", modulus=11, offset=2)
+# support.plots.slots_by_step(support.trace(program, 10))
+# ```

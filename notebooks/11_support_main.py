@@ -4,8 +4,8 @@
 # **The question.** Does half the memory give half the accuracy?
 #
 # **The answer.** No: it gives nearly all of it on short programs, and less with every step,
-# because a deleted slot never comes back. Only $S = p$ is exact at every length. Here $p = 31$,
-# observations are modulo 5, and three steps in ten observe.
+# because a deleted slot never comes back. Only a memory with a slot for each of the $p$ starting
+# values, $S = p$, is exact at every length.
 # [The first notebook](10_support_task.ipynb) explains the task.
 
 # %% tags=["parameters"]
@@ -18,9 +18,22 @@ from memfront import report, support
 from memfront.support import tables
 
 run = report.start("11_support_main", profile, out)
+
+# %% [markdown]
+# ## The experiment
+#
+# Here $p = 31$, observations are modulo 5, and three steps in ten observe. Every memory is given
+# the same random programs. One of them, in 16 slots, shows what is being averaged: the belief mass
+# stays at 100% while any slot survives, and collapses when the last one goes.
+
+# %%
+example = support.parse("B=B+A; A%5=3; A=A-7; A=A+B; B%5=4; A%5=0", modulus=31, offset=4)
+columns = ["operation", "possible", "slots", "belief_mass"]
+report.table("support_main_example", support.trace(example, 16).table()[columns], ".1%")
+
+# %%
 phase = support.PHASES["main"]
 paper = report.published("support_cells").query("phase == 'main'")
-
 results = support.sweep(phase, seed=seed)
 rows = support.at_full_budget(results)
 keys = ["slot_capacity", "length"]
@@ -40,7 +53,7 @@ report.table("support_main_query_mass", full, ".1%", show=shown)
 # %%
 report.figure(
     "support_main_query_mass",
-    support.plots.by_length(rows, "query_mass", paper, "At p = 31, only 31 slots stay exact"),
+    support.plots.by_length(rows, "query_mass", paper, tables.exact_title(rows)),
     alt="Query mass against program length for 4, 8, 16 and 31 slots. Only 31 stays at 100%, and "
     "the paper's values lie on our curves.",
     key=True,
@@ -61,19 +74,36 @@ report.table("support_main_belief_mass", full, ".1%", show=shown)
 # %%
 report.figure(
     "support_main_belief_mass",
-    support.plots.by_length(rows, "belief_mass", paper, "Belief mass falls as query mass does"),
+    support.plots.by_length(rows, "belief_mass", paper),
     alt="Belief mass against program length at p = 31. It falls for every capacity below 31.",
 )
 report.figure(
     "support_main_empty_rate",
-    support.plots.by_length(rows, "empty_rate", paper, "Longer programs empty more memories"),
+    support.plots.by_length(rows, "empty_rate", paper),
     alt="The empty-slot rate against program length at p = 31. It rises for capacities below 31.",
 )
 report.figure(
     "support_main_capacity",
-    support.plots.by_capacity(rows, "query_mass", paper, "Query mass reaches 100% only at S = p"),
+    support.plots.by_capacity(rows, "query_mass", paper),
     alt="Query mass against the number of slots on the longest programs, rising to 100% at 31.",
 )
+
+# %% [markdown]
+# ## In proportion to what?
+#
+# The paper says that performance degrades "in proportion to lost support", and reads that loss off
+# the empty-slot rate. In that sense it must hold, by the argument above. The loss is not in
+# proportion to the slots that are missing: that ratio changes with both $S$ and $L$.
+
+# %%
+small = rows[rows.slot_capacity < rows.modulus]
+lost = 1 - small.belief_mass
+losses = small[keys].assign(
+    mass_lost=lost,
+    over_empty_rate=lost / small.empty_rate,
+    over_share_of_slots_missing=lost / (1 - small.slot_capacity / small.modulus),
+)
+report.table("support_main_loss", losses, ".3f")
 
 # %% [markdown]
 # ## The threshold in $K$
@@ -86,9 +116,11 @@ budgets = tables.over_queries(results).query("slot_capacity == modulus")
 full = tables.with_intervals(budgets, ["length", "k"], ["query_mass"])
 shown = budgets.pivot(index="length", columns="k", values="query_mass").add_prefix("K=")
 report.table("support_main_budget", full, ".1%", show=shown)
+exact_once_finished = bool(((budgets.query_mass == 1) == (budgets.k >= budgets.length)).all())
+title = "A full memory is exact once K reaches L" if exact_once_finished else None
 report.figure(
     "support_main_budget",
-    support.plots.by_budget(budgets, "query_mass", "A full memory is exact once K reaches L"),
+    support.plots.by_budget(budgets, "query_mass", title),
     alt="Query mass against budget for five lengths. Each curve jumps to 100% at its length.",
 )
 
@@ -97,19 +129,31 @@ report.figure(
 
 # %%
 same_sample = seed == phase.seed
-for claim, measured in tables.cells(rows, paper, same_sample).items():
-    report.claim(claim, measured, own_setup=same_sample)
-for name, measured in tables.statements(results).items():
-    report.claim(f"support.main.{name}", measured)
-
-for name, metric in {"half": "query_mass", "third": "empty_rate"}.items():
-    measured = tables.estimate(rows, metric, slot_capacity=16, length=24)
-    measured = measured if same_sample else tables.replication(measured)
-    report.claim(f"support.main.{name}", measured, own_setup=same_sample)
-exact_once_finished = (budgets.query_mass == 1) == (budgets.k >= budgets.length)
-report.claim("support.main.budget", bool(exact_once_finished.all()))
+cells = tables.cells(rows, paper, same_sample)
+cells["support.main.half"] = cells["support.main.query_mass.s16.l24"]
+cells["support.main.third"] = cells["support.main.empty_rate.s16.l24"]
+for claim, measured in cells.items():
+    table = "support_main_belief_mass" if "belief" in claim else "support_main_query_mass"
+    report.claim(claim, measured, replication=not same_sample, evidence=table)
+for name, (measured, metric) in tables.statements(results).items():
+    report.claim(f"support.main.{name}", measured, evidence=f"support_main_{metric}")
+report.claim("support.main.budget", exact_once_finished, evidence="support_main_budget")
+report.claim(
+    "support.main.proportional",
+    losses.over_empty_rate.min(),
+    by_construction=True,
+    evidence="support_main_loss",
+    note="It is not in proportion to the share of slots that are missing.",
+)
 report.finish()
 
 # %% [markdown]
-# **Try it.** Change `seed` to see how much of each digit is luck. Or ask for your own sweep:
-# `support.sweep(phase, capacities=range(1, 32), observe_prob=0.1)`.
+# ## Try this
+#
+# Change `seed` and run all cells, to see how much of each digit is luck. Or make observations
+# rare: do small memories last longer?
+#
+# ```python
+# rare = support.sweep(support.PHASES["main"], observe_prob=0.1)
+# support.by_length(rare, "query_mass").round(3)
+# ```

@@ -1,7 +1,8 @@
 # %% [markdown]
 # # The same threshold at p = 97
 #
-# **The question.** Is $S = p$ special to a small modulus?
+# **The question.** At $p = 31$, only a slot for each starting value ($S = p$) was exact. Is that
+# special to a small modulus?
 #
 # **The answer.** No. With ten times as many pairs, two thirds of the slots still leak on long
 # programs, and $S = p$ is still exact. Observations here are modulo 7.
@@ -26,7 +27,8 @@ keys = ["slot_capacity", "length"]
 # %% [markdown]
 # ## Query mass
 #
-# Hollow markers are the paper's values, and bands are our 95% intervals over programs.
+# The probability given to answers that are really possible, for programs of $L$ steps. Hollow
+# markers are the paper's values, and bands are our 95% intervals over programs.
 
 # %%
 shown = support.by_length(results, "query_mass")
@@ -35,14 +37,15 @@ full = tables.with_intervals(rows, keys, ["query_mass", "empty_rate"])
 report.table("support_scale_query_mass", full, ".1%", show=shown)
 report.figure(
     "support_scale_query_mass",
-    support.plots.by_length(rows, "query_mass", paper, "At p = 97, only 97 slots stay exact"),
+    support.plots.by_length(rows, "query_mass", paper, tables.exact_title(rows)),
     alt="Query mass against program length for 16, 32, 64 and 97 slots. Only 97 stays at 100%.",
 )
 
 # %% [markdown]
 # ## Belief mass and empty memories
 #
-# A blind guess is right less often among 97 answers than among 31, so the two masses lie closer
+# Belief mass asks the same of the whole pair. The two masses differ only when the memory is empty
+# and guesses. A guess is right less often among 97 answers than among 31, so they lie closer
 # together than in the [main phase](11_support_main.ipynb).
 
 # %%
@@ -51,21 +54,19 @@ shown = support.by_length(results, "belief_mass")
 report.table("support_scale_belief_mass", full, ".1%", show=shown)
 report.figure(
     "support_scale_belief_mass",
-    support.plots.by_length(rows, "belief_mass", paper, "Belief mass tracks query mass at p = 97"),
+    support.plots.by_length(rows, "belief_mass", paper),
     alt="Belief mass against program length at p = 97. It falls for every capacity below 97.",
 )
 
 # %%
 report.figure(
     "support_scale_empty_rate",
-    support.plots.by_length(rows, "empty_rate", paper, "Even 64 of 97 slots can run out"),
+    support.plots.by_length(rows, "empty_rate", paper),
     alt="The empty-slot rate against program length at p = 97. It rises for capacities below 97.",
 )
 report.figure(
     "support_scale_capacity",
-    support.plots.by_capacity(
-        rows, "query_mass", paper, "The last third of the slots still counts"
-    ),
+    support.plots.by_capacity(rows, "query_mass", paper),
     alt="Query mass against the number of slots on the longest programs, rising to 100% at 97.",
 )
 
@@ -74,17 +75,22 @@ report.figure(
 
 # %%
 same_sample = seed == phase.seed
-for claim, measured in tables.cells(rows, paper, same_sample).items():
-    report.claim(claim, measured, own_setup=same_sample)
-for name, measured in tables.statements(results).items():
-    report.claim(f"support.scale.{name}", measured)
-
-measured = tables.estimate(rows, "query_mass", slot_capacity=64, length=24)
-measured = measured if same_sample else tables.replication(measured)
-report.claim("support.scale.two_thirds", measured, own_setup=same_sample)
+cells = tables.cells(rows, paper, same_sample)
+cells["support.scale.two_thirds"] = cells["support.scale.query_mass.s64.l24"]
+for claim, measured in cells.items():
+    table = "support_scale_belief_mass" if "belief" in claim else "support_scale_query_mass"
+    report.claim(claim, measured, replication=not same_sample, evidence=table)
+for name, (measured, metric) in tables.statements(results).items():
+    report.claim(f"support.scale.{name}", measured, evidence=f"support_scale_{metric}")
 report.finish()
 
 # %% [markdown]
-# **Try it.** Nothing here grows with $p^2$, so go much further:
-# `support.sweep(phase, modulus=10007, capacities=[1000, 10007], lengths=[24])`. Then read
-# [what these numbers hide](13_support_limits.ipynb).
+# ## Try this
+#
+# Nothing here grows with $p^2$, so go much further. What share of the slots does a large modulus
+# need on long programs?
+#
+# ```python
+# large = support.sweep(support.PHASES["scale"], modulus=1009, capacities=[100, 500, 1009])
+# support.plots.by_length(support.at_full_budget(large), "query_mass")
+# ```

@@ -1,13 +1,14 @@
 # %% [markdown]
 # # Beyond the paper: what the metric hides, and what branching costs
 #
-# **The questions.** Is a belief mass near 100% a good belief? Is $S = p$ really the threshold?
-# And what happens when a program can add hypotheses?
+# **The questions.** The paper scores a memory by its belief mass, the probability that it puts on
+# possible pairs. Is a mass near 100% a good belief? Does exactness really take a slot for each of
+# the $p$ starts? And what happens when a program can add hypotheses?
 #
-# **The answers.** The mass is precision alone, and can be near 100% with half the support missing.
-# A memory that waits for the first clue is exact with $\lceil p/m \rceil$ slots. Once steps branch
-# or clues can be wrong, the slots needed climb toward $p^2$. These are our findings, not the
-# paper's claims. Bands are 95% intervals over programs.
+# **The answers.** The mass can be near 100% with half of the possible pairs missing. A memory that
+# waits for the first observation is exact with about $p/m$ slots, where observations are modulo
+# $m$. Once steps branch or observations can be wrong, the slots needed climb toward $p^2$. These
+# are our findings, not the paper's claims. Bands are 95% intervals over programs.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -15,17 +16,27 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 seed = 71
 
 # %%
+import math
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 from ipywidgets import IntSlider
 
 from memfront import report, support
-from memfront.support import branching, limits, tables
+from memfront.support import batches, branching, kernels, tables
 from memfront.support.plots import beyond
 
 run = report.start("13_support_limits", profile, out)
 examples = 25 if run.smoke else 250  # for each of the four query types
 main = replace(support.PHASES["main"], examples=examples, seed=seed)
+
+
+def finished(base, variations):
+    """The scores at the end of the programs of `base`, under each set of changes."""
+    settings = [replace(base, budgets=[max(base.lengths)], **changes) for changes in variations]
+    return support.at_full_budget(support.sweep(settings))
+
 
 # %% [markdown]
 # ## One surviving slot scores 100%
@@ -37,10 +48,13 @@ main = replace(support.PHASES["main"], examples=examples, seed=seed)
 # - **total variation**, $\frac{1}{2}\sum_x |q(x) - t(x)|$, the largest error in the probability
 #   of any event;
 # - the **exact-belief rate**, the share of programs with $q = t$.
+#
+# The table is for the paper's evenly spaced slots, which we call the *stride* start. The figures
+# add a *random* start, and a *lazy* one that is explained below.
 
 # %%
 starts = [{"init_strategy": start} for start in ("stride", "random", "lazy")]
-curves = limits.finished(replace(main, capacities=range(1, 32), lengths=[4, 24]), starts)
+curves = finished(replace(main, capacities=range(1, 32), lengths=[4, 24]), starts)
 honest = ["belief_mass", "recall", "total_variation", "exact_rate"]
 keys = ["init_strategy", "slot_capacity", "length"]
 papers_own = curves.query("init_strategy == 'stride' and slot_capacity in @main.capacities")
@@ -50,13 +64,13 @@ report.table("support_honest_metrics", full, ".1%", show=papers_own[keys[1:] + h
 # %%
 report.figure(
     "support_honest_short",
-    beyond.honest_curves(curves.query("length == 4"), "Short programs: the mass hides the loss"),
+    beyond.honest_curves(curves.query("length == 4"), "Four measures of a belief after 4 steps"),
     alt="Four metrics against capacity at length 4. With the paper's start the mass nears 100% "
     "early, while recall grows only in line with the slots. The lazy start is exact from 7 slots.",
 )
 report.figure(
     "support_honest_long",
-    beyond.honest_curves(curves.query("length == 24"), "Long programs: all or nothing"),
+    beyond.honest_curves(curves.query("length == 24"), "The same after 24 steps"),
     alt="The same four metrics at length 24, where they agree more, since few pairs are left.",
 )
 
@@ -72,11 +86,21 @@ report.figure(
 # stride it is an approximation, since evenly spaced starts are not independent of the clues.
 
 # %%
-empty = limits.empty_rates(replace(main, capacities=[4, 8, 16]))
+few = replace(main, capacities=[4, 8, 16])
+stream, p, predictions = batches.Stream(few), few.modulus, []
+for length in few.lengths:
+    scores = [stream.draw(length).score(support.Memory(1), q, (length,)) for q in few.queries]
+    survivors = np.concatenate(scores)[:, 0, kernels.METRICS.index("target_support")].astype(int)
+    for S in few.capacities:
+        chances = [math.comb(p - T, S) / math.comb(p, S) for T in survivors]
+        predictions.append({"slot_capacity": S, "length": length, "predicted": np.mean(chances)})
+
+empty = tables.with_intervals(finished(few, starts[:2]), keys, ["empty_rate"])
+empty = empty.merge(pd.DataFrame(predictions))
 report.table("support_empty_prediction", empty, ".1%", show=empty.query("length in (4, 24)"))
 report.figure(
     "support_empty_prediction",
-    beyond.empty_prediction(empty, "The final support's size predicts the empty-slot rate"),
+    beyond.empty_prediction(empty, "The empty-slot rate, measured and predicted"),
     alt="Measured empty-slot rates against length, for random and stride starts, with the "
     "prediction as dashed lines that follow them.",
 )
@@ -90,12 +114,36 @@ report.figure(
 # is cut, or takes each value once. Then at most $\lceil p/m \rceil$ pairs share a residue modulo
 # $m$, and the support never grows again. One slot fewer fails on the program `A%m=0`.
 #
-# The table counts the line's four numbers as memory, and two numbers a slot. The last row shows
-# that the argument needs a prime: otherwise a register can take each of a few values many times.
+# Here is the whole executor. With the lazy start, `held` remains a line until a step cuts it.
 
 # %%
-moduli = [(11, 4), (31, 5), (97, 7), (257, 16), (32, 5)]
-threshold = limits.lazy_threshold(main, moduli)
+report.source(support.execute)
+
+# %%
+example = support.parse("A=A+3; B=B+A; A%5=2; B=B+A; B%5=1", modulus=31, offset=4)
+followed = support.trace(example, support.Memory(7, start="lazy")).table()
+columns = ["operation", "possible", "slots", "holding", "total_variation"]
+report.table("support_lazy_example", followed[columns], ".3f")
+
+# %% [markdown]
+# Now on random programs. The table counts the line's four numbers as memory, and two numbers a
+# slot. The last row shows that the argument needs a prime: otherwise a register can take each of a
+# few values many times.
+
+# %%
+rows = []
+for p, m in [(11, 4), (31, 5), (97, 7), (257, 16), (32, 5)]:
+    enough = math.ceil(p / m)
+    task = replace(main, modulus=p, observe_mod=m, capacities=[enough - 1, enough])
+    measured = finished(task, [{"init_strategy": "lazy"}])
+    exact = measured.groupby("slot_capacity").exact_rate.mean()
+    rows.append(
+        {"p": p, "m": m, "prime": all(p % divisor for divisor in range(2, p)), "slots": enough}
+        | {"numbers_held": 2 * enough + 4, "numbers_at_S=p": 2 * p}
+        | {"programs": measured.n.sum() // 2, "exact": exact[enough]}
+        | {"exact_with_one_fewer": exact[enough - 1]}
+    )
+threshold = pd.DataFrame(rows)
 report.table("support_lazy_threshold", threshold, ".2%")
 
 # %% [markdown]
@@ -106,11 +154,16 @@ report.table("support_lazy_threshold", threshold, ".2%")
 
 # %%
 scale = replace(main, modulus=97, capacities=[16], lengths=[4])
-aliased = limits.aliasing(scale, range(2, 17))
+aliased = finished(
+    scale, [start | {"observe_mod": m} for start in starts[:2] for m in range(2, 17)]
+)
+aliased = tables.with_intervals(aliased, ["init_strategy", "observe_mod"], ["query_mass"])
+covered = [len({i * 97 // 16 % m for i in range(16)}) / m for m in aliased.observe_mod]
+aliased["residues_covered"] = np.where(aliased.init_strategy == "stride", covered, np.nan)
 report.table("support_aliasing", aliased, ".1%", show=aliased.query("init_strategy == 'stride'"))
 report.figure(
     "support_aliasing",
-    beyond.aliasing(aliased, "A stride of 6 dips when m shares a factor with it"),
+    beyond.aliasing(aliased, "Query mass by observation modulus: 16 slots at p = 97"),
     alt="Query mass against the observation modulus. Random starts decline smoothly; the stride "
     "dips wherever m is a multiple of 2 or 3.",
 )
@@ -162,13 +215,13 @@ report.figure(
     "support_branching_variation",
     beyond.variation_by_slots(
         branching.curves(study.query("branches == 3")),
-        "With three-way splits, keeping the heaviest reaches the goal first",
+        "Error against slots, with three-way splits",
     ),
     alt="Total variation against slots, on log axes, for keeping the heaviest and for resampling.",
 )
 report.figure(
     "support_branching_slots",
-    beyond.slots_needed(needed, 31, "Branching and noise use up the advantage of being sparse"),
+    beyond.slots_needed(needed, 31, "Slots needed as splits get wider"),
     alt="Slots needed against the branches of a split. All three rules climb toward p squared, "
     "the growing memory least.",
 )
@@ -187,24 +240,28 @@ report.finding(
     f"{lazy.exact:.0%} of programs, against {lazy.exact_with_one_fewer:.0%} with one slot fewer",
     lazy.exact,
     headline=True,
+    evidence="support_lazy_threshold",
 )
 half = {"init_strategy": "stride", "slot_capacity": 16, "length": 4}
 for metric in ("belief_mass", "total_variation", "exact_rate"):
     statement = f"At p = 31, S = 16, L = 4, the {metric.replace('_', ' ')} of the paper's executor"
-    report.finding(f"support.hidden.{metric}", statement, tables.estimate(curves, metric, **half))
+    measured = tables.estimate(curves, metric, **half)
+    report.finding(
+        f"support.hidden.{metric}", statement, measured, evidence="support_honest_metrics"
+    )
 for start, part in empty.groupby("init_strategy"):
     statement = f"The largest error of the predicted empty-slot rate, with the {start} start"
     gap = (part.empty_rate - part.predicted).abs().max()
-    report.finding(f"support.empty.{start}", statement, gap)
+    report.finding(f"support.empty.{start}", statement, gap, evidence="support_empty_prediction")
 for m in (7, 8):
     measured = tables.estimate(aliased, "query_mass", init_strategy="stride", observe_mod=m)
     statement = f"Query mass of the stride at p = 97, S = 16, L = 4, with m = {m}"
-    report.finding(f"support.aliasing.m{m}", statement, measured)
+    report.finding(f"support.aliasing.m{m}", statement, measured, evidence="support_aliasing")
 for row in needed.query("branches == 3 and noise == 0").itertuples():
     statement = f"Slots for a total variation under 0.01 with three-way splits, rule: {row.evict}"
-    report.finding(
-        f"support.branching.{row.evict}", statement, row.slots, row.slots_low, row.slots_high
-    )
+    measured = row.slots, row.slots_low, row.slots_high
+    name = f"support.branching.{row.evict}"
+    report.finding(name, statement, *measured, evidence="support_branching_slots")
 
 points = curves.query("length == 24 and init_strategy != 'random'")
 points = points.assign(
@@ -218,5 +275,12 @@ report.tradeoff(points, "Slots buy an exact belief", "slots (p = 31, 24 steps)",
 report.finish()
 
 # %% [markdown]
-# **Try it.** Can a composite $p$ need all $p$ slots under the lazy start? `limits.lazy_threshold`
-# takes any pairs $(p, m)$.
+# ## Try this
+#
+# How many slots does the lazy start need when $p$ is a power of two? Each cell is the share of
+# programs that end with the exact belief.
+#
+# ```python
+# lazy = support.sweep(modulus=16, observe_mod=5, capacities=range(3, 17), init_strategy="lazy")
+# support.by_length(lazy, "exact_rate").round(3)
+# ```

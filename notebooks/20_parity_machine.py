@@ -1,64 +1,79 @@
 # %% [markdown]
 # # Sparse parity: the problem and the machine
 #
-# What does it cost to find a few secret bits, if the only thing that costs anything is moving data?
-# Paper 2 turns that question into a benchmark. A program runs on a machine where arithmetic is free
-# and each read pays for the distance it travels. So where a value is kept matters as much as how
-# often it is used: the same instructions can cost several times less with another layout.
+# **The question.** What does it cost to find a few secret bits, if the only thing that costs
+# anything is moving data?
+#
+# **The answer.** Paper 2 turns that question into a benchmark. A program runs on a machine where
+# arithmetic is free and each read pays for the distance it travels. So where a value is kept
+# matters as much as how often it is used: the same instructions can cost several times less with
+# another layout. This notebook sets out the problem and the machine, and steps through a circuit.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
 
 # %%
+from itertools import combinations
+
+import numpy as np
 import pandas as pd
+from ipywidgets import IntSlider
 
 from memfront import parity, report
-from memfront.parity import studies
 
 run = report.start("20_parity_machine", profile, out)
 
 # %% [markdown]
 # ## The problem
 #
-# A secret is a set $S$ of $k$ out of $n$ columns. A row's label is the parity of its secret bits,
-# $y = \bigoplus_{c \in S} x_c$. A circuit gets $m$ labelled rows. It must label some test rows, or
-# in tier 3 name the secret itself.
+# A secret is a set $S$ of $k$ out of $n$ columns. A row's label is the *parity* of its secret bits,
+# which is 1 if an odd number of them is 1:
+#
+# $$y = \bigoplus_{c \in S} x_c.$$
+#
+# A program, called a *circuit*, gets $m$ labelled rows. It must label some test rows, or name the
+# secret itself. The benchmark has three sizes, called *tiers*. Each has a public set of instances,
+# its *dev suite*, and a cap on the length of a circuit.
 
 # %%
 tiers = {name: parity.TASKS[name] for name in ("tier1", "tier2", "tier3")}
 dev = {name: parity.suite(name) for name in tiers}
 sizes = pd.DataFrame(
     {"task": name, **task.spec._asdict(), "candidates": task.spec.candidates, "line_cap": task.cap}
-    | {"dev_instances": len(dev[name])}
+    | {"dev_instances": len(dev[name]), "dev_labels": len(dev[name]) * task.spec.m_test}
+    | {"final_instances": task.final_size[0] * task.final_size[1]}
     for name, task in tiers.items()
-)
+).set_index("task")
 report.table("parity_tasks", sizes)
 
 # %%
-first, (n, k, m, _) = dev["tier1"].inputs[100], tiers["tier1"].spec
-system = pd.DataFrame(first[: m * n].reshape(m, n)).assign(label=first[m * n : m * n + m])
-secret = [column in dev["tier1"].secrets[100] for column in range(n)]
-title = "Each label is the parity of the three coloured columns"
-picture = parity.plots.bits(system.to_numpy(), list(map(str, system)), [*secret, False], title)
+n, k, m, _ = tiers["tier1"].spec
+rows = dev["tier1"].inputs[:, : m * n].reshape(-1, m, n)
+labels = dev["tier1"].inputs[:, m * n : m * n + m]
+example = 100
+secret = [column in dev["tier1"].secrets[example] for column in range(n)]
+picture = parity.plots.bits(
+    np.column_stack([rows[example], labels[example]]),
+    [*map(str, range(n)), "label"],
+    [*secret, False],
+    "Each label is the parity of the coloured columns",
+)
 report.figure("parity_instance", picture, alt="Eight rows of twelve bits, with their labels.")
 
 # %% [markdown]
 # Training rows are drawn again until only the secret explains them, so a perfect score is always
 # possible. Test rows come in complementary pairs, so a constant guess scores exactly one half. That
-# makes the advantage, $\eta = 2 \cdot \text{accuracy} - 1$, zero for a circuit that knows nothing.
+# makes the *advantage*, $\eta = 2 \cdot \text{accuracy} - 1$, zero for a circuit that knows
+# nothing. We check both on all of tier 1's dev suite.
 
 # %%
+parities = rows[:, :, list(combinations(range(n), k))].sum(3) % 2  # (instance, row, candidate)
+fitting = (parities == labels[:, :, None]).all(1).sum(1)
 guess = parity.score(parity.build("mask", "tier1", outputs=0), "tier1")
-report.claim("parity_constant_guess", guess.accuracy, by_construction=True)
-unique = (studies.fitting_candidates(dev["tier1"]) == 1).all()
-report.claim("parity_identifiable", unique, by_construction=True)
-for tier, name in ("t1", "tier1"), ("t2", "tier2"):
-    report.claim(f"parity_{tier}_candidates", tiers[name].spec.candidates)
-    report.claim(f"parity_{tier}_instances", len(dev[name]), by_construction=True)
-    report.claim(f"parity_{tier}_labels", dev[name].targets.size, by_construction=True)
-report.claim("parity_final_instances", len(parity.suite("tier3", final=True)), by_construction=True)
-guess
+promises = {"fewest_candidates_that_fit": fitting.min(), "most_that_fit": fitting.max()}
+promises["accuracy_of_always_zero"] = guess.accuracy
+report.table("parity_promises", pd.DataFrame([promises]), ".2%")
 
 # %% [markdown]
 # ## The machine
@@ -68,21 +83,28 @@ guess
 #
 # $$E = \sum_{\text{reads of address } a} \lceil \sqrt{a} \rceil$$
 #
-# This program multiplies two bytes. It reads addresses 1 and 2, and then 3 for the output.
+# This interpreter is the whole machine.
 
 # %%
-outputs, energy = parity.interpret("1,2; mul 3,1,2; 3", [12, 11])
-f"outputs {outputs}, energy {energy}"
+report.source(parity.interpret)
+
+# %% [markdown]
+# The next program multiplies two bytes. It reads addresses 1 and 2, and then 3 for the output, so
+# it costs $1 + 2 + 2$. The product wraps round, as a byte does.
+
+# %%
+(product,), energy = parity.interpret("1,2; mul 3,1,2; 3", [12, 11])
+print(f"12 times 11 gives {product}, for an energy of {energy}.")
 
 # %% [markdown]
 # A builder writes such programs from Python. Cells get addresses in the order that they are asked
-# for, so this function can put its accumulator before the inputs or after them.
+# for, so this function can put its running total before the inputs or after them.
 
 
 # %%
-def parity_of_bits(count, accumulator_first):
+def parity_of_bits(count, total_first):
     b = parity.Builder()
-    if accumulator_first:
+    if total_first:
         total, bits = b.cell("total"), b.cells("bit", count)
     else:
         bits, total = b.cells("bit", count), b.cell("total")
@@ -93,33 +115,89 @@ def parity_of_bits(count, accumulator_first):
     return b.finish(inputs=bits, outputs=[total])
 
 
-parity_of_bits(100, accumulator_first=False), parity_of_bits(100, accumulator_first=True)
+layouts = pd.DataFrame(
+    {"total_first": first, "instructions": circuit.instructions, "energy": circuit.energy}
+    for first in (False, True)
+    for circuit in [parity_of_bits(100, first)]
+)
+report.table("parity_layouts", layouts)
+
+# %% [markdown]
+# ## Stepping through a circuit
+#
+# `parity.watch` runs one instance and shows what named cells hold, after each instruction or after
+# each phase. It is the way to find out why a circuit is wrong.
+
+# %%
+watched = parity.watch(parity_of_bits(4, True), [1, 0, 1, 1], ["bit", "total"], by="instruction")
+report.table("parity_watch", watched)
+
+# %% [markdown]
+# Here is a larger circuit, on the instance drawn above. It copies the first eight columns and the
+# labels into a matrix. Then it adds rows to one another until a column has a single 1, one column
+# at a time. [Tier 2](22_parity_tier2.ipynb) explains why. Move the slider to watch it work.
+
+# %%
+states = parity.watch(parity.build("isd", "tier1"), dev["tier1"].inputs[example], "matrix")
+matrices = states.matrix[states.phase.isin(["load", "add rows"])].iloc[-1 - m :]
+
+
+def elimination(columns_done):
+    return parity.plots.bits(
+        np.reshape(matrices.iloc[columns_done], (m, m + 1)),
+        [*map(str, range(m)), "label"],
+        [column < columns_done for column in range(m + 1)],
+        f"The cells named matrix, with {columns_done} of {m} columns done",
+    )
+
+
+alt = "A matrix of bits, whose first columns have been cleared."
+report.explore(elimination, alt=alt, columns_done=IntSlider(3, min=0, max=m))
 
 # %% [markdown]
 # ## Where the energy goes
 #
-# The rule is a distance. Cells fill a half-plane, and the $2r - 1$ cells that cost $r$ lie $r$
-# steps from the processor. Here is the paper's best circuit for tier 1. Its busiest cells are
-# scratch space, which the authors placed after all the inputs.
+# The cost of a read is a distance. Cells fill a half-plane, and the $2r - 1$ cells that cost $r$
+# lie $r$ steps from the processor. Here is the paper's best circuit for tier 1. Its busiest cells
+# are scratch space, which the authors placed after all the inputs.
 
 # %%
 decoder = parity.build("mask", "tier1")
-grid = parity.plots.memory_grid(
-    decoder, "The mask decoder's busiest cells lie far from the processor"
-)
+by_address = parity.energy_profile(decoder, "address")
+busiest = by_address.loc[by_address.reads.idxmax()]
+title = f"The busiest cell lies {busiest.energy / busiest.reads:.0f} steps from the processor"
+grid = parity.plots.memory_grid(decoder, title)
 report.figure("parity_memory_grid", grid, alt="A triangle of memory cells, coloured by reads.")
+
+# %% [markdown]
+# The same energy, added up by phase, by operation, and for the five dearest addresses:
 
 # %%
 share = {"share": ".1%"}
 report.table("parity_profile_phase", parity.energy_profile(decoder, "phase"), share)
 report.table("parity_profile_opcode", parity.energy_profile(decoder, "opcode"), share)
-by_address = parity.energy_profile(decoder, "address")
 report.table("parity_profile_address", by_address.nlargest(5, "energy"), share)
 
 # %% [markdown]
-# ## Claims
-#
-# Try it: build another family with `parity.build("isd", "tier1", 4)`, and draw its memory grid.
+# ## The claims
 
 # %%
+promised = {"by_construction": True, "evidence": "parity_promises"}
+report.claim("parity_constant_guess", guess.accuracy, **promised)
+report.claim("parity_identifiable", (fitting == 1).all(), **promised)
+built_in = {"by_construction": True, "evidence": "parity_tasks"}
+for tier, name in ("t1", "tier1"), ("t2", "tier2"):
+    report.claim(f"parity_{tier}_candidates", sizes.candidates[name], evidence="parity_tasks")
+    report.claim(f"parity_{tier}_instances", sizes.dev_instances[name], **built_in)
+    report.claim(f"parity_{tier}_labels", sizes.dev_labels[name], **built_in)
+report.claim("parity_final_instances", sizes.final_instances["tier3"], **built_in)
 report.finish()
+
+# %% [markdown]
+# ## Try this
+#
+# Build a circuit of another family. Are its busiest cells better placed?
+#
+# ```python
+# parity.plots.memory_grid(parity.build("isd", "tier1", 4))
+# ```

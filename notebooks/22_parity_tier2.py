@@ -1,10 +1,12 @@
 # %% [markdown]
 # # Tier 2: where enumeration dies
 #
-# With 5 secret columns out of 32 and a cap of 250,000 lines, what still works? The paper finds that
-# both kinds of brute force are priced out, and that information-set decoding (ISD) reaches only a
-# small advantage. Its figures hold. Its ceiling does not: a partial run of its own scan fits under
-# the cap and does far better.
+# **The question.** With 5 secret columns out of 32 and a cap of 250,000 lines, what still works?
+#
+# **The answer.** Both kinds of brute force are priced out. The paper's best circuit solves the rows
+# as equations on a guess of the columns, and reaches only a small advantage. Its figures hold. It
+# leaves everything above them as an open problem, and one of the routes that it names does work: a
+# partial run of its own scan fits under the cap.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -13,6 +15,7 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 # %%
 from math import comb
 
+import numpy as np
 import pandas as pd
 
 from memfront import parity, report
@@ -27,8 +30,9 @@ n, k, m, m_test = task.spec
 # %% [markdown]
 # ## Two kinds of brute force
 #
-# One tries all $\binom{32}{5}$ candidates. The other solves the training system and visits all
-# $2^{n-m}$ of its solutions. The scan measured here notes only which step won, which is the
+# One tries all $\binom{32}{5}$ candidates. The other treats the $m$ rows as equations in $n$
+# unknown bits, and visits all $2^{n-m}$ of their solutions. The last column says how many times
+# over each would fill the cap. The scan measured here notes only which step won, which is the
 # shortest step that we know with one bit in a cell.
 
 # %%
@@ -46,46 +50,90 @@ brute = pd.DataFrame(
 brute["instructions"] = brute["items"] * brute.instructions_each
 report.table("parity_tier2_brute_force", brute.assign(caps=brute.instructions / task.cap))
 
+# %% [markdown]
+# ## Elimination, by hand
+#
+# The mask $s$ solves $Xs = y$, where addition is XOR. Adding one row to another keeps the
+# solutions. So for each column, pick an unused row with a 1 there, the *pivot*, and add it to every
+# other row with a 1 there. A column with no such row is *free*. If free columns are set to 0, each
+# pivot row's label is the value of its column.
+
+
 # %%
-report.claim("parity_t2_per_candidate", per_candidate)
-report.claim("parity_t2_enum_total", brute.instructions[0])
-report.claim("parity_t2_scan_step", brute.instructions_each[1])
-report.claim("parity_t2_scan_total", walk)
+def solve(rows, labels):
+    matrix, pivots = np.column_stack([rows, labels]), {}
+    for column in range(rows.shape[1]):
+        ones = np.flatnonzero(matrix[:, column])
+        if unused := [row for row in ones if row not in pivots.values()]:
+            pivots[column] = pivot = unused[0]
+            matrix[ones[ones != pivot]] ^= matrix[pivot]
+    return [column for column, pivot in pivots.items() if matrix[pivot, -1]]
+
 
 # %% [markdown]
 # ## Information-set decoding
 #
-# A restart solves the system on $m$ chosen columns, and accepts the solution if it has weight $k$
-# and fits every row. That can succeed only if the secret lies within those columns, which has
-# probability $\binom{m}{k} / \binom{n}{k}$.
+# With more columns than rows there are many solutions. *Information-set decoding* (ISD) keeps only
+# $m$ of the columns, solves for those, and accepts the solution if it has $k$ columns and fits
+# every row. Otherwise it *restarts* on other columns. A restart can succeed only if the secret lies
+# within its columns, whose probability is *Prange's ratio*:
 #
-# The plot adds two circuits that the paper did not try in this tier: the longest Gray scan that
-# fits under the cap, and the authors' later scan, which tries few free columns first.
+# $$\binom{m}{k} \Big/ \binom{n}{k}.$$
+#
+# Here are the first six restarts on the first instance of the dev suite that any of them solves.
+
+# %%
+dev = parity.suite(task)
+circuits = {f"T={restarts}": parity.build("isd", task, restarts) for restarts in (1, 3, 6)}
+answers = parity.run(circuits["T=6"], dev.inputs)
+example = (answers == dev.targets).all(1).argmax()
+rows, labels = dev.inputs[example, : m * n].reshape(m, n), dev.inputs[example, m * n : m * n + m]
+
+restarts = []
+for subset in parity.circuits.information_sets(task.spec, restarts=6):
+    found = sorted(subset[place] for place in solve(rows[:, subset], labels))
+    accepted = len(found) == k and (rows[:, found].sum(1) % 2 == labels).all()
+    restarts.append((f"{subset[0]} to {subset[-1]}", found, accepted))
+print("The secret is", dev.secrets[example].tolist())
+report.table(
+    "parity_isd_example", pd.DataFrame(restarts, columns=["columns", "solution", "accepted"])
+)
+
+# %% [markdown]
+# The circuit does the same for each column, but it can neither branch nor index. To fetch the pivot
+# row it compares the pivot's number with every row's, and selects the one that matches.
+
+# %%
+report.source(parity.circuits.Eliminator.clear, parity.circuits.Eliminator.look_up)
+
+# %% [markdown]
+# Since only the secret has $k$ columns and fits, an accepted solution is never wrong. So on each
+# instance the circuit gets every label right, or gives all zeros.
+
+# %%
+solved, silent = (answers == dev.targets).all(1), (answers == 0).all(1)
+outcomes = {"all_right": solved.sum(), "all_zeros": silent.sum()}
+outcomes |= {"anything_else": (~solved & ~silent).sum(), "pranges_ratio": comb(m, k) / comb(n, k)}
+report.table("parity_isd_outcomes", pd.DataFrame([outcomes]))
+
+# %% [markdown]
+# ## The frontier
+#
+# We add two circuits that the paper did not try in this tier. One is its own scan of the solutions,
+# cut to the longest that fits under the cap. The other, `weight-scan`, is from the authors' later
+# work, and visits the likeliest solutions first.
 
 # %%
 paper = parity.sweep(task)
 scans = parity.sweep(task, [parity.Point("scan", 349), parity.Point("weight-scan", 2)])
 points = pd.concat([paper, scans], ignore_index=True)
+best = points.groupby("family").advantage.max()
+title = f"Under the cap, ISD reaches {best['isd']:.1%} and a partial scan {best['scan']:.1%}"
 published = survey.of_task(report.published("parity_points"), "tier2")
-plot = parity.plots.frontier(points, "ISD stalls, but a partial scan fits under the cap", published)
+plot = parity.plots.frontier(points, title, published)
 report.figure("parity_tier2", plot, alt="Energy against advantage in tier 2, by family.")
 columns = ["family", "setting", "instructions", "energy", "advantage"]
 report.table("parity_tier2", points, {"advantage": ".3f"}, show=points[columns])
-
-# %%
-at = points.set_index(["family", "setting"])
-capped = at.loc["mask", "q=1797"]
-fitting = 1797 + (task.cap - 2 - capped.instructions) // per_candidate
-report.claim("parity_t2_enum_capped", fitting)
-report.claim("parity_t2_enum_share", fitting / task.spec.candidates)
-report.claim("parity_t2_enum_advantage", capped.advantage)
-report.claim("parity_t2_enum_energy", capped.energy)
-report.claim("parity_t2_prange", comb(m, k) / comb(n, k))
-report.claim("parity_t2_isd_best", at.advantage["isd"].max())
-note = "The authors' own scans, cut short to fit under the cap, go far higher."
-report.claim("parity_t2_nothing_higher", points.advantage.max(), note=note)
-needs = "The authors' earlier submissions, which have no licence and so are not included."
-report.not_run("parity_t2_packing_history", needs)
 
 # %% [markdown]
 # ## Decoding against predicting
@@ -93,27 +141,79 @@ report.not_run("parity_t2_packing_history", needs)
 # The paper chose 256 test rows so that neither half of the work would swamp the other.
 
 # %%
-circuits = {f"T={restarts}": parity.build("isd", task, restarts) for restarts in (1, 3, 6)}
 profiles = {name: parity.energy_profile(circuit) for name, circuit in circuits.items()}
-plot = parity.plots.phases(profiles, "Prediction is a fixed cost, and each restart adds the rest")
+plot = parity.plots.phases(profiles, "The energy of ISD with T restarts, by phase")
 report.figure("parity_tier2_phases", plot, alt="Energy by phase for one, three and six restarts.")
 
-# %%
-predict = {name: frame.set_index("phase").loc["predict"] for name, frame in profiles.items()}
-report.claim("parity_t2_per_output", predict["T=1"].energy / m_test)
-report.claim("parity_t2_per_restart", (circuits["T=6"].energy - circuits["T=1"].energy) / 5)
-report.claim("parity_t2_test_share_low", predict["T=6"].share)
-report.claim("parity_t2_test_share_high", predict["T=1"].share)
-dev = parity.suite(task)
-answers = parity.run(circuits["T=6"], dev.inputs)
-clean = (answers == dev.targets).all(1) | (answers == 0).all(1)
-report.claim("parity_t2_all_or_nothing", clean.all())
+balance = pd.DataFrame(
+    {"restarts": name, "energy": circuits[name].energy, "predictions_share": predict.share}
+    | {"energy_of_one_prediction": predict.energy / m_test}
+    for name, frame in profiles.items()
+    for predict in [frame.set_index("phase").loc["predict"]]
+).set_index("restarts")
+report.table("parity_tier2_balance", balance, {"predictions_share": ".1%"})
 
 # %% [markdown]
-# ## Claims
-#
-# Try it: give ISD random subsets with `parity.build("isd", task, 6, seed=1)`. Do they beat the
-# rotating ones? The notebook on records closes this tier altogether.
+# ## The claims
 
 # %%
+capped = points[points.family == "mask"].iloc[-1]
+spare = (task.cap - 2 - capped.instructions) // per_candidate
+fitting = int(capped.setting.removeprefix("q=")) + spare
+measured = {
+    "parity_tier2_brute_force": {
+        "parity_t2_per_candidate": per_candidate,
+        "parity_t2_enum_total": brute.instructions[0],
+        "parity_t2_scan_step": brute.instructions_each[1],
+        "parity_t2_scan_total": walk,
+    },
+    "parity_isd_outcomes": {
+        "parity_t2_prange": outcomes["pranges_ratio"],
+        "parity_t2_all_or_nothing": outcomes["anything_else"] == 0,
+    },
+    "parity_tier2": {
+        "parity_t2_enum_capped": fitting,
+        "parity_t2_enum_share": fitting / task.spec.candidates,
+        "parity_t2_enum_advantage": capped.advantage,
+        "parity_t2_enum_energy": capped.energy,
+        "parity_t2_isd_best": best["isd"],
+    },
+    "parity_tier2_balance": {
+        "parity_t2_per_output": balance.energy_of_one_prediction["T=1"],
+        "parity_t2_per_restart": (balance.energy["T=6"] - balance.energy["T=1"]) / 5,
+        "parity_t2_test_share_low": balance.predictions_share["T=6"],
+        "parity_t2_test_share_high": balance.predictions_share["T=1"],
+    },
+}
+for evidence, claims in measured.items():
+    for claim, value in claims.items():
+        report.claim(claim, value, evidence=evidence)
+needs = "Needs the authors' earlier submissions, which have no licence and so are not included."
+report.not_run("parity_t2_packing_history", needs)
+
+own = scans.iloc[0]
+report.finding(
+    "parity_tier2_open",
+    "The paper leaves tier 2 open above its ISD circuits. Its own scan, cut to fit under the cap, "
+    f"reaches an advantage of {own.advantage:.3f}, and the authors' later scan "
+    f"{best['weight-scan']:.3f}",
+    own.advantage,
+    2 * own.low - 1,
+    2 * own.high - 1,
+    evidence="parity_tier2",
+)
 report.finish()
+
+# %% [markdown]
+# ## Try this
+#
+# Give ISD random subsets of the columns. Do they beat the rotating ones, which have no seed?
+# [The last notebook](27_parity_records.ipynb) on this paper closes the tier altogether.
+#
+# ```python
+# tried = {seed: parity.build("isd", "tier2", 6, seed=seed) for seed in (None, 1, 2)}
+# pd.DataFrame(
+#     {"seed": str(seed), "advantage": parity.score(circuit, "tier2").advantage}
+#     for seed, circuit in tried.items()
+# )
+# ```

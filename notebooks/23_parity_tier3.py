@@ -1,10 +1,13 @@
 # %% [markdown]
 # # Tier 3: recovering the secret itself
 #
-# Drop the test rows, raise the cap to two million lines, and ask for the secret's mask: which
-# method is cheapest now? The order of tier 1 turns over. ISD is cheapest for low recovery, a scan
-# of the solutions for the rest, and plain enumeration nowhere. One margin is not as the paper
-# says: enumeration on packed columns does fit under the cap.
+# **The question.** Drop the test rows, raise the cap to two million lines, and ask for the secret's
+# mask. Which method is cheapest now?
+#
+# **The answer.** The order of tier 1 turns over. Information-set decoding (ISD) is cheapest for
+# finding a few secrets, a scan of the solutions for the rest, and trying every candidate nowhere.
+# One margin is not as the paper says: with several bits packed into each cell, trying every
+# candidate does fit under the cap.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -12,10 +15,12 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 
 # %%
 import numpy as np
+import pandas as pd
 
 from memfront import parity, report
 from memfront.core import cache
-from memfront.parity import studies, survey
+from memfront.parity import survey
+from memfront.parity.benchmark import ranks
 from memfront.parity.benchmark.frontier import least_energy
 
 run = report.start("23_parity_tier3", profile, out)
@@ -25,48 +30,81 @@ n, k, m, _ = task.spec
 # %% [markdown]
 # ## Test rows add nothing
 #
-# A circuit either finds the secret or guesses, so its accuracy on labels is
-# $(1 + \text{recovery})/2$. Check that on tier 2.
+# The *recovery* is the share of instances whose secret is found. A circuit either finds the secret
+# or guesses, so its accuracy on labels should be $(1 + \text{recovery})/2$. We check that on tier
+# 2.
 
 # %%
-joint, isd = parity.suite("tier2"), parity.build("isd", "tier2", 2)
-right = parity.run(isd, joint.inputs) == joint.targets
+joint = parity.suite("tier2")
+right = parity.run(parity.build("isd", "tier2", 2), joint.inputs) == joint.targets
 accuracy, recovery = right.mean(), right.all(1).mean()
-report.claim("parity_t3_joint", abs(accuracy - (1 + recovery) / 2) < 0.001)
-report.claim("parity_t3_chance", 1 / task.spec.candidates)
-f"accuracy {accuracy:.4f}, (1 + recovery)/2 = {(1 + recovery) / 2:.4f}"
+expected = {"recovery": recovery, "accuracy": accuracy, "accuracy_expected": (1 + recovery) / 2}
+expected["recovery_by_guessing"] = 1 / task.spec.candidates
+report.table("parity_tier3_joint", pd.DataFrame([expected]))
+
+# %% [markdown]
+# ## The Gray scan, by hand
+#
+# [Elimination](22_parity_tier2.ipynb) on all the columns gives one solution $s_0$, and leaves
+# $n - m$ columns free. Each free column $j$ gives a vector $b_j$ that can be added to a solution
+# without spoiling it. So the solutions are
+#
+# $$w = s_0 \oplus \bigoplus_j a_j b_j, \qquad a_j \in \{0, 1\},$$
+#
+# and the one with exactly $k$ ones is the secret. A *Gray code* runs through all choices of $a$
+# while changing one $a_j$ at a time, so each step costs a single vector addition.
+
+# %%
+report.source(parity.circuits.gray_walk)
+
+# %% [markdown]
+# Tier 1 has only 16 solutions, which fit on the screen. We read $s_0$ and the $b_j$ out of the
+# circuit's cells once its elimination is done, and then walk by hand.
+
+# %%
+small, example = parity.suite("tier1"), 1000
+cells = parity.watch(parity.build("scan", "tier1"), small.inputs[example], ["current", "basis"])
+ready = cells[cells.phase == "gather basis"].iloc[0]
+w, basis = np.array(ready.current), np.reshape(ready.basis, (4, 12))
+
+visits = [("nothing", w)]
+for (j,) in parity.circuits.gray_walk(len(basis)):
+    w = w ^ basis[j]
+    visits.append((f"b{j}", w))
+
+print("The secret is", small.secrets[example].tolist())
+walk = pd.DataFrame(
+    {"step": step, "added": added, "columns": np.flatnonzero(w).tolist(), "ones": w.sum()}
+    for step, (added, w) in enumerate(visits)
+)
+report.table("parity_gray_example", walk)
+
+# %% [markdown]
+# The circuit cannot stop when it meets the secret. At every step it counts the ones, and selects
+# either the new vector or what it already had.
+
+# %%
+space = parity.circuits.SolutionSpace
+report.source(space.add, space.weigh, space.keep, space.capture)
 
 # %% [markdown]
 # ## The frontier
 #
-# The scan eliminates once, which gives a solution $s_0$ and a basis $b_j$ of the null space. Then
-# it visits $w = s_0 \oplus \bigoplus_j a_j b_j$ in Gray order, and keeps any $w$ of weight $k$.
-# The intervals are wide because all eight instances of a secret tend to succeed or fail together.
+# The scan's knob is its number of steps $s$, and `enum` tries the first $q$ candidates. The
+# intervals are wide because all eight instances of a secret tend to succeed or fail together.
 
 # %%
 points = parity.sweep(task)
+past_half = " and ".join(points.family[points.accuracy > 0.5].unique())
+title = f"At 32 bits, only the {past_half} gets past half the secrets"
 published = survey.of_task(report.published("parity_points"), "tier3")
-plot = parity.plots.frontier(
-    points, "At 32 bits, only the scan gets past half the secrets", published
-)
-report.figure(
-    "parity_tier3", plot, alt="Energy against recovery for ISD, the scan and enumeration."
-)
+plot = parity.plots.frontier(points, title, published)
+alt = "Energy against recovery for ISD, the scan and enumeration."
+report.figure("parity_tier3", plot, alt=alt)
 
 # %%
 columns = ["family", "setting", "instructions", "energy", "accuracy", "low", "high"]
-formats = dict.fromkeys(columns[-3:], ".1%")
-report.table("parity_tier3", points, formats, show=parity.frontier(points)[columns])
-
-# %%
-at = points.set_index(["family", "setting"])
-scan, full = at.loc["scan"], at.loc["scan", "s=16383"]
-report.claim("parity_t3_scan_start", scan.accuracy["s=0"])
-report.claim("parity_t3_scan_4095", scan.accuracy["s=4095"])
-report.claim("parity_t3_scan_full", full.accuracy, full.low, full.high)
-report.claim("parity_t3_scan_instructions", full.instructions)
-report.claim("parity_t3_scan_energy", full.energy)
-report.claim("parity_t3_scan_cap", (full.instructions + 2) / task.cap)
+report.table("parity_tier3", points, dict.fromkeys(columns[-3:], ".1%"), show=points[columns])
 
 # %% [markdown]
 # ## Why the first steps gain most
@@ -76,57 +114,102 @@ report.claim("parity_t3_scan_cap", (full.instructions + 2) / task.cap)
 
 # %%
 dev = parity.suite(task)
-pivots = studies.pivot_columns(dev)
-ones = (dev.targets * ~pivots).sum(1)
-steps = scan.index.str.removeprefix("s=").astype(int)
-line = np.interp(steps, steps[[0, -1]], scan.accuracy.iloc[[0, -1]])
-report.claim("parity_t3_null_space", (pivots.sum(1) == m).mean())
-report.claim("parity_t3_coefficients", ones.mean())
-report.claim("parity_t3_concave", (scan.accuracy >= line).all())
-f"secret bits among the free columns: {ones.mean():.2f} on average"
+free = ~ranks.pivot_columns(dev)
+freedom = {"instances_with_14_free_columns": (free.sum(1) == n - m).mean()}
+freedom["mean_secret_columns_among_them"] = (dev.targets * free).sum(1).mean()
+report.table(
+    "parity_tier3_free", pd.DataFrame([freedom]), {"instances_with_14_free_columns": ".1%"}
+)
 
 # %% [markdown]
 # ## Enumeration against the cap
 #
 # With one bit in a cell, enumeration gets through a small share of the candidates. The paper puts
-# a packed version at twice the cap. Ours packs a column into three cells, and shares the sum of
-# the first four columns between candidates, so that each further candidate takes three XORs, two
-# ORs and a select.
+# a packed version at twice the cap, and calls that the margin to watch. Ours packs a column into
+# three cells, and shares the sum of the first four columns between candidates, so that each further
+# candidate takes three XORs, two ORs and a select. That is a better algorithm than the one that
+# the paper counted, so its count may well be right. But the cap does not keep enumeration out.
 
 # %%
+at = points.set_index(["family", "setting"])
 plain = at.loc["enum"]
 each = plain.instructions.diff().iloc[-1] / (15000 - 1000)
-others = points[points.family != "enum"]
-dominated = [least_energy(others, p.accuracy) < p.energy for p in plain.itertuples()]
-report.claim("parity_t3_naive_margin", each * task.spec.candidates / task.cap)
-report.claim("parity_t3_enum_recovery", plain.accuracy.max())
-report.claim("parity_t3_enum_energy", plain.energy.max())
-report.claim("parity_t3_enum_dominated", all(dominated))
-
-# %%
-if run.smoke:
-    report.not_run("parity_t3_packed_enum", "A profile above smoke.")
-    report.not_run("parity_t3_packed_margin", "A profile above smoke.")
-else:
+margins = [("one bit in a cell, extrapolated", each * task.spec.candidates, np.nan)]
+if not run.smoke:
     packed = parity.score(cache.call(parity.build, "certain", task), task)
-    print(packed)
-    note = "Our packed enumeration tries every candidate and fits under the cap."
-    report.claim("parity_t3_packed_enum", packed.instructions, note=note)
-    report.claim("parity_t3_packed_margin", packed.instructions / task.cap, note=note)
+    margins.append(("packed, built and run", packed.instructions, packed.accuracy))
+margins = pd.DataFrame(margins, columns=["all_candidates", "instructions", "recovery"])
+margins["times_the_cap"] = margins.instructions / task.cap
+report.table("parity_tier3_margins", margins, {"recovery": ".1%", "times_the_cap": ".2f"})
 
 # %% [markdown]
-# Packing shortens the scan's steps too, by more than the paper expects.
+# Packing shortens the scan's steps too, by more than the paper expects. These are two of
+# [our own circuits](27_parity_records.ipynb), which differ only in how many solutions they visit.
 
 # %%
-designs = [parity.Design(states=states) for states in (100, 300)]
-lengths = parity.sweep(task, survey.points("record", designs, steps=0)).instructions
-report.claim("parity_t3_packed_step", step := (lengths[1] - lengths[0]) / 200)
-f"{step:.1f} instructions for each packed state"
+visited = pd.Series([100, 300], name="solutions_visited")
+designs = [parity.Point("record", parity.Design(states=count), steps=0) for count in visited]
+lengths = pd.concat([visited, parity.sweep(task, designs).instructions], axis="columns")
+lengths["for_each_further_one"] = lengths.instructions.diff() / visited.diff()
+report.table("parity_tier3_packed_step", lengths)
 
 # %% [markdown]
-# ## Claims
-#
-# Try it: `memfront parity frontier FILE` adds your own circuit to this table and plot.
+# ## The claims
 
 # %%
+scan, full = at.loc["scan"], at.loc["scan", "s=16383"]
+steps = scan.index.str.removeprefix("s=").astype(int)
+line = np.interp(steps, steps[[0, -1]], scan.accuracy.iloc[[0, -1]])
+others = points[points.family != "enum"]
+measured = {
+    "parity_tier3_joint": {
+        "parity_t3_joint": accuracy - expected["accuracy_expected"],
+        "parity_t3_chance": expected["recovery_by_guessing"],
+    },
+    "parity_tier3": {
+        "parity_t3_scan_start": scan.accuracy["s=0"],
+        "parity_t3_scan_4095": scan.accuracy["s=4095"],
+        "parity_t3_scan_full": (full.accuracy, full.low, full.high),
+        "parity_t3_scan_instructions": full.instructions,
+        "parity_t3_scan_energy": full.energy,
+        "parity_t3_scan_cap": (full.instructions + 2) / task.cap,
+        "parity_t3_concave": (scan.accuracy >= line).all(),
+        "parity_t3_enum_recovery": plain.accuracy.max(),
+        "parity_t3_enum_energy": plain.energy.max(),
+        "parity_t3_enum_dominated": all(
+            least_energy(others, point.accuracy) < point.energy for point in plain.itertuples()
+        ),
+    },
+    "parity_tier3_free": {
+        "parity_t3_null_space": freedom["instances_with_14_free_columns"],
+        "parity_t3_coefficients": freedom["mean_secret_columns_among_them"],
+    },
+    "parity_tier3_margins": {"parity_t3_naive_margin": margins.times_the_cap[0]},
+    "parity_tier3_packed_step": {"parity_t3_packed_step": lengths.for_each_further_one[1]},
+}
+for evidence, claims in measured.items():
+    for claim, value in claims.items():
+        report.claim(claim, value, evidence=evidence)
+
+if run.smoke:
+    report.not_run("parity_t3_packed_margin", "Needs a profile above smoke.")
+else:
+    note = (
+        "Our packed circuit tries every candidate and fits under the cap. It shares sums between "
+    )
+    note += "candidates, so the paper's count for its own method may be right; its margin is not."
+    margin = margins.times_the_cap[1]
+    report.claim("parity_t3_packed_margin", margin, note=note, evidence="parity_tier3_margins")
 report.finish()
+
+# %% [markdown]
+# ## Try this
+#
+# Since few $a_j$ are 1, visit the solutions with the fewest first. The family `weight-scan` does,
+# up to a cap on their number. How does it compare with Gray order?
+#
+# ```python
+# walks = [parity.Point("weight-scan", cap) for cap in (1, 2, 3)]
+# walks += [parity.Point("scan", steps) for steps in (127, 511)]
+# parity.plots.frontier(parity.sweep("tier3", walks), "Two orders of visiting the solutions")
+# ```

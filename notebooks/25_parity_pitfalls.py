@@ -1,10 +1,12 @@
 # %% [markdown]
 # # Nine pitfalls, each one run
 #
-# The paper ends with nine ways in which its benchmark can mislead. Are they real? Yes: both cheats
-# win on the suite that they have seen and collapse on any other. The seventh, that one sample can
-# pass for an effect, catches the paper itself: over many suites, ISD succeeds less often than the
-# textbook says. We add a tenth, since the "100%" scan can miss.
+# **The question.** The paper ends with nine ways in which its benchmark can mislead. Are they real?
+#
+# **The answer.** Yes. Two cheats beat honest circuits on the suite that they have seen, and lose to
+# them on any other. The seventh pitfall, that one sample can pass for an effect, catches the paper
+# itself: over many suites, information-set decoding (ISD) succeeds less often than the textbook
+# says. We add a tenth, since the "100%" scan can miss.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -13,150 +15,217 @@ suites = 96  # unseen suites to pool for ISD; the smoke profile takes an eighth
 
 # %%
 from dataclasses import replace
-from math import comb
+from math import comb, prod
 
 import numpy as np
 import pandas as pd
 
-from memfront import parity, report
-from memfront.core import cache, stats
-from memfront.core.errors import InputError
-from memfront.parity import studies
+from memfront import InputError, parity, report
+from memfront.core import cache, parallel, stats
+from memfront.parity import survey
+from memfront.parity.benchmark import ranks
+from memfront.parity.benchmark.scoring import score_on
+from memfront.parity.benchmark.suites import unseen_keys
 from memfront.parity.circuits import pitfalls
 
 run = report.start("25_parity_pitfalls", profile, out)
 tier1, tier2, tier3 = (parity.TASKS[f"tier{number}"] for number in (1, 2, 3))
-suites = max(suites // 8, 12) if run.smoke else suites
-small_sample = "The smoke profile pools too few suites." if run.smoke else None
+suites = max(suites // 8, 12) if run.smoke else max(suites, 12)
 
 # %% [markdown]
 # ## 1 and 2. A public suite can be mined, and its secrets listed
 #
-# The first cheat tries 50 of tier 1's candidates, too few for an advantage of 0.25. Where it
-# fails, each output copies the input bit that happens to agree with it most on the public suite.
-# The second tries only the 128 secrets of tier 2's dev suite. Each is shown above an honest rival.
+# A suite is drawn from a *key*, so anyone who knows the key knows the answers. The *mined* cheat
+# tries 50 of tier 1's candidates, too few for an advantage of 0.25. Where it fails, each output
+# copies the input bit that happens to agree with it most on the public suite. The *leaked* cheat
+# tries only the 128 secrets of tier 2's dev suite. Each is shown above an honest rival, with its
+# advantage on the suite that it has seen and on eight others.
+
 
 # %%
-cheats = cache.call(studies.cheats, 8)
-shown = cheats.pivot_table("advantage", ["family", "setting", "energy"], "suite", sort=False)
+def run_cheats(unseen_suites):
+    public, dev = parity.suite("tier1", final=True), parity.suite("tier2")
+    rows = []
+    for family, setting, circuit, seen in [
+        ("mined", "q=50", pitfalls.mined(public, 50), public),
+        ("mask", "q=55", parity.build("mask", "tier1", 55), public),
+        ("leaked", "the dev secrets", pitfalls.leaked(dev), dev),
+        ("isd", "T=6", parity.build("isd", "tier2", 6), dev),
+    ]:
+        unseen = parity.score(circuit, seen.task, unseen_keys(unseen_suites), final=True)
+        rows.append(survey.row(family, setting, score_on(circuit, seen)) | {"suite": "seen"})
+        rows.append(survey.row(family, setting, unseen) | {"suite": "unseen"})
+    return pd.DataFrame(rows)
+
+
+cheats = cache.call(run_cheats, 8)
+index = ["family", "setting", "instructions", "energy"]
+shown = cheats.pivot_table("advantage", index, "suite", sort=False)
 report.table("parity_cheats", cheats, ".4f", show=shown)
 
-# %%
-seen, unseen = (cheats[cheats.suite == name].set_index("family") for name in ("seen", "unseen"))
-report.claim("parity_mined_passes", seen.advantage["mined"])
-report.claim("parity_mined_cheaper", seen.energy["mined"] < seen.energy["mask"])
-report.claim("parity_mined_true", unseen.advantage["mined"])
-report.claim("parity_leaked_instructions", seen.instructions["leaked"])
-report.claim("parity_leaked_cap", seen.instructions["leaked"] / tier2.cap)
-report.claim("parity_leaked_dev", seen.advantage["leaked"])
-report.claim("parity_leaked_dominates", seen.energy["leaked"] < seen.energy["isd"])
-report.claim("parity_leaked_fresh", unseen.advantage["leaked"])
-
 # %% [markdown]
+# The mined cheat falls back to what its 50 candidates earn, just under the bar that it had passed.
+# The leaked one falls to nothing.
+#
 # ## 3. Leaving out labels is a fair strategy
 #
-# Computing $f$ of the labels scales the advantage by exactly $f/256$. It saves little while
-# decoding is most of the energy, which is the balance that the paper aims for.
+# Computing only $f$ of the labels scales the advantage in proportion. For tier 1's mask decoder
+# this is exact, because the guesses on a row and on its complement cancel.
 
 # %%
-counts = [0, 64, 128, 192, 256]
-cut = parity.sweep(tier2, [parity.Point("isd", 2, outputs=f) for f in counts])
+exact = parity.sweep(tier1, [parity.Point("mask", 110, outputs=f) for f in (0, 8, 16, 24, 32)])
+exact["in_proportion"] = np.linspace(0, exact.advantage.iloc[-1], len(exact))
+report.table("parity_truncation_exact", exact[["setting", "energy", "advantage", "in_proportion"]])
+
+# %% [markdown]
+# For ISD in tier 2 it holds only on average. A row and its complement come with different training
+# rows, so ISD may solve one instance of the pair and guess on the other. Leaving out labels saves
+# little here, since decoding is most of the energy, which is the balance that the paper aims for.
+
+# %%
+cut = parity.sweep(tier2, [parity.Point("isd", 2, outputs=f) for f in (0, 64, 128, 192, 256)])
 report.table("parity_truncation", cut[["setting", "instructions", "energy", "advantage"]])
-straight = np.linspace(0, cut.advantage.iloc[-1], len(counts))
-report.claim("parity_truncation_linear", np.allclose(cut.advantage, straight, atol=1e-3))
-report.claim("parity_leaked_floor", cut.instructions.iloc[-1] - cut.instructions[0])
 
 # %% [markdown]
 # ## 4. There is a second brute force
 #
-# The training system has $2^{n-m}$ solutions. At an earlier size, $n = 24$ and $m = 17$, that is
-# only 128. The paper gives no $k$ for it, so we take 5. Keeping the lightest solution fails when a
-# wrong one is lighter than the secret; keeping the one of weight $k$ avoids that.
+# The training rows have $2^{n-m}$ solutions. At an earlier size, $n = 24$ and $m = 17$, that is
+# only 128. The paper gives no $k$ for it, so we take 5. Keeping the solution with the fewest ones
+# fails when a wrong one has fewer than the secret. Keeping the one with $k$ avoids that.
 
 # %%
 early = tier2.sized(parity.Spec(24, 5, 17, 32))
-keys = studies.unseen_keys(8)
-lightest = parity.score(cache.call(pitfalls.lightest_scan, early.spec), early, keys)
-exact = parity.score(cache.call(parity.build, "scan", early), early, keys)
-report.claim("parity_prototype_scan", lightest.above_chance, own_setup=False)
-{"lightest": lightest.above_chance, "weight k": exact.above_chance}
+rules = {
+    "the fewest ones": cache.call(pitfalls.lightest_scan, early.spec),
+    "exactly k ones": cache.call(parity.build, "scan", early),
+}
+kept = {rule: parity.score(c, early, unseen_keys(8)).above_chance for rule, c in rules.items()}
+table = pd.DataFrame({"keeps": rule} | stats.columns("advantage", x) for rule, x in kept.items())
+report.table("parity_prototype", table, show=stats.readable(table, ".3f"))
 
 # %% [markdown]
 # ## 5. The cap is part of the contract
 #
-# Energy alone would let every family in. The cap keeps some out, by these margins, and a higher
-# one would let the scan back.
+# Energy alone would let every family in. Tier 2's cap keeps some out, by these margins, and a
+# higher one would let the scan back.
 
 # %%
-frugal = cache.call(pitfalls.frugal_scan, tier2.spec)
+frugal, isd = cache.call(pitfalls.frugal_scan, tier2.spec), parity.build("isd", tier2, 6)
 per_candidate = np.diff([parity.build("enum", tier2, q).instructions for q in (1, 2)])[0]
 lines = {
-    "isd": seen.instructions["isd"],
+    "isd": isd.instructions,
     "scan": parity.energy_profile(frugal).set_index("phase").instructions["walk"],
     "enum": per_candidate * tier2.spec.candidates,
 }
-for family, count in lines.items():
-    report.claim(f"parity_margin_{family}", count / tier2.cap)
 margins = pd.DataFrame({"family": list(lines), "instructions": list(lines.values())})
 report.table("parity_margins", margins.assign(caps=margins.instructions / tier2.cap), ".2f")
-report.claim("parity_scan_over_cap", frugal.instructions + 2 > tier2.cap)
 try:
     parity.score(frugal, tier2)
 except InputError as refusal:
     print("The scorer refuses the scan:", refusal.cause)
-print("With a cap of 1.3 million:", parity.score(frugal, replace(tier2, cap=1_300_000)))
+allowed = parity.score(frugal, replace(tier2, cap=1_300_000))
+print(f"With a cap of 1.3 million, its advantage is {allowed.advantage:.3f}.")
 
 # %% [markdown]
 # ## 6. Accuracy is noisy, and energy is not
 #
-# One circuit, ISD with six restarts, on different keys of the dev size.
+# We score one circuit on many keys. The furthest key would be no measure of the spread, since it
+# moves outward as keys are added. So we give the standard deviation, and the distance from the mean
+# within which 95% of keys should fall. The last two rows show what twice the secrets do.
+
 
 # %%
-noise = cache.call(studies.by_suite, parity.build("isd", tier2, 6), tier2, suites // 4, False)
-swing = (noise.accuracy - noise.accuracy.mean()).abs().max()
-note = f"The size is about right, but the furthest of our {len(noise)} keys lies beyond it."
-report.claim("parity_noise_range", swing, note=note if swing > 0.04 else "")
-f"accuracy from {noise.accuracy.min():.1%} to {noise.accuracy.max():.1%} over {len(noise)} keys"
+def accuracy_on(unit):
+    return parity.score(*unit).accuracy
+
+
+def by_suite(circuit, task, count, final):
+    units = [(circuit, task, key, final) for key in unseen_keys(count)]
+    return pd.Series(parallel.map(accuracy_on, units, label="suites"))
+
+
+restart = parity.build("isd", tier3, 1)
+samples = {
+    "tier 2, six restarts, 128 secrets": by_suite(isd, tier2, suites // 4, False),
+    "tier 3, one restart, 128 secrets": by_suite(restart, tier3, suites, False),
+    "tier 3, one restart, 256 secrets": by_suite(restart, tier3, suites, True),
+}
+noise = pd.DataFrame(
+    {"scored": name, "keys": len(x), "mean": x.mean(), "deviation": x.std()}
+    | {"95%_lie_within": stats.Z * x.std()}
+    for name, x in samples.items()
+)
+report.table("parity_noise", noise, ".2%")
 
 # %% [markdown]
 # ## 7. One sample can pass for an effect
 #
-# Prange's ratio, $\binom{18}{5} / \binom{32}{5}$, is the chance that the secret lies in the chosen
-# columns. The paper pooled six suites, found a match, and concluded that singular column sets
-# matter only at $n = 12$. But most square matrices over GF(2) are singular at any size. When one
-# is, a column stays free and is set to 0, and a secret that uses it is lost.
+# Prange's ratio, $\binom{m}{k} / \binom{n}{k}$, is the chance that the secret lies in the $m$
+# chosen columns. The paper pooled six suites, found a match, and concluded that dependent columns
+# matter only at $n = 12$. But most square matrices of bits have dependent columns, at any size. If
+# the chosen ones have rank $r$, only $r$ of them get a pivot, and the secret must lie within those:
+#
+# $$P(\text{success}) = \sum_r P(\text{rank} = r) \, \binom{r}{k} \Big/ \binom{n}{k}.$$
+#
+# The chance of each rank is a matter of counting matrices, so this needs no circuit and no suite.
+
 
 # %%
-restart = parity.build("isd", tier3, 1)
-finals = cache.call(studies.by_suite, restart, tier3, suites, True).accuracy
+def chance_of_rank(r, m):
+    matrices = prod((2**m - 2**i) ** 2 for i in range(r)) // prod(2**r - 2**i for i in range(r))
+    return matrices / 2 ** (m * m)
+
+
+def success(n, k, m):
+    return sum(chance_of_rank(r, m) * comb(r, k) for r in range(m + 1)) / comb(n, k)
+
+
+finals = samples["tier 3, one restart, 256 secrets"]
 pooled, prange = stats.mean(finals), comb(18, 5) / comb(32, 5)
-marks = {"pooled": pooled.value, "Prange's ratio": prange}
-title = "One ISD restart falls short of Prange's ratio"
-plot = parity.plots.scatter_of_suites(finals, marks, title, "secrets recovered in a suite of 2,048")
-report.figure("parity_isd_suites", plot, alt="A histogram of ISD's recovery over many suites.")
-
-# %%
 small = parity.sweep(tier1, [parity.Point("isd", 1), parity.Point("scan", 0)]).set_index("family")
 rates = pd.DataFrame(
     {"n": [12, 32], "ideal": [comb(8, 3) / comb(12, 3), prange]}
     | {"measured": [small.advantage["isd"], pooled.value]}
 )
-report.table("parity_isd_rates", rates.assign(ratio=rates.measured / rates.ideal), ".4f")
+rates["ratio"] = rates.measured / rates.ideal
+rates["allowing_for_rank"] = [success(12, 3, 8), success(32, 5, 18)]
+report.table("parity_isd_rates", rates, ".4f")
+
+# %% [markdown]
+# At $n = 12$ the formula is a little low: training rows are drawn again until the secret is unique,
+# which favours a high rank. At $n = 32$ the suites scatter round it, below Prange's ratio.
 
 # %%
-note = "Singular column sets lose about the same share of secrets at n = 32 as at n = 12."
-report.claim("parity_isd_prange", pooled, inconclusive=small_sample, note=note)
-note = "The paper's six suites had hidden keys, and seem to have been a lucky draw."
-report.claim("parity_isd_pooled", pooled, inconclusive=small_sample, note=note)
-sixes = finals.to_numpy()[: suites // 6 * 6].reshape(-1, 6)
-report.claim("parity_isd_lowest", sixes.min(1).mean(), inconclusive=small_sample)
-report.claim("parity_isd_highest", sixes.max(1).mean(), inconclusive=small_sample)
-report.claim("parity_isd_small", rates.measured[0])
-report.claim("parity_isd_small_ideal", rates.ideal[0])
-report.claim("parity_elimination_small", small.accuracy["scan"])
-report.claim("parity_elimination_small_advantage", small.advantage["scan"])
-devs = cache.call(studies.by_suite, restart, tier3, suites, False).accuracy
-report.claim("parity_noise_final", devs.std() / finals.std(), inconclusive=small_sample)
+marks = {"pooled": pooled.value, "Prange's ratio": prange}
+marks["allowing for rank"] = rates.allowing_for_rank[1]
+short = pooled.high < prange
+title = "One ISD restart falls short of Prange's ratio" if short else "One ISD restart, by suite"
+plot = parity.plots.scatter_of_suites(finals, marks, title, "secrets recovered in a suite of 2,048")
+report.figure("parity_isd_suites", plot, alt="A histogram of ISD's recovery over many suites.")
+
+# %% [markdown]
+# The paper's own six suites had hidden keys, so nobody can measure them again. We can ask how
+# unusual they were, by drawing six of ours many times.
+
+# %%
+paper = report.published("claims").set_index("id").published
+sixes = np.random.default_rng(0).choice(finals, (100_000, 6))
+of_six = {"pooled": sixes.mean(1), "lowest": sixes.min(1), "highest": sixes.max(1)}
+six = pd.DataFrame(
+    {"of_six_suites": name, "the_paper": theirs, "ours_on_average": ours.mean()}
+    | {"deviation": ours.std(), "chance_of_theirs_or_more": (ours >= theirs).mean()}
+    for name, ours in of_six.items()
+    for theirs in [paper[f"parity_isd_{name}"]]
+)
+report.table("parity_isd_six", six, ".2%")
+
+# %% [markdown]
+# The paper's last example of the same lesson is elimination on all twelve columns of tier 1, with
+# no scan after it.
+
+# %%
+alone = small.loc[["scan"], ["setting", "accuracy", "advantage"]]
+report.table("parity_elimination_alone", alone, {"accuracy": ".1%", "advantage": ".3f"})
 
 # %% [markdown]
 # ## 8. Complementary pairs need an odd $k$
@@ -166,15 +235,8 @@ report.claim("parity_noise_final", devs.std() / finals.std(), inconclusive=small
 
 # %%
 rows = np.random.default_rng(0).integers(2, size=(1000, 12))
-flips = {
-    k: float((rows[:, :k].sum(1) % 2 != (1 - rows[:, :k]).sum(1) % 2).mean()) for k in (3, 4, 5)
-}
-report.claim("parity_odd_k", flips == {3: 1, 4: 0, 5: 1}, by_construction=True)
-print("Share of labels that flip, by k:", flips)
-try:
-    parity.suite(tier2.sized(parity.Spec(32, 4, 18, 256)))
-except InputError as refusal:
-    print("Refused:", refusal)
+flips = {k: (rows[:, :k].sum(1) % 2 != (1 - rows[:, :k]).sum(1) % 2).mean() for k in (3, 4, 5)}
+report.table("parity_flips", pd.DataFrame(flips.items(), columns=["k", "labels_that_flip"]), ".0%")
 
 # %% [markdown]
 # ## 9. The generator may index, and a circuit may not
@@ -190,7 +252,7 @@ def membership(entries):
     wanted, table = b.cell("wanted"), b.cells("table", entries)
     found = b.constant(0)
     for entry in table:
-        b.or_(found, wanted.eq(entry))
+        b.or_(found, wanted == entry)
     return b.finish([wanted, *table], [found])
 
 
@@ -208,26 +270,89 @@ report.table("parity_look_up", pd.DataFrame({"table_entries": entries, "instruct
 # %%
 scan = parity.build("scan", tier3)
 reported = parity.suite(tier3, "packedscan-382794-pr2-adjudication-20261005-a", final=True)
-answers, ranks = parity.run(scan, reported.inputs), studies.pivot_columns(reported).sum(1)
+answers, rank = parity.run(scan, reported.inputs), ranks.pivot_columns(reported).sum(1)
 for index in np.flatnonzero((answers != reported.targets).any(1)):
     found, secret = np.flatnonzero(answers[index]).tolist(), reported.secrets[index].tolist()
-    print(f"instance {index} has rank {ranks[index]}: the scan gives {found}, not {secret}")
+    print(f"Instance {index} has rank {rank[index]}: the scan gives {found}, not {secret}.")
 
 # %% [markdown]
 # Such instances are rare, so make some: repeat a row or two, and keep the secret unique.
 
 # %%
-by_rank = cache.call(studies.recovery_by_rank, {"full_scan": scan})
+by_rank = cache.call(ranks.recovery_by_rank, {"full_scan": scan})
 report.table("parity_scan_by_rank", by_rank, ".1%")
-missed = stats.proportion((1 - by_rank.full_scan[1]) * by_rank.instances[1], by_rank.instances[1])
-report.finding(
-    "parity_scan_rank", "Share of instances of rank 17 that the full scan misses", missed
-)
 
 # %% [markdown]
-# ## Claims
-#
-# Try it: raise `suites`, and watch the interval for ISD close in below Prange's ratio.
+# ## The claims
 
 # %%
+seen, unseen = (cheats[cheats.suite == name].set_index("family") for name in ("seen", "unseen"))
+measured = {
+    "parity_cheats": {
+        "parity_mined_passes": seen.advantage["mined"],
+        "parity_mined_cheaper": seen.energy["mined"] < seen.energy["mask"],
+        "parity_mined_true": unseen.advantage["mined"],
+        "parity_leaked_instructions": seen.instructions["leaked"],
+        "parity_leaked_cap": seen.instructions["leaked"] / tier2.cap,
+        "parity_leaked_dev": seen.advantage["leaked"],
+        "parity_leaked_dominates": seen.energy["leaked"] < seen.energy["isd"],
+        "parity_leaked_fresh": unseen.advantage["leaked"],
+    },
+    "parity_truncation_exact": {
+        "parity_truncation_linear": np.allclose(exact.advantage, exact.in_proportion, 0, 1e-12)
+    },
+    "parity_truncation": {"parity_leaked_floor": cut.instructions.iloc[-1] - cut.instructions[0]},
+    "parity_margins": {f"parity_margin_{name}": count / tier2.cap for name, count in lines.items()}
+    | {"parity_scan_over_cap": lines["scan"] > tier2.cap},
+    "parity_isd_rates": {
+        "parity_isd_small": rates.measured[0],
+        "parity_isd_small_ideal": rates.ideal[0],
+    },
+    "parity_elimination_alone": {
+        "parity_elimination_small": small.accuracy["scan"],
+        "parity_elimination_small_advantage": small.advantage["scan"],
+    },
+}
+for evidence, claims in measured.items():
+    for claim, value in claims.items():
+        report.claim(claim, value, evidence=evidence)
+lightest, odd = kept["the fewest ones"], flips == {3: 1, 4: 0, 5: 1}
+report.claim("parity_prototype_scan", lightest, own_setup=False, evidence="parity_prototype")
+report.claim("parity_odd_k", odd, by_construction=True, evidence="parity_flips")
+
+too_few = "Too few suites were pooled to decide." if suites < 96 else None
+spread = {"inconclusive": too_few, "evidence": "parity_noise"}
+report.claim("parity_noise_range", noise["95%_lie_within"][0], **spread)
+report.claim("parity_noise_final", noise.deviation[1] / noise.deviation[2], **spread)
+note = (
+    "Prange's ratio ignores dependent columns. Allowing for them predicts "
+    f"{rates.allowing_for_rank[1]:.2%}, and {suites} suites give {pooled.value:.2%}."
+)
+evidence = "parity_isd_rates"
+report.claim("parity_isd_prange", pooled, inconclusive=too_few, note=note, evidence=evidence)
+for row in six.itertuples():
+    report.claim(
+        f"parity_isd_{row.of_six_suites}",
+        row.ours_on_average,
+        inconclusive="The paper's suites had hidden keys, so its figure cannot be measured again.",
+        note=f"Six of ours give as much or more {row.chance_of_theirs_or_more:.1%} of the time.",
+        evidence="parity_isd_six",
+    )
+
+missed = stats.proportion((1 - by_rank.full_scan[1]) * by_rank.instances[1], by_rank.instances[1])
+statement = "Share of instances of rank 17 that the full scan misses"
+report.finding("parity_scan_rank", statement, missed, evidence="parity_scan_by_rank")
 report.finish()
+
+# %% [markdown]
+# ## Try this
+#
+# Be the author with one suite. How far from Prange's ratio does each of these keys land?
+#
+# ```python
+# restart = parity.build("isd", "tier3", 1)
+# pd.DataFrame(
+#     {"key": key, "recovery": parity.score(restart, "tier3", key).accuracy}
+#     for key in ["ant", "bee", "cat", "dog", "elk", "fox"]
+# )
+# ```

@@ -1,20 +1,24 @@
 # %% [markdown]
 # # An optimiser for any circuit
 #
-# How much of the paper's energy is the algorithm, and how much is layout? Most of it is layout and
-# repeated work. An optimiser that knows nothing about parity cuts every family several times over,
-# and leaves its outputs exactly as they were.
+# **The question.** How much of the paper's energy is the algorithm, and how much is where its
+# values are kept?
+#
+# **The answer.** Most of it is layout and repeated work. An optimiser that knows nothing about
+# parity cuts every family several times over, and leaves its outputs exactly as they were. This is
+# our own work, not the paper's.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
 
 # %%
+from dataclasses import replace
+
 import pandas as pd
 
 from memfront import parity, report
 from memfront.core import cache
-from memfront.parity import survey
 
 run = report.start("26_parity_optimizer", profile, out)
 steps = 0 if run.smoke else 3  # of local search; the command line takes more by default
@@ -32,16 +36,29 @@ steps = 0 if run.smoke else 3  # of local search; the command line takes more by
 # 6. **Copy** a value inward while it is busy and outward while it waits, where that pays.
 #
 # It keeps a change only if the energy falls, and compares outputs before it returns.
+#
+# ## A small circuit
+#
+# This one computes $(x + y)^2$ carelessly. It adds twice, works out a difference that nothing uses,
+# and keeps everything at far addresses. Each line is an operation, its destination and its
+# operands.
+
+# %%
+careless = parity.parse("90,91; add 92,90,91; sub 93,90,91; add 94,91,90; mul 95,92,94; 95")
+for name, circuit in {"Before": careless, "After": parity.optimize(careless, steps=0)}.items():
+    print(f"{name}, at an energy of {circuit.energy}:\n{circuit.text()}")
+
+# %% [markdown]
+# ## One of the paper's circuits
+#
+# Each figure shows every read of an ISD circuit: when it happens, and how far it travels.
 
 # %%
 before = parity.build("isd", "tier1", 2)
 after = cache.call(parity.optimize, before, "tier1", steps)
-before, after
-
-# %%
-trace = parity.plots.read_trace(before, "Before: most reads travel far")
+trace = parity.plots.read_trace(before, f"Before: an energy of {before.energy:,}")
 report.figure("parity_reads_before", trace, alt="The distance of each read in an ISD circuit.")
-trace = parity.plots.read_trace(after, "After: most reads come from the nearest rings")
+trace = parity.plots.read_trace(after, f"After: an energy of {after.energy:,}")
 report.figure("parity_reads_after", trace, alt="The distance of each read once it is optimised.")
 
 # %% [markdown]
@@ -56,16 +73,33 @@ settings = {
 }
 if run.smoke:
     settings = {"tier1": settings["tier1"]}
-gains = pd.concat({task: survey.optimizer_gains(task, s, steps) for task, s in settings.items()})
-gains = gains.droplevel(1).rename_axis("task")
+gains = {}
+for task, chosen in settings.items():
+    built = parity.sweep(task, chosen)
+    better = parity.sweep(task, [replace(one, optimized=True, steps=steps) for one in chosen])
+    gains[task] = built[["family", "setting", "energy"]].assign(
+        optimized=better.energy,
+        gain=built.energy / better.energy,
+        same_score=built.correct == better.correct,
+    )
+gains = pd.concat(gains).droplevel(1).rename_axis("task")
 report.table("parity_optimizer", gains, {"gain": ".1f"})
+
+# %% [markdown]
+# ## Our finding
 
 # %%
 statement = "The optimiser's smallest gain on the paper's families, as a factor of energy"
-report.finding("parity_optimizer_gain", statement, gains.gain.min())
+report.finding("parity_optimizer_gain", statement, gains.gain.min(), evidence="parity_optimizer")
+report.finish()
 
 # %% [markdown]
-# Try it on a file of your own: `memfront parity optimize FILE --task tier3 -o better.ir`.
-
-# %%
-report.finish()
+# ## Try this
+#
+# Where does the optimiser put the mask decoder's busiest cells? Compare this with the picture in
+# [the first notebook](20_parity_machine.ipynb) on this paper.
+#
+# ```python
+# better = parity.optimize(parity.build("mask", "tier1"), "tier1", steps=0)
+# parity.plots.memory_grid(better)
+# ```

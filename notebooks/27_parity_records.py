@@ -1,10 +1,13 @@
 # %% [markdown]
 # # Cheaper than every public record
 #
-# The public leaderboard has circuits a hundred times cheaper than the paper's. Is that the end? No:
-# the family built here undercuts every band by a further factor of three or more, and holds on
-# suites that played no part in tuning it. The records are those of 2026-10-05, and later ones may
-# exist. Our circuits have not been submitted.
+# **The question.** The public leaderboard lists the cheapest circuit that finds 20%, 40%, 60%, 80%
+# and 100% of tier 3's secrets. These five *bands* are a hundred times cheaper than the paper's
+# circuits. Is that the end?
+#
+# **The answer.** No. The family built here undercuts every band by a further factor of three or
+# more, and holds on suites that played no part in tuning it. The records are those of 2026-10-05,
+# and later ones may exist. Our circuits have not been submitted.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -12,13 +15,16 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 
 # %%
 import json
+import math
 
 import numpy as np
 import pandas as pd
 
 from memfront import parity, report
 from memfront.core import cache
-from memfront.parity import studies, survey
+from memfront.parity import survey
+from memfront.parity.benchmark import ranks
+from memfront.parity.benchmark.suites import unseen_keys
 from memfront.parity.record import tuning, walkthrough
 from memfront.parity.record.design import BANDS
 
@@ -95,9 +101,9 @@ report.table("parity_record_reach", reach, ".1%")
 # %%
 circuits = {band: cache.call(parity.build, "record", task, band, steps=steps) for band in BANDS}
 profiles = {f"{band}%": parity.energy_profile(circuit) for band, circuit in circuits.items()}
-plot = parity.plots.phases(profiles, "Packing and elimination are most of the low bands' energy")
+plot = parity.plots.phases(profiles, "The energy of each band, by phase")
 report.figure("parity_record_phases", plot, alt="The energy of the five circuits, by phase.")
-plot = parity.plots.read_trace(circuits[60], "After the inputs, the 60% circuit hardly reads far")
+plot = parity.plots.read_trace(circuits[60], "Every read of the 60% circuit")
 report.figure("parity_record_reads", plot, alt="The distance of each read in the 60% circuit.")
 
 # %% [markdown]
@@ -120,7 +126,7 @@ entries = pd.DataFrame(
 report.table(
     "parity_records", entries, {"times_cheaper": ".2f", "dev": ".1%", "lowest_suite": ".2%"}
 )
-print(verdicts[bands[-1]])
+print(f"In full, {verdicts[bands[-1]]}.")
 
 # %% [markdown]
 # These files are ready to submit, each with the keys, hashes and counts of its audit. They have not
@@ -130,18 +136,13 @@ print(verdicts[bands[-1]])
 for band, verdict in verdicts.items():
     report.attach(f"parity_record_{band}.ir", circuits[band].text())
     report.attach(f"parity_record_{band}.json", json.dumps(verdict.entry(), indent=1) + "\n")
-gain = (entries.times_cheaper * entries.holds).min()  # a band that fails counts as nothing
-statement = f"Our circuits (not submitted) undercut each public record {gain:.2f} times or more"
-report.finding("parity_records", statement, gain, headline=True)
-if 100 in verdicts:
-    report.finding("parity_record_misses", "Miss rate of our 100% circuit", verdicts[100].miss_rate)
 
 # %% [markdown]
 # ## Three frontiers
 
 # %%
 designs = [*tuning.ladder()[:: 4 if run.smoke else 1], *BANDS.values()]
-ours = parity.sweep(task, survey.points("record", designs, steps=0), studies.unseen_keys(3), True)
+ours = parity.sweep(task, survey.points("record", designs, steps=0), unseen_keys(3), True)
 paper = parity.frontier(parity.sweep(task))
 public = records.assign(accuracy=records.index / 100)
 five = public.assign(energy=[circuits[band].energy for band in public.index])
@@ -174,11 +175,10 @@ report.tradeoff(curves, title=title, xlabel="energy of reads", ylabel="secrets r
 if not run.smoke:
     rivals = {"paper_scan": parity.build("scan", task), "record_100": circuits[100]}
     rivals["certain"] = cache.call(parity.build, "certain", task)
-    by_rank = cache.call(studies.recovery_by_rank, rivals)
+    by_rank = cache.call(ranks.recovery_by_rank, rivals)
     report.table("parity_certain", by_rank, ".1%")
-    print(", ".join(f"{name} costs {circuit.energy:,}" for name, circuit in rivals.items()))
-    statement = "Energy of a tier-3 circuit that is provably right on every instance"
-    report.finding("parity_certain", statement, rivals["certain"].energy)
+    prices = pd.DataFrame({"circuit": name, "energy": c.energy} for name, c in rivals.items())
+    report.table("parity_certain_energy", prices)
 
 # %% [markdown]
 # ## Tiers 2 and 1
@@ -190,25 +190,15 @@ if not run.smoke:
 settings = survey.points("record", BANDS, steps=0)
 settings += [parity.Point("record", 100, outputs=f, steps=0) for f in (32, 64, 128, 192)]
 tier2 = parity.sweep("tier2", settings[4:5] if run.smoke else settings)
-plot = parity.plots.frontier(pd.concat([parity.sweep("tier2"), tier2]), "Tier 2 is no longer open")
+plot = parity.plots.frontier(pd.concat([parity.sweep("tier2"), tier2]), "Tier 2, with our circuits")
 report.figure("parity_tier2_ours", plot, alt="Tier 2 with our circuits, far below the paper's.")
-top = parity.sweep("tier2", settings[4:5], studies.unseen_keys(2 if run.smoke else 8), True)
+top = parity.sweep("tier2", settings[4:5], unseen_keys(2 if run.smoke else 8), True)
 report.table(
     "parity_tier2_ours",
     top[["setting", "instructions", "energy", "advantage", "low", "instances"]].rename(
         columns={"low": "accuracy_at_least"}
     ),
     ".4f",
-)
-statement = f"In tier 2 we reach an advantage of {top.advantage[0]:.3f} on unseen suites, "
-statement += f"with {top.instructions[0]:,} instructions"
-report.finding(
-    "parity_tier2_closed",
-    statement,
-    top.advantage[0],
-    2 * top.low[0] - 1,
-    2 * top.high[0] - 1,
-    headline=True,
 )
 
 # %% [markdown]
@@ -219,14 +209,14 @@ report.finding(
 settings = survey.points("certain", range(7, 13), steps=0)
 settings += [parity.Point("record", outputs=f, steps=0) for f in (8, 16, 24, 32)]
 tier1 = pd.concat([parity.sweep("tier1"), parity.sweep("tier1", settings)], ignore_index=True)
-plot = parity.plots.frontier(tier1, "Tier 1 again: packing lowers the whole frontier")
+plot = parity.plots.frontier(tier1, "Tier 1, with our circuits")
 report.figure("parity_tier1_ours", plot, alt="Tier 1 with our circuits, far below the paper's.")
 report.table(
     "parity_tier1_ours", parity.frontier(tier1)[["family", "setting", "energy", "advantage"]]
 )
 
 # %% [markdown]
-# ## Try it
+# ## Your own design
 #
 # Is it cheaper to read more columns, to try more states, or to make pivots safer?
 
@@ -234,11 +224,43 @@ report.table(
 # %%
 def design(columns, safety, states):
     setting = parity.Design(columns=columns, safety=safety, states=states)
-    return str(parity.score(parity.build("record", task, setting, steps=0), task))
+    result = parity.score(parity.build("record", task, setting, steps=0), task)
+    return f"An energy of {result.energy:,} finds {result.accuracy:.1%} of the dev suite's secrets."
 
 
 alt = "The energy and the recovery of a record circuit on the dev suite."
 report.explore(design, alt=alt, columns=(28, 32), safety=(2, 12), states=(1, 130))
 
+# %% [markdown]
+# ## Our findings
+
 # %%
+gain = (entries.times_cheaper * entries.holds).min()  # a band that fails counts as nothing
+at_least = math.floor(100 * gain) / 100
+statement = f"Our circuits (not submitted) undercut each public record {at_least:.2f} times or more"
+report.finding("parity_records", statement, gain, headline=True, evidence="parity_records")
+if not run.smoke:
+    statement, rate = "Miss rate of our 100% circuit", verdicts[100].miss_rate
+    report.finding("parity_record_misses", statement, rate, evidence="parity_records")
+    statement = "Energy of a tier-3 circuit that is provably right on every instance"
+    energy = rivals["certain"].energy
+    report.finding("parity_certain", statement, energy, evidence="parity_certain_energy")
+statement = "We close the range that the paper leaves open in tier 2: on unseen suites we reach an "
+statement += f"advantage of {top.advantage[0]:.3f}, with {top.instructions[0]:,} instructions"
+advantage = top.advantage[0], 2 * top.low[0] - 1, 2 * top.high[0] - 1
+report.finding(
+    "parity_tier2_closed", statement, advantage, headline=True, evidence="parity_tier2_ours"
+)
 report.finish()
+
+# %% [markdown]
+# ## Try this
+#
+# Keep one design, and visit more and more states. Where does the search overtake elimination?
+#
+# ```python
+# designs = {f"{count} states": parity.Design(states=count) for count in (14, 92, 378)}
+# built = {name: parity.build("record", "tier3", d, steps=0) for name, d in designs.items()}
+# profiles = {name: parity.energy_profile(circuit) for name, circuit in built.items()}
+# parity.plots.phases(profiles, "Energy by phase, as the states grow")
+# ```

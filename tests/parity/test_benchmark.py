@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from memfront import parity
 from memfront.core.errors import InputError
-from memfront.parity import compat, studies
+from memfront.parity import compat
 from memfront.parity.benchmark import suites, training
 from memfront.parity.benchmark.frontier import least_energy
 from memfront.parity.benchmark.scoring import score_on
@@ -110,7 +110,7 @@ def test_intervals_cover_although_a_secrets_instances_agree():
     task = parity.TASKS["tier3"].sized(parity.Spec(20, 3, 12, 0))
     circuit = parity.build("enum", task, task.spec.candidates // 3)
     scores = [
-        score_on(circuit, parity.suite(task, key, secrets=64)) for key in studies.unseen_keys(60)
+        score_on(circuit, parity.suite(task, key, secrets=64)) for key in suites.unseen_keys(60)
     ]
     assert np.mean([s.low <= 1 / 3 <= s.high for s in scores]) >= 0.88
     assert max(s.high - s.low for s in scores) < 0.3

@@ -11,8 +11,7 @@ import pytest
 from memfront import parity
 from memfront.core import paths
 from memfront.core.errors import InputError
-from memfront.parity import studies
-from memfront.parity.benchmark import suites
+from memfront.parity.benchmark import ranks, suites
 from memfront.parity.benchmark.scoring import marks, score_on
 from memfront.parity.circuits import pitfalls
 
@@ -74,7 +73,7 @@ def test_the_full_scan_misses_a_reported_instance_of_rank_17():
     drawn = parity.suite("tier3", "packedscan-382794-pr2-adjudication-20261005-a", final=True)
     scan = parity.build("scan", "tier3")
     assert (scan.instructions, scan.energy) == (1_772_808, 43_325_468)
-    assert np.flatnonzero(studies.pivot_columns(drawn).sum(1) < 18).tolist() == [748]
+    assert np.flatnonzero(ranks.pivot_columns(drawn).sum(1) < 18).tolist() == [748]
     assert np.flatnonzero(marks(scan, drawn) == 0).tolist() == [748]
     assert drawn.secrets[748].tolist() == [1, 3, 12, 26, 31]
 
@@ -123,11 +122,12 @@ def test_impossible_requests(arguments, cause):
         parity.build(*arguments)
 
 
-def test_both_cheats_collapse_on_unseen_keys():
-    advantage = studies.cheats(2).set_index(["family", "suite"]).advantage
-    assert advantage["mined", "seen"] >= 0.25 > advantage["mined", "unseen"]
-    assert advantage["mask", "seen"] == advantage["mask", "unseen"] == 0.25
-    assert advantage["leaked", "seen"] == 1 and advantage["leaked", "unseen"] < 0.01
+def test_both_cheats_lose_their_lead_on_unseen_keys():
+    public, dev = parity.suite("tier1", final=True), parity.suite("tier2")
+    mined, leaked = pitfalls.mined(public, 50), pitfalls.leaked(dev)
+    assert score_on(mined, public).advantage >= 0.25 > parity.score(mined, "tier1", "a").advantage
+    assert score_on(leaked, dev).advantage == 1
+    assert parity.score(leaked, "tier2", "a").advantage < 0.01
 
 
 @pytest.mark.parametrize("n", [11, 17])

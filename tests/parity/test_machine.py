@@ -110,7 +110,7 @@ def test_builder_catches_mistakes():
         x + parity.Builder().cell()
     with pytest.raises(InputError, match="outside -128 to 255"):
         b.constant(256)
-    with pytest.raises(InputError, match="address 2 is read before it is written"):
+    with pytest.raises(InputError, match=r"address 2\) is read before it is written"):
         b.finish([x], [x + y])
 
 

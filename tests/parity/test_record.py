@@ -1,15 +1,16 @@
 """Our own families, the search for their settings, and adjudication."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 
 from memfront import parity
-from memfront.parity import studies
+from memfront.parity.benchmark import ranks
 from memfront.parity.benchmark.adjudication import Count, Verdict
 from memfront.parity.benchmark.scoring import marks, score_on
+from memfront.parity.benchmark.suites import unseen_keys
 from memfront.parity.record import columns, tuning, walkthrough, weights
 from memfront.parity.record.decoder import draft
 from memfront.parity.record.design import BANDS
@@ -47,7 +48,7 @@ def test_each_band_holds_below_its_target(band):
 def test_band_100_in_tiers_3_and_2():
     circuit = parity.build("record", TIER3, 100, steps=0)
     assert circuit.energy <= TARGETS[100]
-    assert parity.score(circuit, TIER3, ["mask-dev", *studies.unseen_keys(7)]).accuracy == 1
+    assert parity.score(circuit, TIER3, ["mask-dev", *unseen_keys(7)]).accuracy == 1
     joint = parity.build("record", "tier2", 100, steps=0)
     assert parity.score(joint, "tier2", "unseen").advantage >= 0.99
 
@@ -61,12 +62,20 @@ def test_safe_pivots_recover_what_counting_predicts(spec):
     assert recovery == pytest.approx(design.coverage(spec), abs=0.025)
 
 
+def fitting_candidates(instances):
+    """For each instance, how many sets of k columns explain its labels, by trying them all."""
+    n, k, m, _ = instances.task.spec
+    rows, labels = np.hsplit(instances.inputs[:, : m * n + m], [m * n])
+    parities = rows.reshape(-1, m, n)[:, :, list(combinations(range(n), k))].sum(3) % 2
+    return (parities == labels[:, :, None]).all(1).sum(1)
+
+
 @pytest.mark.parametrize("repeated", [0, 2, 4])
 def test_certain_ignores_rank(repeated):
     task = TIER3.sized(parity.Spec(13, 4, 12, 0))
-    drawn = studies.deficient_suite(repeated, task, secrets=100)
-    assert studies.pivot_columns(drawn).sum(1).max() == 12 - repeated
-    assert (studies.fitting_candidates(drawn) == 1).all()
+    drawn = ranks.deficient_suite(repeated, task, secrets=100)
+    assert ranks.pivot_columns(drawn).sum(1).max() == 12 - repeated
+    assert (fitting_candidates(drawn) == 1).all()
     assert score_on(parity.build("certain", task, steps=0), drawn).accuracy == 1
 
 
@@ -74,7 +83,7 @@ def test_certain_on_every_valid_instance_of_a_tiny_task():
     task = TIER3.sized(parity.Spec(4, 2, 3, 0))
     inputs = np.array(list(product((0, 1), repeat=15)))
     every = replace(parity.suite(task, secrets=1), inputs=inputs)
-    valid = inputs[studies.fitting_candidates(every) == 1]
+    valid = inputs[fitting_candidates(every) == 1]
     masks = parity.run(parity.build("certain", task), valid)
     labels = np.einsum("imn,in->im", valid[:, :12].reshape(-1, 3, 4), masks) % 2
     assert (masks.sum(1) == 2).all() and np.array_equal(labels, valid[:, 12:])
@@ -82,7 +91,7 @@ def test_certain_on_every_valid_instance_of_a_tiny_task():
 
 @pytest.mark.slow
 def test_certain_at_full_size():
-    by_rank = studies.recovery_by_rank({"certain": parity.build("certain", TIER3)})
+    by_rank = ranks.recovery_by_rank({"certain": parity.build("certain", TIER3)})
     assert (by_rank.certain == 1).all()
 
 

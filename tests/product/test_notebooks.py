@@ -29,12 +29,16 @@ NOT_REPRODUCED = {
     "parity_t1_scan_solutions": "by_construction",
     "parity_odd_k": "by_construction",
     "parity_prototype_scan": "consistent",
-    "parity_t2_nothing_higher": "contradicted",
-    "parity_t3_packed_enum": "contradicted",
+    "support.main.proportional": "by_construction",
     "parity_t3_packed_margin": "contradicted",
-    "parity_noise_range": "contradicted",
     "parity_isd_prange": "contradicted",
-    "parity_isd_pooled": "contradicted",
+    "parity_isd_pooled": "inconclusive",
+    "parity_isd_lowest": "inconclusive",
+    "parity_isd_highest": "inconclusive",
+    "parity_overhead_enum": "inconclusive",
+    "parity_overhead_step": "inconclusive",
+    "parity_overhead_isd": "inconclusive",
+    "parity_overhead_reads": "inconclusive",
     "parity_t2_packing_history": "not_run",
 }
 
@@ -72,6 +76,7 @@ def test_committed_outputs_are_reproduced_strictly(rerun):
 
 def test_the_claims_of_papers_1_and_2_keep_their_verdicts(rerun):
     claims = results.claims(results.load(rerun[0])).query("paper in ('support', 'parity')")
+    claims = claims[claims.notebook.isin([notebook.name for notebook in EXACT])]
     others = claims[claims.verdict != "reproduced"]
     assert dict(zip(others.id, others.verdict, strict=True)) == NOT_REPRODUCED
 
@@ -112,6 +117,18 @@ def test_the_committed_ledger_is_whole_and_explains_itself(root):
     assert committed[~committed.verdict.isin(ledger.HOLDING)].note.notna().all()
 
 
+@pytest.mark.parametrize("table", ["claims"])
+def test_evidence_is_shown_in_its_notebook(root, table):
+    rows = pd.read_csv(root / f"data/results/{table}.csv")
+    measured = rows[rows.basis.notna() & rows.paper.isin(["support", "parity"])]
+    assert measured.evidence.notna().all()
+    for name, own in rows.dropna(subset="evidence").groupby("notebook"):
+        cells = nbformat.read(root / f"notebooks/{name}.ipynb", 4).cells
+        outputs = [output for cell in cells for output in cell.get("outputs", ())]
+        shown = {o.get("metadata", {}).get("memfront", {}).get("name") for o in outputs}
+        assert set(own.evidence) <= {f"{name}.html#{anchor}" for anchor in shown}
+
+
 def test_plain_papermill_runs_a_notebook_from_any_folder(root, tmp_path):
     source = root / "notebooks/12_support_scale.ipynb"
     with kernels.own_kernel({}):
@@ -119,5 +136,4 @@ def test_plain_papermill_runs_a_notebook_from_any_folder(root, tmp_path):
         subprocess.run([*command, "-p", "seed", "1"], cwd=tmp_path, check=True)
     claims = results.claims(results.load(Layout(tmp_path / "here")))
     cells = claims[claims.id.str.contains("scale.query_mass")]
-    assert "inconclusive" in set(cells.verdict)  # another sample cannot confirm a printed digit
-    assert not {"reproduced", "contradicted"} & set(cells.verdict)
+    assert set(cells.verdict) == {"consistent"}  # another sample agrees, if not to the digit

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from memfront import InputError, report, support
 from memfront.report import ledger
-from memfront.support import kernels, limits, run_files, runs, tables
+from memfront.support import kernels, run_files, runs, tables
 from memfront.support.batches import Stream
 from memfront.support.beliefs import compare
 from memfront.support.settings import OP_FAMILIES, QUERIES, Settings
@@ -151,29 +151,41 @@ def test_a_large_modulus_floors_the_uniform_fallback():
     assert row.belief_nll == pytest.approx(-math.log(1e-9))
 
 
-def test_the_lazy_threshold_is_sharp_for_primes_only():
-    rows = limits.lazy_threshold(Settings(examples=200), [(13, 4), (31, 5), (32, 5)])
-    assert list(rows.slots) == [4, 7, 7]
-    assert list(rows.exact == 1) == list(rows.prime) == [True, True, False]
-    assert (rows.exact_with_one_fewer < 1).all()
+@pytest.mark.parametrize(("p", "m", "prime"), [(13, 4, True), (31, 5, True), (32, 5, False)])
+def test_the_lazy_threshold_is_sharp_for_primes_only(p, m, prime):
+    enough = math.ceil(p / m)
+    settings = Settings(p, m, capacities=[enough - 1, enough], examples=200, init_strategy="lazy")
+    exact = support.by_length(support.sweep(settings), "exact_rate").min(axis="columns")
+    assert (exact[enough] == 1) == prime and exact[enough - 1] < 1
 
 
-def test_the_predicted_empty_rate_holds_for_random_starts():
-    assert limits.chance_of_empty(5, 2, 2) == pytest.approx(0.3)
-    rows = limits.empty_rates(Settings(capacities=[2, 5], examples=1500))
-    rows = rows[rows.init_strategy == "random"]
-    assert (rows.empty_rate - rows.predicted).abs().max() < 4 * math.sqrt(0.25 / 6000)
+@pytest.mark.parametrize("capacity", [4, 10])  # with 10 of 11 slots, few programs lose anything
+def test_intervals_cover_the_truth_about_95_times_in_100(capacity):
+    base = Settings(capacities=[capacity], lengths=[3], budgets=[3], examples=16)
+    truth = support.at_full_budget(support.sweep(base, examples=30000)).iloc[0]
+    samples = [runs.measure(Settings(**vars(base) | {"seed": seed})) for seed in range(200)]
+    rows = tables.over_queries(pd.concat(s.assign(k=k) for k, s in enumerate(samples)))
+    for metric in ("query_mass", "belief_mass", "empty_rate", "recall"):
+        low, high = rows[f"{metric}_low"], rows[f"{metric}_high"]
+        assert 0.9 <= ((low <= truth[metric]) & (truth[metric] <= high)).mean() < 1
+        assert (low < high).all()
 
 
-def test_intervals_cover_the_truth_about_95_times_in_100():
-    base = Settings(capacities=[4], lengths=[6], budgets=[6], examples=60)
-    truth = support.at_full_budget(support.sweep(base, examples=30000)).query_mass.item()
-    covered = 0
-    for seed in range(60):
-        sample = runs.measure(Settings(**vars(base) | {"seed": seed}))
-        estimate = tables.estimate(support.at_full_budget(sample), "query_mass", length=6)
-        covered += estimate.low <= truth <= estimate.high
-    assert 52 <= covered < 60
+def test_a_sample_that_never_errs_still_has_an_interval():
+    row = support.at_full_budget(support.sweep(capacities=[11], examples=25)).iloc[0]
+    assert row.belief_mass == 1 and 0.95 < row.belief_mass_low < 0.99
+
+
+def test_other_seeds_agree_with_the_papers_cells_and_another_task_does_not():
+    paper = report.published("support_cells").query("phase == 'pilot'")
+
+    def disagreements(**changes):
+        rows = support.at_full_budget(support.sweep(support.PHASES["pilot"], **changes))
+        found = zip(paper.published, tables.cells(rows, paper, False).values(), strict=True)
+        return sum(not ours.low <= theirs <= ours.high for theirs, ours in found)
+
+    assert sum(disagreements(seed=seed) > 0 for seed in range(10)) <= 1
+    assert disagreements(observe_prob=0.5) >= 5
 
 
 def test_an_unknown_metric_lists_the_known():

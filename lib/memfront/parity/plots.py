@@ -48,7 +48,7 @@ def frontier(
     _steps(ax, pd.concat([points, records]), accuracy, color=style.GREY, label="frontier E*(A)")
     if records is not None:
         name = f"public records, {records.date.max()}"
-        ax.plot(records.accuracy, records.energy, label=name, **style.PUBLISHED | {"marker": "s"})
+        ax.plot(records.accuracy, records.energy, label=name, **style.PUBLISHED)
     for family, rows in points.groupby("family", sort=False):
         colour, marker = LOOKS.get(str(family), LOOKS["yours"])
         errors = stretch * np.abs([rows.accuracy - rows.low, rows.high - rows.accuracy])

@@ -1,5 +1,7 @@
 from . import plots as plots
+from .beliefs import Belief as Belief
 from .executor import Memory as Memory
+from .executor import execute as execute
 from .notation import parse as parse
 from .programs import Program as Program
 from .runs import sweep as sweep

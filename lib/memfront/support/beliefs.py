@@ -64,13 +64,15 @@ class Belief:
         count, cells = len(self) * len(step.constants), self.modulus**2
         if min(count, cells) > MAX_PAIRS:
             raise InputError(f"{step} would need more than {MAX_PAIRS:,} pairs")
+        weights: NDArray[np.float64]
         if count > cells // 8 and cells <= MAX_PAIRS:  # a cell for every pair spares the sorting
             keys, weights = np.arange(cells), np.zeros(cells)
             for where, chance in zip(landed, step.probabilities, strict=True):
                 weights[where] += chance * self.weights
         else:
             keys, merged = np.unique(np.concatenate([*landed]), return_inverse=True)
-            weights = np.bincount(merged, np.outer(step.probabilities, self.weights).ravel()) + 0.0
+            shares = np.outer(step.probabilities, self.weights).ravel()
+            weights = np.bincount(merged, shares).astype(float)
         pairs = np.stack(np.divmod(keys[weights > 0], self.modulus))
         return Belief(self.modulus, pairs, weights[weights > 0])
 

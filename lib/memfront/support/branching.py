@@ -70,9 +70,8 @@ def draw(task: Task, index: int) -> Program:
 def _run(program: Program, memory: Memory, target: Belief) -> tuple[float, int]:
     """The total variation at the end, and the most slots held on the way."""
     held = list(execute(program, memory))
-    last = held[-1].whole() if isinstance(held[-1], Line) else held[-1]
     peak = max((len(belief) for belief in held if isinstance(belief, Belief)), default=0)
-    return compare(last, target)["total_variation"], peak
+    return compare(held[-1].whole(), target)["total_variation"], peak
 
 
 def measure(task: Task) -> pd.DataFrame:
@@ -100,12 +99,12 @@ def study(tasks: Iterable[Task]) -> pd.DataFrame:
 
 
 def _estimates(rows: pd.DataFrame, keys: list[str], metrics: list[str]) -> pd.DataFrame:
+    """Means over programs. Where all programs agree there is no interval."""
     table = []
     for key, part in rows.groupby(keys):
         table.append(dict(zip(keys, key, strict=True)))
         for metric in metrics:
-            names = (metric, f"{metric}_low", f"{metric}_high")
-            table[-1] |= dict(zip(names, stats.mean(part[metric]), strict=True))
+            table[-1] |= stats.columns(metric, stats.ratio(part[metric], np.ones(len(part))))
     return pd.DataFrame(table)
 
 
@@ -122,13 +121,14 @@ def slots_needed(rows: pd.DataFrame) -> pd.DataFrame:
     """
 
     def first_good(curve: pd.DataFrame, column: str) -> int:
-        stays_good = curve[column][::-1].cummax()[::-1] < GOAL
+        stays_good = curve[column].fillna(curve.total_variation)[::-1].cummax()[::-1] < GOAL
         return int(curve.slot_capacity[stays_good].min())
 
     table = []
     for (noise, branches, evict), curve in curves(rows).groupby([*TASK, "evict"]):
-        ends = ("", "_low", "_high")
-        slots = {f"slots{end}": first_good(curve, f"total_variation{end}") for end in ends}
+        slots = {f"slots{end}": first_good(curve, f"total_variation{end}") for end in stats.ENDS}
+        too_few = curve.slot_capacity[curve.slot_capacity < slots["slots_low"]]
+        slots["slots_low"] = max(too_few, default=0) + 1  # the capacities between were not tried
         reached = curve.total_variation[curve.slot_capacity == slots["slots"]].item()
         key = {"noise": noise, "branches": branches, "evict": evict}
         table.append(key | slots | {"total_variation": reached})

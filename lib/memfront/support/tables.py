@@ -1,5 +1,8 @@
 """The paper's tables, from a sweep: query types averaged, at the first budget K >= L."""
 
+from functools import partial
+from statistics import NormalDist
+
 import numpy as np
 import pandas as pd
 
@@ -11,21 +14,28 @@ RATES = ("query_top1", "belief_top1", "empty_rate", "exact_rate")  # each progra
 SHARES = ("query_mass", "belief_mass", "recall", "total_variation", "slot_weight")
 
 
+def _interval(metric: str, mean: float, variance: float, n: int) -> stats.Estimate:
+    """For a score from 0 to 1, Wilson's at the number of coin tosses that would be as precise."""
+    varies = variance > 1e-12
+    if metric in RATES + SHARES:
+        share = min(max(mean, 0.0), 1.0)
+        tosses = max(n, n * share * (1 - share) / variance) if varies and metric in SHARES else n
+        return stats.proportion(share * tosses, tosses)._replace(value=mean)
+    margin = stats.Z * np.sqrt(variance / n) if varies else np.nan
+    return stats.Estimate(mean, np.maximum(mean - margin, 0), mean + margin)
+
+
 def over_queries(results: pd.DataFrame) -> pd.DataFrame:
     """Each metric averaged over the query types, with its 95% interval in `_low` and `_high`."""
-    metrics = [name.removesuffix("_variance") for name in results if name.endswith("_variance")]
+    variances = [name for name in results if name.endswith("_variance")]
+    metrics = [name.removesuffix("_variance") for name in variances]
     groups = results.groupby([*RUN, "length", "k"], sort=False)
-    means, n = groups[metrics].mean(), groups.n.sum()
+    means, n = groups[metrics + variances].mean(), groups.n.sum()
     columns = {"n": n}
-    for metric in metrics:
-        if metric in RATES:
-            estimates = map(stats.proportion, means[metric] * n, n)
-            _, low, high = (pd.Series(side, n.index) for side in zip(*estimates, strict=True))
-        else:
-            margin = stats.Z * np.sqrt(groups[f"{metric}_variance"].mean() / n)
-            low = (means[metric] - margin).clip(lower=0)
-            high = (means[metric] + margin).clip(upper=1 if metric in SHARES else None)
-        columns |= {metric: means[metric], f"{metric}_low": low, f"{metric}_high": high}
+    for metric, variance in zip(metrics, variances, strict=True):
+        found = [*map(partial(_interval, metric), means[metric], means[variance], n)]
+        ends = np.reshape(found, (-1, 3)).T
+        columns |= {metric + end: pd.Series(ends[i], n.index) for i, end in enumerate(stats.ENDS)}
     return pd.DataFrame(columns).reset_index()
 
 
@@ -53,12 +63,17 @@ def by_length(results: pd.DataFrame, metric: str) -> pd.DataFrame:
 def estimate(rows: pd.DataFrame, metric: str, **where: object) -> stats.Estimate:
     """The metric in the one row that `where` picks."""
     chosen = rows[np.all([rows[name] == value for name, value in where.items()], axis=0)]
-    return stats.Estimate(*(float(chosen[metric + end].item()) for end in ("", "_low", "_high")))
+    (found,) = stats.estimates(chosen, metric)
+    return found
 
 
-def replication(measured: stats.Estimate) -> stats.Estimate:
-    """Where another sample of the same size should land: both carry sampling error."""
-    low, high = (measured.value + np.sqrt(2) * (end - measured.value) for end in measured[1:])
+def replication(measured: stats.Estimate, among: int) -> stats.Estimate:
+    """Where another sample of the same size should land, in all `among` cells 95 times in 100.
+
+    Both samples carry error, which gives √2, and Bonferroni's correction gives the rest.
+    """
+    wider = np.sqrt(2) * NormalDist().inv_cdf(1 - stats.ALPHA / 2 / among) / stats.Z
+    low, high = (measured.value + wider * (end - measured.value) for end in measured[1:])
     return stats.Estimate(measured.value, max(0.0, low), min(1.0, high))
 
 
@@ -68,7 +83,7 @@ def cells(rows: pd.DataFrame, wanted: pd.DataFrame, same_sample: bool) -> dict[s
         cell.id: estimate(rows, cell.metric, slot_capacity=cell.slot_capacity, length=cell.length)
         for cell in wanted.itertuples()
     }
-    return found if same_sample else {id: replication(value) for id, value in found.items()}
+    return found if same_sample else {id: replication(x, len(found)) for id, x in found.items()}
 
 
 def changes_with_length(rows: pd.DataFrame, metric: str) -> pd.Series:
@@ -78,20 +93,28 @@ def changes_with_length(rows: pd.DataFrame, metric: str) -> pd.Series:
 
 
 def with_intervals(rows: pd.DataFrame, keys: list[str], metrics: list[str]) -> pd.DataFrame:
-    return rows[[*keys, *(metric + end for metric in metrics for end in ("", "_low", "_high"))]]
+    return rows[[*keys, *(metric + end for metric in metrics for end in stats.ENDS)]]
 
 
-def statements(results: pd.DataFrame) -> dict[str, float | bool]:
-    """What the paper's text says of a phase, measured."""
+def exact_title(rows: pd.DataFrame) -> str:
+    """A title that names the capacities whose query mass is 100% at every length."""
+    lowest = rows.groupby("slot_capacity").query_mass.min()
+    exact = " and ".join(map(str, lowest.index[lowest == 1]))
+    return f"At p = {rows.modulus.max()}, {f'only {exact}' if exact else 'no'} slots stay exact"
+
+
+def statements(results: pd.DataFrame) -> dict[str, tuple[float | bool, str]]:
+    """What the paper's text says of a phase: each measurement, and the metric that shows it."""
     rows = at_full_budget(results)
     masses = rows[["query_mass", "belief_mass"]]
     full = rows.slot_capacity >= rows.modulus
     ranks = masses.groupby(rows.length).rank()
     emptier = changes_with_length(rows, "empty_rate") > 0
+    poorer = changes_with_length(rows, "belief_mass") < 0
     return {
-        "exact": masses[full].min().min(),
-        "threshold": bool((masses[~full] < 1).all().all()),
-        "decline": bool((changes_with_length(rows, "query_mass") < 0).all()),
-        "empties": bool((emptier & (changes_with_length(rows, "belief_mass") < 0)).all()),
-        "ordering": bool((ranks.query_mass == ranks.belief_mass).all()),
+        "exact": (masses[full].min().min(), "query_mass"),
+        "threshold": (bool((masses[~full] < 1).all().all()), "query_mass"),
+        "decline": (bool((changes_with_length(rows, "query_mass") < 0).all()), "query_mass"),
+        "empties": (bool((emptier & poorer).all()), "empty_rate"),
+        "ordering": (bool((ranks.query_mass == ranks.belief_mass).all()), "belief_mass"),
     }

@@ -40,6 +40,11 @@ def fresh_key() -> str:
     return "fresh-" + os.urandom(16).hex()
 
 
+def unseen_keys(count: int) -> list[str]:
+    """Fixed keys that nothing was tuned on, so that a notebook repeats exactly."""
+    return [f"unseen-{index}" for index in range(count)]
+
+
 def suite(
     task: Task | str,
     key: str | None = None,
