@@ -20,7 +20,6 @@ SETTINGS = {
     "--LabApp.extension_manager": "readonly",
     "--ContentsManager.pre_save_hook": f"{__name__}.keep_stills",
 }
-WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def copy_out(folder: Path) -> Path:
@@ -34,6 +33,8 @@ def copy_out(folder: Path) -> Path:
 
 def keep_stills(model: dict[str, Any], **_: Any) -> None:
     """Save a control as its still picture, since it dies with its kernel, and no spent bar."""
+    from memfront.report.outputs import WIDGET
+
     cells = model["content"]["cells"] if model.get("type") == "notebook" else []
     for cell in (cell for cell in cells if "outputs" in cell):
         for output in cell["outputs"]:
