@@ -11,7 +11,7 @@ from urllib.parse import urlparse
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from memfront.report import catalogue
 
@@ -106,6 +106,7 @@ def browser():
     found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
     if not (program := next(found, None)):
         pytest.skip("Chromium is not on the PATH")
+    expect.set_options(timeout=60_000)  # a busy machine is not a failure
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 

@@ -102,6 +102,7 @@ def test_a_count_on_the_front_page_leads_to_that_many_claims(page, visit):
     link = page.locator("#parity .counts a").first
     number = int(link.inner_text())
     link.click()
+    page.wait_for_url("**/claims.html?*")
     expect(page.locator(ROWS)).to_have_count(number)
 
 
