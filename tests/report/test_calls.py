@@ -3,6 +3,7 @@
 import inspect
 import sys
 
+import nbformat
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
@@ -104,3 +105,13 @@ def test_a_plot_on_a_cells_last_line_is_a_picture(run, drawing):
     shell = InteractiveShell.instance()
     shown = shell.display_formatter.format(shell.user_ns["drawn"])[0]
     assert shown["image/png"]
+
+
+def test_a_page_folds_code_that_reports_unless_it_is_worked_by_hand():
+    code, text = nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell
+    table = "report.table('t', rows)"
+    cells = [code(table), code("rows = 1"), text("## By hand"), code(table)]
+    cells += [text("## At scale"), code(table)]
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"memfront": {}})
+    folded = [cell.folded for cell in pages.cells(notebook) if cell.cell_type == "code"]
+    assert folded == [True, False, False, True]

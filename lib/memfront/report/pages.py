@@ -14,7 +14,7 @@ from pygments.lexers import PythonLexer
 
 from memfront.report.outputs import WIDGET
 
-# A cell that only draws or records is folded. Any other is part of the lesson.
+# A cell that draws or records is folded, unless its section works an example by hand.
 REPORTS = re.compile(r"\breport\.(?!published)\w+\(")
 
 
@@ -78,6 +78,7 @@ def cells(notebook: nbformat.NotebookNode) -> Iterator[nbformat.NotebookNode]:
     An output's `facts` have an `anchor` if it is the first to bear its name.
     """
     anchors: set[str] = set()
+    section = ""
     for cell in notebook.cells:
         if {"papermill-error-cell-tag", "injected-parameters"} & set(cell.metadata.get("tags", ())):
             continue
@@ -88,8 +89,11 @@ def cells(notebook: nbformat.NotebookNode) -> Iterator[nbformat.NotebookNode]:
                 anchors.add(facts.setdefault("anchor", name))
             outputs.append({**output, "facts": facts})
         failed = cell.id == notebook.metadata.memfront.get("failing_cell")
-        folded = "parameters" in cell.metadata.get("tags", ()) or REPORTS.search(cell.source)
-        state = {"outputs": outputs, "failed": failed, "folded": bool(folded)}
+        if cell.cell_type == "markdown":
+            section = [section, *re.findall("^##? .*", cell.source, re.MULTILINE)][-1]
+        folded = bool(REPORTS.search(cell.source)) and "by hand" not in section.lower()
+        folded |= "parameters" in cell.metadata.get("tags", ())
+        state = {"outputs": outputs, "failed": failed, "folded": folded}
         yield nbformat.from_dict({**cell, **state})
         if failed:
             return
