@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from memfront.memory.settings import Recipe
-from memfront.memory.tasks import Example
+from memfront.memory.tasks.examples import Example
 
 Pairs = Sequence[tuple[str, str]]
 IGNORED = -100
@@ -89,6 +89,8 @@ class Plain:
         chosen = score.topk(min(recipe.gates, len(score))).indices
         raw = torch.zeros(len(chosen), requires_grad=True)
         optimiser = torch.optim.AdamW([raw], lr=recipe.lr, weight_decay=0)
+        last = 0.0 if recipe.lr_decay else 1.0
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, last, recipe.steps)
         cut = batches(pairs_of(examples), recipe.train_batch_size)
 
         def dense() -> Tensor:
@@ -101,6 +103,7 @@ class Plain:
                 loss = self.mean_loss(cut[step % len(cut)])
             (loss + recipe.l2 * s.square().sum() / len(chosen)).backward()
             optimiser.step()
+            schedule.step()
         return dense().detach()
 
     @torch.inference_mode()

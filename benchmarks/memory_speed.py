@@ -21,7 +21,9 @@ from memory_plain import Plain, pairs_of
 
 from memfront import memory
 from memfront.core import models
-from memfront.memory import catalog, fitting, gated, results
+from memfront.memory.model import fitting, gated
+from memfront.memory.protocol import results
+from memfront.memory.tasks import benchmarks
 
 PHASES = ("fit", "training NLL", "evaluation")
 seconds: Counter[tuple[str, str]] = Counter()
@@ -113,12 +115,14 @@ def main() -> None:
         retrieval_method="lexical",
         retrieval_compare_methods=(),
     )
-    tasks, spec = catalog.load(settings), models.resolve(settings.model)
+    tasks, spec = benchmarks.load(settings), models.resolve(settings.model)
     model = gated.load(spec)
 
     # Each call finds the work of those before it in the cache, so its time is one phase's.
     with timed("ours", "fit"):
-        fitting.fit([fitting.Job(task.name, spec, settings.recipe, task.train) for task in tasks])
+        fitting.fit_all(
+            [fitting.Job(task.name, spec, settings.recipe, task.train) for task in tasks]
+        )
     with timed("ours", "evaluation"), counted(model.model) as count:
         memory.run(settings.change(train_nll=False))
     limit = matmul_limit()

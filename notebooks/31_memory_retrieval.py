@@ -1,22 +1,13 @@
 # %% [markdown]
 # # Retrieval: finding the right memory, or none
 #
-# **The question.** Can a query find its own memory? And what happens to a query that has none?
+# **The question.** A store holds many memories, and a query does not say which one it needs. Can
+# it find its own? And what happens to a query that has none?
 #
-# **The answer.** Mostly, once training prompts are stored beside the task's description, as the
-# paper says. But the authors' queries flatter recall, BoolQ's often find another task's memory, and
-# the paper's retriever never declines a query. Declining by a threshold prevents real harm on the
-# generated tasks. On the benchmarks it is less sure, and there is little harm to prevent.
-#
-# A memory is indexed by a text: a one-line `descriptor`, that with some training prompts
-# (`descriptor_prompts`, the paper's default), or with their completions too (`descriptor_full`).
-# The paper scores it by TF-IDF cosine (*lexical*), by the cosine of sentence embeddings
-# (*embedding*), or by both, each first stretched to run from 0 to 1 across the memories:
-#
-# $$\mathrm{hybrid} = \alpha \cdot \mathrm{embedding} + (1 - \alpha) \cdot \mathrm{lexical}.$$
-#
-# The embedder reads 256 word pieces, and so misses most of the prompts. Our *snippets* retriever
-# embeds each prompt on its own and takes the mean.
+# **The answer.** It mostly can, once some training prompts are stored beside each task's
+# description, as the paper says. But the authors' queries carry hints of their task, which flatter
+# the result, and the paper's retriever never declines a query. Ours can decline, though on these
+# benchmarks a wrong memory does too little harm for that to matter much.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -24,69 +15,138 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 seed = 0
 
 # %%
+import tempfile
+from dataclasses import replace
+
+import pandas as pd
+
 from memfront import memory, report
-from memfront.core import stats
-from memfront.memory import estimates, plots, study
-from memfront.memory.settings import TEXT_MODES
+from memfront.core import cache, stats
+from memfront.memory import retrieval
+from memfront.memory.analysis import estimates
+from memfront.memory.settings import CONTROLS, TEXT_MODES
 
 run = report.start("31_memory_retrieval", profile, out)
-small = memory.run(study.generated_settings(run, seed, ["off_topic"]))
 
 # %% [markdown]
-# ## On generated tasks
+# ## Three ways to match a query
 #
-# The share of queries whose own memory comes first, with no hit counted as a miss. These tasks
-# follow templates, so a few stored prompts make them easy.
+# Each memory is filed under a text. That is its one-line description (`descriptor`), or the
+# description with some training prompts (`descriptor_prompts`, the paper's default), or with their
+# completions too (`descriptor_full`). The gates play no part in the search.
+#
+# The *lexical* score counts shared words, and weighs rare ones more. With $N$ memories, of which
+# $n_t$ contain the word $t$, a text becomes a vector, and the score is the cosine of two of them:
+#
+# $$v_t = \mathrm{count}_t \left(\ln \frac{1 + N}{1 + n_t} + 1\right).$$
 
 # %%
-recall = estimates.recall(small)
-overall = estimates.readable(recall.query("task == 'all' and queries == 'plain'"))
-shown = overall.pivot(index="text", columns="retriever", values="recall")
-report.table("memory_generated_recall", recall, show=shown)
+report.source(retrieval.tf_idf)
 
 # %% [markdown]
-# ### When no memory fits
+# The *embedding* score is the cosine of two vectors from a small sentence model, so it can match
+# texts that share no word. The *hybrid* score, which is the paper's default, first stretches each
+# of the two to run from 0 to 1 across the memories, and then mixes them, with $\alpha = 0.65$:
 #
-# Stretching gives the best memory a hybrid score of at least $\alpha$, whatever the query, so the
-# paper's retriever never declines. Ours drops a hit whose raw cosine is under a threshold. That is
-# set for each memory from training queries alone: halfway between the low tail of its own and the
-# high tail of the other memories'.
-#
-# We test it on three kinds of plain query: held-out rows whose memory is stored (`on_topic`), the
-# same rows after their memory is removed (`left_out`), and everyday sentences that belong to no
-# task (`off_topic`). The last three columns are changes in NLL.
+# $$\mathrm{hybrid} = \alpha \cdot \mathrm{embedding} + (1 - \alpha) \cdot \mathrm{lexical}.$$
 
 # %%
-columns = ["queries", "task", "rows", "abstaining_answered", "forced", "abstaining", "prevented"]
-declined = estimates.abstention(small)
-report.table("memory_generated_abstention", declined, show=estimates.readable(declined)[columns])
+report.source(retrieval.Scores.combined, retrieval.stretched)
 
 # %% [markdown]
-# ## On the real benchmarks
+# That has two weaknesses. The sentence model reads only the first 256 word pieces of a text, and
+# so misses most of the prompts. And stretching gives the best memory a score of at least $\alpha$,
+# however poor a match it is.
 #
-# The `full` and `paper` profiles compute this section. The others redo its statistics from the
-# scores of a recorded run; [the first notebook](30_memory_controllers.ipynb) gives its recipe and
-# its samples.
-#
-# The authors' queries give some tasks away: MBPP's begin with words of its descriptor, and those of
-# HellaSwag and ARC-Easy carry their template's labels. A *plain* query is only the question.
+# Our *snippets* retriever embeds each prompt on its own, and takes their mean. It *abstains* when
+# the plain cosine is under a floor, which is set for each memory from training queries alone.
 
 # %%
-real, basis = study.on_benchmarks(run, seed)
-recall = estimates.recall(real)
-overall = estimates.readable(recall.query("task == 'all'"))
+report.source(retrieval.floor)
+
+# %% [markdown]
+# ## A store of two memories
+#
+# We store two memories and search with four queries. The second is on topic, but shares no word
+# with either memory. The last two belong to neither, and three prompts set a floor only roughly.
+# Each cell names the memory found, with its score.
+
+
+# %%
+def searched(topics, queries, model):
+    with tempfile.TemporaryDirectory() as folder:
+        for id, (descriptor, prompts) in topics.items():
+            examples = [memory.Example(prompt, " Gladly.") for prompt in prompts]
+            memory.Store(folder, steps=1, model=model).add(examples, id, descriptor)
+        table = {"query": queries}
+        for method in ("lexical", "embedding", "hybrid", "snippets"):
+            store = memory.Store(folder, retrieval_method=method, abstain=method == "snippets")
+            found = [store.search(query) for query in queries]
+            table[method] = [f"{h[0].id} ({h[0].score:.2f})" if h else "none" for h in found]
+    return pd.DataFrame(table)
+
+
+baking = ["How long do I bake bread?", "Why did my cake sink?", "Can I freeze pastry?"]
+trains = ["When is the next train?", "Which platform for Leeds?", "Is my rail ticket valid?"]
+topics = {"baking": ("Help with baking", baking), "trains": ("Help with trains", trains)}
+queries = ["My bread is too dense.", "Railway timetable, please.", "Who painted the Mona Lisa?"]
+queries += ["Shares fell sharply on Monday."]
+model = memory.Settings.for_profile(replace(run, name="quick")).model.name
+report.table("memory_demo_search", cache.call(searched, topics, queries, model))
+
+# %% [markdown]
+# ## On the paper's benchmarks
+#
+# The `full` and `paper` profiles compute this section. The others work from the scores of a
+# recorded run, whose recipe and samples are in [the first notebook](30_memory_controllers.ipynb).
+#
+# *Recall* is the share of queries whose own memory comes first, with no hit counted as a miss. The
+# authors' queries give some tasks away: MBPP's begin with words of its description, and those of
+# HellaSwag and ARC-Easy carry the labels of their prompt. A *plain* query is only the question.
+
+# %%
+if run.real_data:
+    real = memory.run(memory.Settings.for_profile(run, seed=seed, controls=CONTROLS))
+else:
+    real = memory.Results.recorded()
+basis = "computed" if run.real_data else "recorded"
+
+recalls = estimates.recall(real)
+overall = stats.readable(recalls.query("task == 'all'"), ".0%")
 shown = overall.pivot(index=["text", "queries"], columns="retriever", values="recall")
-report.table("memory_recall", recall, show=shown)
+report.table("memory_recall", recalls, show=shown)
 
 # %%
-plain = recall.query("task != 'all' and queries == 'plain' and text != 'descriptor_full'")
+plain = recalls.query("queries == 'plain' and text != 'descriptor_full'")
+by_text = plain.query("task == 'all'").pivot(index="retriever", columns="text", values="recall")
+helped = (by_text["descriptor_prompts"] > by_text["descriptor"]).all()
+title = "Over all tasks, stored prompts help every retriever" if helped else "Recall by task"
 report.figure(
-    "memory_recall",
-    plots.recall(plain, "Stored prompts rescue retrieval, though BoolQ stays hard"),
-    alt="Top-1 recall on plain queries for five benchmarks and four retrievers. With descriptors "
-    "alone, lexical recall is near zero on most. With prompts, all retrievers do far better, and "
-    "BoolQ is the weakest.",
+    "memory_recall_by_task",
+    memory.plots.recall(plain.query("task != 'all'"), title),
+    alt="Recall on plain queries for five benchmarks and four retrievers. The left panel files "
+    "each memory under its description alone, and the right adds training prompts.",
 )
+
+# %% [markdown]
+# The paper's own example is lexical retrieval for GSM8K and BoolQ. A question about the price of
+# eggs does not contain the words "grade-school math". These rows use the authors' queries.
+
+# %%
+bare, with_prompts = (
+    estimates.found_first(
+        real, "authors", retrieval_method="lexical", memory_text_mode=mode
+    ).set_index("task")["first"]
+    for mode in TEXT_MODES[:2]
+)
+lexical = pd.DataFrame(
+    {"task": task}
+    | stats.columns("description_alone", stats.proportion(bare[task].sum(), len(bare[task])))
+    | stats.columns("with_prompts", stats.proportion(with_prompts[task].sum(), len(bare[task])))
+    | stats.columns("gain", stats.difference(with_prompts[task].to_numpy() - bare[task]))
+    for task in ("gsm8k", "boolq")
+)
+report.table("memory_lexical", lexical, show=stats.readable(lexical, ".0%"))
 
 # %% [markdown]
 # Turn the knobs yourself. An $\alpha$ of 0 is lexical retrieval, and 1 is embedding.
@@ -101,85 +161,108 @@ def recall_by_task(alpha, text, queries):
 
 report.explore(
     recall_by_task,
-    alt="Top-1 recall of hybrid retrieval for each benchmark.",
+    alt="Recall of hybrid retrieval for each benchmark.",
     alpha=(0.0, 1.0, 0.05),
     text=list(TEXT_MODES),
     queries=["plain", "authors"],
 )
 
 # %% [markdown]
-# ### Abstaining on the benchmarks
+# ### Does the retrieved memory help?
 #
-# Real tasks are broader, and the threshold separates them less well: with its own memory gone,
-# GSM8K still passes for another task. These memories were also fitted more gently, and a wrong one
-# does little harm. On ARC-Easy it even helps, and abstaining gives that up.
+# This is the path that a user takes: each row's query finds a memory, right or wrong, and the row
+# is scored under it. The table gives the fall in loss, in nats a token.
+
+# %%
+retrieved = pd.DataFrame(
+    {"task": task}
+    | stats.columns("retrieved", estimates.difference(real, task, "base", "retrieved_query_memory"))
+    | stats.columns("own", estimates.difference(real, task, "base", "gold_memory"))
+    for task in real.tasks
+)
+labels = {"retrieved": "with the retrieved memory", "own": "with the task's own"}
+report.table("memory_retrieved", retrieved, show=stats.readable(retrieved).rename(columns=labels))
+
+# %% [markdown]
+# ### When no memory fits
+#
+# We try abstaining on three kinds of plain query: rows whose memory is stored, the same rows after
+# their memory is removed, and everyday sentences that belong to no task (`off_topic`).
+#
+# Real tasks are broad, and the floor separates them poorly. In the recording, GSM8K still passes
+# for another task once its own memory is gone. On ARC-Easy a wrong memory even helps, and
+# abstaining gives that up.
 
 # %%
 abstention = estimates.abstention(real)
 report.figure(
-    "memory_abstention",
-    plots.abstention(abstention, "On the benchmarks, abstaining costs little and prevents little"),
-    alt="Change in NLL when the best memory is always taken, and when retrieval may abstain. The "
-    "two are close, both for rows whose memory is stored and for rows that have none.",
+    "memory_abstaining",
+    memory.plots.abstention(abstention, "Taking the best memory, or abstaining"),
+    alt="Change in NLL when the best memory is always taken, and when retrieval may abstain, for "
+    "rows whose memory is stored and for rows that have none.",
 )
 
 # %%
-report.table("memory_abstention", abstention, show=estimates.readable(abstention)[columns])
+labels = {"queries": "queries", "task": "task", "abstaining_answered": "given a memory"}
+labels |= {"prevented": "harm prevented (nats a token)"}
+shown = stats.readable(abstention, abstaining_answered=".0%")[list(labels)].rename(columns=labels)
+kinds = {"on_topic": "memory stored", "left_out": "memory removed", "off_topic": "off topic"}
+report.table("memory_abstention", abstention, show=shown.replace({"queries": kinds}))
 
 # %% [markdown]
 # ## Claims
 
 # %%
 ours = {"own_setup": False, "basis": basis}
-gains = [estimates.difference(real, t, "base", "retrieved_query_memory") for t in real.tasks]
-report.claim("memory.retrieved_memory_helps", estimates.least(gains), **ours)
-
-bare, with_prompts = (
-    estimates.found_first(
-        real, "authors", retrieval_method="lexical", memory_text_mode=mode
-    ).set_index("task")["first"]
-    for mode in TEXT_MODES[:2]
-)
-for task in ("gsm8k", "boolq"):
-    found = stats.proportion(bare[task].sum(), len(bare[task]))
-    report.claim(f"memory.descriptor_fails_{task}", found, **ours)
-rises = [stats.mean(with_prompts[task].to_numpy() - bare[task]) for task in ("gsm8k", "boolq")]
-report.claim("memory.prompts_avoid_failure", estimates.least(rises), **ours)
+least = estimates.least(stats.estimates(retrieved, "retrieved"))
+report.claim("memory.retrieved_memory_helps", least, evidence="memory_retrieved", **ours)
+for task, found in zip(lexical["task"], stats.estimates(lexical, "description_alone"), strict=True):
+    report.claim(f"memory.descriptor_fails_{task}", found, evidence="memory_lexical", **ours)
+least = estimates.least(stats.estimates(lexical, "gain"))
+report.claim("memory.prompts_avoid_failure", least, evidence="memory_lexical", **ours)
 
 
-# %%
-def first(queries, method):
+def came_first(queries, method):
     return estimates.found_first(real, queries, retrieval_method=method)["first"]
 
 
 report.finding(
     "memory.hinted_queries",
-    "Top-1 recall that the default retriever loses when queries carry no hint of their task",
-    stats.mean(first("authors", "hybrid") - first("plain", "hybrid")),
+    "Recall that the paper's retriever loses when queries carry no hint of their task",
+    stats.difference(came_first("authors", "hybrid") - came_first("plain", "hybrid")),
     basis=basis,
+    evidence="memory_recall",
 )
-gained = stats.mean(first("plain", "snippets") - first("plain", "embedding"))
+gained = stats.difference(came_first("plain", "snippets") - came_first("plain", "embedding"))
 report.finding(
     "memory.snippet_embeddings",
-    f"Embedding a memory's prompts one by one changes top-1 recall by {100 * gained.value:+.1f} "
-    "points, on plain queries",
+    "Embedding a memory's prompts one by one changes how often a query finds it by "
+    f"{100 * gained.value:+.1f} points",
     gained,
     basis=basis,
     headline=True,
+    evidence="memory_recall",
 )
 report.finding(
     "memory.abstaining",
-    "Harm that abstaining prevents on off-topic text, with the benchmarks' memories (nats a token)",
-    estimates.gather(abstention.query("queries == 'off_topic'"), "prevented")[0],
+    "Harm that abstaining prevents on text that belongs to no task (nats a token)",
+    stats.estimates(abstention.query("queries == 'off_topic'"), "prevented")[0],
     basis=basis,
-)
-report.finding(
-    "memory.abstaining_generated",
-    "Harm that abstaining prevents on off-topic text, with the generated tasks' (nats a token)",
-    estimates.gather(declined.query("queries == 'off_topic'"), "prevented")[0],
+    evidence="memory_abstention",
 )
 report.finish()
 
 # %% [markdown]
-# **Try.** `memfront memory run --top-k 2 --weighting score` composes the two best memories for each
-# row, and `--retrieval-method snippets --abstain` runs the benchmark with our retriever.
+# ## Try this
+#
+# Search the small store with queries of your own. Then see how often a task's memory is among the
+# best two, three or four.
+#
+# ```python
+# searched(topics, ["Is there a dining car?", "Two plus two?"], model)
+# ```
+#
+# ```python
+# sweep = memory.tables.retrieval_sweep(memory.Results.recorded())
+# sweep.pivot(index="task_id", columns="top_k", values="topk_recall").round(2)
+# ```

@@ -1,17 +1,20 @@
 # %% [markdown]
-# # Six failure modes, provoked on purpose
+# # Six ways for memories to fail
 #
-# **The question.** The paper lists six ways for a memory system to fail, each with a diagnostic.
-# Does each one fire when its fault is there, and stay quiet when it is not?
+# **The question.** The paper lists six ways in which a system of memories can fail, and names an
+# output that should expose each. Does each check fire when its fault is there, and stay quiet when
+# it is not?
 #
-# **The answer.** All six do, once saturation is measured on the composed controller. The paper's
-# own column misses it: on the real benchmarks no single memory reaches its cap, while their sum
-# does at many gates. Avoiding saturation does not rescue composition, though.
+# **The answer.** Each can be made to, provided that saturation is measured on the sum of the
+# memories. The paper reports it only for single memories. In our recording none of those
+# reaches the cap, while their sum does at many gates. Avoiding saturation does not rescue the sum,
+# though: no way of combining all five memories does better than a task's own.
 #
-# The paper gives no thresholds, so the rules are ours. Where a reading has a 95% interval, it fires
-# when the interval excludes zero. For saturation and cosines we use the levels at which the
-# authors' own composition planner warns: 2% of gates, and 0.1. The few rows of the `smoke` profile
-# are not enough for every rule to fire.
+# The paper gives no thresholds, so the rules are ours. A reading that has a 95% interval *fires*
+# when the interval excludes zero. For saturation and for cosines we use the levels at which the
+# authors' own software warns: 2% of the gates, and 0.1. Each pair of cases below was picked to show
+# a check at work, and does not measure how often it errs. The `smoke` profile has too few rows for
+# every check to fire.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -19,169 +22,300 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 seed = 0
 
 # %%
+import itertools
+import random
+from dataclasses import replace
+
 import pandas as pd
 
 from memfront import memory, report
 from memfront.core import stats
-from memfront.memory import diagnostics, estimates, geometry, plots, study, tables
+from memfront.memory.analysis import diagnostics, estimates, follow_ups, geometry
+from memfront.memory.model import evaluation
+from memfront.memory.protocol import leakage
+from memfront.memory.settings import CONTROLS
+from memfront.memory.studies import recording
+from memfront.memory.tasks import benchmarks, generated
 
 run = report.start("32_memory_failure_modes", profile, out)
-small = memory.run(study.generated_settings(run, seed))
-provoked = []
-
-
-def show(name, contrast):
-    provoked.append(contrast)
-    shown = estimates.readable(contrast).drop(columns="failure_mode")
-    report.table(f"memory_provoked_{name}", contrast, show=shown)
-
+settings = memory.Settings.for_profile(run if run.smoke else replace(run, name="quick"))
 
 # %% [markdown]
-# ## 1. Descriptor lexical failure
-#
-# A story about pens shares no word with "short counting stories". If hybrid retrieval finds the
-# memory and lexical retrieval does not, the retriever is at fault, and not the controller.
+# Most cases come from the run on five benchmarks that [the first
+# notebook](30_memory_controllers.ipynb) describes. The `full` and `paper` profiles compute it, and
+# the others read its recording. Each table sets a case with the fault above a case without it.
 
 # %%
-show("lexical_failure", study.provoke_lexical_failure(small))
+if run.real_data:
+    real = memory.run(memory.Settings.for_profile(run, seed=seed, controls=CONTROLS))
+else:
+    real = memory.Results.recorded()
+basis = "computed" if run.real_data else "recorded"
+contrasts = {}
+
+
+def contrast(name, cases):
+    table = pd.DataFrame({"case": case, **reading.line()} for case, reading in cases.items())
+    contrasts[name] = table
+    shown = stats.readable(table).rename(columns={"reading": table["measure"][0]})
+    report.table(f"memory_provoked_{name}", table, show=shown.drop(columns=table.columns[1:3]))
+
 
 # %% [markdown]
-# ## 2. Wrong-memory harm
+# ## 1. The description shares no word with the query
 #
-# A memory of another task can be worse than none. To take the fault away, we fit one task twice, on
-# different rows, so that the "wrong" memory is as good as the right one.
+# Then lexical retrieval fails, though the memory itself is sound. The sign of it is that hybrid
+# retrieval, which also matches by meaning, does better.
 
 # %%
-show("wrong_memory_harm", study.provoke_wrong_memory_harm(small))
+by_description = diagnostics.lexical_failure(real, "descriptor")
+by_prompts = diagnostics.lexical_failure(real, "descriptor_prompts")
+contrast("lexical_failure", {"descriptions alone": by_description, "with prompts": by_prompts})
 
 # %% [markdown]
-# ## 3. Composition saturation
+# ## 2. A wrong memory does harm
 #
-# The paper adds the memories' log-gates and clips the sum at the cap. It reports the share of
-# gates at the cap only for single controllers, though. We measure it on the composed one.
+# Another task's memory can be worse than none. We apply every memory to every other task, and read
+# off the rise in loss that is surest. ARC-Easy and BoolQ both want a short answer, so between those
+# two there should be none.
 
 # %%
-show("saturation", study.provoke_saturation(small))
+harm = diagnostics.wrong_memory_harm(real)
+between_two = diagnostics.wrong_memory_harm(real, ["arc_easy", "boolq"])
+contrast("wrong_memory_harm", {"all five tasks": harm, "ARC-Easy and BoolQ": between_two})
 
 # %% [markdown]
-# ## 4. Gate collision
+# ## 3. The sum saturates
 #
-# This fires when two controllers have a high cosine, and composing them raises the loss of either
-# task. We make two tasks that look alike and disagree: one adds its two numbers, and one
-# multiplies.
+# Memories are combined by adding their log-gates and clipping the sum at the cap $c$. What is
+# clipped is lost. The check is the share of gates that have reached the cap:
+#
+# $$\frac{\#\{\,|s| \ge 0.99\,c\,\}}{\#\{\,s \ne 0\,\}}.$$
+#
+# Two other rules cannot leave the range of their inputs, and so need no clipping. One is the mean.
+# The other lets the sum elect a sign at each gate, and averages only the memories that agree with
+# it, after TIES-Merging.
 
 # %%
-show("gate_collision", study.provoke_gate_collision(small))
+five = list(real.memories.values())
+cases = {f"the {rule} of all five": diagnostics.saturation(five, rule) for rule in ("sum", "mean")}
+contrast("saturation", cases)
 
 # %% [markdown]
-# ## 5. Leakage
-#
-# This one needs no provoking. The paper's own small command line draws its arithmetic with
-# replacement, from about 2,500 sums.
-
-# %%
-show("leakage", study.provoke_leakage())
-
-# %% [markdown]
-# ## 6. Choice length bias
-#
-# Summed loss favours short choices, and loss for each token favours long, predictable ones. We
-# turn the right choice from " tin" into " tin is a kind of metal". The model knows no more than it
-# did, yet the two accuracies part.
-
-# %%
-show("choice_length_bias", study.provoke_choice_length_bias(small))
-
-# %% [markdown]
-# ## On the real benchmarks
-#
-# The `full` and `paper` profiles compute this section. The others redo its statistics from a
-# recorded run; [the first notebook](30_memory_controllers.ipynb) gives its recipe and its samples.
-
-# %%
-real, basis = study.on_benchmarks(run, seed)
-readings = diagnostics.failure_modes(real)
-report.table("memory_failure_modes", readings, show=estimates.readable(readings))
-
-# %% [markdown]
-# ### Composing without saturation
-#
-# Two rules cannot leave the range of their inputs, and so need no clipping. One is the mean. The
-# other lets the sum elect a sign at each gate, and averages only the memories that agree with it,
-# after TIES-Merging. Neither beats the clipped sum on average. The sign-elected mean is the
-# steadier: it keeps part of the gain on every task, where the sum loses all of it on MBPP.
+# The paper's output has that share for each single memory, and no line for the sum:
 
 # %%
 singles, composed = geometry.singles(real.memories), geometry.compositions(real.memories)
-both = pd.concat([singles.rename(columns={"task_id": "rule"}), composed])
-both = both.rename(columns={"rule": "controller"}).reset_index(drop=True)
-columns = ["controller", "l2", "mean_abs_active", "clip_frac_active"]
-report.table("memory_saturation", both, {"clip_frac_active": ".1%"}, show=both[columns])
+rules = {"sum": "their sum", "mean": "their mean", "ties": "their sign-elected mean"}
+both = pd.concat([singles, composed.assign(task_id=composed["rule"].map(rules))], ignore_index=True)
+both = both.drop(columns="rule").rename(columns={"task_id": "controller"})
+labels = {"mean_abs_active": "mean size of a log-gate", "clip_frac_active": "gates at the cap"}
+shown = both.set_index("controller")[list(labels)].rename(columns=labels)
+report.table("memory_saturation", both, {"gates at the cap": ".1%"}, shown)
 
 # %%
+at_cap = composed.set_index("rule")["clip_frac_active"]
+piles = at_cap["sum"] > diagnostics.SATURATED > at_cap[["mean", "ties"]].max()
+title = "The sum piles gates up at the cap; the two means do not" if piles else "Composed log-gates"
 report.figure(
-    "memory_saturation",
-    plots.saturation(real.memories, "The sum piles gates up at the cap; the two means do not"),
-    alt="Histograms of the composed log-gates. The clipped sum has a spike at each cap. The mean "
-    "and the sign-elected mean have none.",
-)
-
-# %%
-shown = ("gold_memory", *estimates.COMPOSITIONS)
-report.figure(
-    "memory_composition",
-    plots.conditions(
-        estimates.controls(real), shown, "No composition matches the task's own memory"
-    ),
-    alt="Change in NLL on five benchmarks under the task's own memory and three compositions of "
-    "all five. The own memory is best everywhere, and the sum does nothing for MBPP.",
+    "memory_composed_gates",
+    memory.plots.saturation(real.memories, title),
+    alt="Histograms of the log-gates of all five memories, combined by their clipped sum, their "
+    "mean and their sign-elected mean.",
 )
 
 # %% [markdown]
-# ### Cosines and leaks
+# Does avoiding the cap help? In the recording, neither mean beats the clipped sum on average. The
+# sign-elected mean is the steadier: it keeps part of the gain on every task, where the sum loses
+# all of it on MBPP.
+
+# %%
+controls, compared = estimates.controls(real), ("gold_memory", *estimates.COMPOSITIONS)
+behind = (controls.loc[controls["condition"].isin(estimates.COMPOSITIONS), "vs_gold"] > 0).all()
+title = "No composition beats the task's own memory" if behind else "Compositions of all five"
+report.figure(
+    "memory_composition",
+    memory.plots.conditions(controls, compared, title),
+    alt="Change in NLL on five benchmarks under the task's own memory and under three compositions "
+    "of all five memories.",
+)
+
+# %% [markdown]
+# ## 4. Two memories collide
+#
+# Think of each memory's log-gates as one long vector. If two have a high cosine,
+#
+# $$\cos(a, b) = \frac{s_a \cdot s_b}{\lVert s_a \rVert \, \lVert s_b \rVert},$$
+#
+# then they use the same gates, and their sum may hurt both. To provoke this we fit two tasks that
+# look alike and disagree: given the same kind of story, one adds and the other multiplies. A
+# high cosine does not ensure a collision: with slightly shorter answers, these two tasks still have
+# one, and their sum does no measurable harm.
+
+# %%
+drawn = generated.task("words", 96, 18, random.Random(seed), disjoint=True)
+
+
+def multiplied(story):
+    who, _, a, what, _, _, b, *_ = story.prompt.replace(".", "").split()
+    product = int(a) * int(b)
+    return replace(story, completion=f" {who} has {a}*{b}={product} {what}. #### {product}")
+
+
+adding = memory.Task("adding", "Stories", drawn.train[::3], drawn.evaluation[::3])
+others = [tuple(map(multiplied, rows[2::3])) for rows in (drawn.train, drawn.evaluation)]
+multiplying = memory.Task("multiplying", "Stories", *others)
+short = settings.change(steps=min(6, settings.recipe.steps), retrieval_method="lexical")
+rivals = memory.run(short.change(retrieval_compare_methods=()), [adding, multiplying])
+
+# %%
+cases = {"adding and multiplying": rivals, "the five benchmarks": real}
+contrast("gate_collision", {case: diagnostics.gate_collision(r) for case, r in cases.items()})
 
 # %%
 pairs = geometry.pairs(real.memories)
-columns = ["task_i", "task_j", "jaccard", "opposing_overlap_fraction", "gate_cosine"]
-report.table("memory_geometry", pairs, ".2f", show=pairs[columns])
+labels = {"task_i": "task", "task_j": "other task", "gate_cosine": "cosine"}
+labels |= {"opposing_overlap_fraction": "gates of opposite sign"}
+report.table("memory_geometry", pairs, ".2f", show=pairs[list(labels)].rename(columns=labels))
+
+# %% [markdown]
+# No two of the paper's benchmarks are alike, so they cannot test its claim. A further experiment
+# fits pairs that are: two halves of MBPP, and ARC-Easy with ARC-Challenge, each on three draws of
+# the rows. Every memory is summed with its like, and for comparison with an unlike one.
 
 # %%
-audit = tables.leakage_audit(real)
-columns = ["task_id", "exact_train_eval_overlaps", "prompt_overlaps", "max_5gram_jaccard_max"]
-report.table("memory_leakage", audit, ".2f", show=audit[columns])
+lookalikes = recording.obtain("lookalikes", run)
+print(lookalikes)
+if lookalikes.done:
+    collisions = follow_ups.collisions(lookalikes.rows)
+    report.figure(
+        "memory_lookalikes",
+        memory.plots.collisions(collisions, "What summing two memories costs, by their cosine"),
+        alt="The rise in loss under the sum of two memories, against their cosine. Dots are "
+        "look-alike pairs, and crosses are unlike ones.",
+    )
+    report.table("memory_collisions", collisions, ".3f")
+
+# %% [markdown]
+# ## 5. Evaluation rows were seen in training
+#
+# This one needs no provoking. The paper's own small command line draws its arithmetic problems with
+# replacement, from about 2,500 sums, so some evaluation rows repeat training rows.
+
+# %%
+arithmetic = memory.Settings(tasks=("arithmetic",), train_per_task=64, eval_per_task=20)
+as_published, disjoint = (
+    leakage.audit(benchmarks.load(arithmetic.change(disjoint=chosen))) for chosen in (False, True)
+)
+cases = {"the paper's draw": as_published, "without replacement": disjoint}
+contrast("leakage", {case: diagnostics.leakage(audit) for case, audit in cases.items()})
+
+# %% [markdown]
+# The same audit on the five benchmarks counts repeated rows and repeated prompts. It also gives the
+# most that any evaluation row shares with a training row, in runs of five words.
+
+# %%
+audit = memory.tables.leakage_audit(real)
+labels = {"task_id": "task", "exact_train_eval_overlaps": "repeated rows"}
+labels |= {"prompt_overlaps": "repeated prompts", "max_5gram_jaccard_max": "largest overlap"}
+report.table("memory_leakage", audit, ".2f", show=audit[list(labels)].rename(columns=labels))
+
+# %% [markdown]
+# ## 6. The length of a choice decides it
+#
+# To answer a multiple-choice question, we pick the choice with the lowest loss. Summed loss favours
+# short choices, and loss for each token favours long, predictable ones. Here we turn the right
+# choice from " tin" into " tin is a kind of metal". The model knows no more than it did.
+
+# %%
+kinds = {"metal": ["tin", "zinc"], "fruit": ["plum", "pear"], "animal": ["goat", "fox"]}
+kinds |= {"vehicle": ["bus", "tram"]}
+questions = {"one-word choices": [], "the right choice is a sentence": []}
+for kind, i in itertools.product(kinds, range(2)):
+    offered = [members[i] for members in kinds.values()]
+    prompt, right = f"Which is a kind of {kind}: {', '.join(offered)}?\nAnswer:", kinds[kind][i]
+    for case, tail in zip(questions, ("", f" is a kind of {kind}"), strict=True):
+        choices = tuple(f" {word}{tail if word == right else ''}" for word in offered)
+        questions[case].append(memory.Example(prompt, f" {right}{tail}", choices))
+
+# %%
+asked = [evaluation.Request(case, "kinds", None, rows) for case, rows in questions.items()]
+scored = evaluation.by_row(evaluation.evaluate(asked, settings.model, settings.recipe.max_length))
+cases = {case: diagnostics.choice_length_bias(scored.loc[case]) for case in reversed(questions)}
+contrast("choice_length_bias", cases)
+
+# %% [markdown]
+# Among the benchmarks, HellaSwag's choices are whole sentences of unequal length, so that is where
+# the two accuracies should part. BoolQ's are one token each, and there they cannot. In the
+# recording they part on none of the three, though the model is close to guessing on all of them.
+
+# %%
+base = real.rows.loc["base"].dropna()
+lengths = pd.DataFrame(
+    {"task": task, "by_loss_per_token": rows["choice_acc_len_norm"].mean()}
+    | {"by_summed_loss": rows["choice_acc_sum_loss"].mean()}
+    | stats.columns("gap", diagnostics.choice_length_bias(rows).estimate)
+    for task, rows in base.groupby("task")
+)
+report.table("memory_choice_lengths", lengths, ".0%", stats.readable(lengths, "+.0%"))
 
 # %% [markdown]
 # ## Claims
 
 # %%
 ours = {"own_setup": False, "basis": basis}
-rescue = diagnostics.lexical_failure(real, "descriptor")
-report.claim("memory.embedding_rescues_descriptors", rescue.estimate, **ours)
-report.claim("memory.wrong_memory_harms", diagnostics.wrong_memory_harm(real).estimate, **ours)
-
-summed = composed.set_index("rule")["clip_frac_active"]["sum"]
-unseen = summed - singles["clip_frac_active"].max()
-note = (
-    f"The paper's file covers single controllers. Their sum has {summed:.0%} of gates at the cap."
-)
-report.claim("memory.clip_fraction_shows_saturation", unseen, unseen, unseen, note=note, **ours)
-
-drops = diagnostics.aligned_drops(real)
-unmet = None if drops else "No two controllers have a cosine as high as 0.1."
 report.claim(
-    "memory.collision_goes_with_cosine", estimates.average(drops), inconclusive=unmet, **ours
+    "memory.embedding_rescues_descriptors",
+    by_description.estimate,
+    evidence="memory_provoked_lexical_failure",
+    **ours,
 )
-report.claim("memory.audit_finds_leaks", study.paper_arithmetic()["exact"].sum())
+report.claim(
+    "memory.wrong_memory_harms",
+    harm.estimate,
+    note="It is the surest of twenty pairs, and its interval does not allow for that choice.",
+    evidence="memory_provoked_wrong_memory_harm",
+    **ours,
+)
+highest = singles["clip_frac_active"].max()
+seen = f"{at_cap['sum']:.0%} of the sum's gates are at the cap, against {highest:.0%} of the "
+seen += "most saturated single memory's"
+report.claim(
+    "memory.clip_fraction_shows_saturation",
+    at_cap["sum"] - highest,
+    inconclusive="This is one fit, with another model and recipe, so it has no interval.",
+    note=f"In it, {seen}.",
+    evidence="memory_saturation",
+    **ours,
+)
+if lookalikes.complete:
+    rise, evidence = follow_ups.aligned_rise(collisions), "memory_collisions"
+else:
+    rise, evidence = estimates.average(diagnostics.aligned_drops(real)), "memory_geometry"
+unmet = "No two memories have a cosine as high as 0.1." if pd.isna(rise.value) else None
+if unmet and not lookalikes.complete:
+    unmet += " The look-alike pairs are not all recorded yet."
+report.claim(
+    "memory.collision_goes_with_cosine", rise, inconclusive=unmet, evidence=evidence, **ours
+)
+leaks = as_published["exact"].sum()
+report.claim("memory.audit_finds_leaks", leaks, evidence="memory_provoked_leakage")
+(gap,) = stats.estimates(lengths.query("task == 'hellaswag'"), "gap")
+report.claim("memory.length_effects_visible", gap, evidence="memory_choice_lengths", **ours)
 
-choices = real.rows.loc["base"].dropna()
-parted = (choices["choice_acc_len_norm"] != choices["choice_acc_sum_loss"]).sum()
-report.claim("memory.length_effects_visible", stats.proportion(parted, len(choices)), **ours)
-
-# %%
+report.finding(
+    "memory.sum_saturates",
+    f"The paper's saturation check does not look at the sum of the memories: {seen}",
+    at_cap["sum"],
+    basis=basis,
+    headline=piles,
+    evidence="memory_saturation",
+)
 report.finding(
     "memory.diagnostics_work",
-    "Diagnostics, of six, that fire on a provoked fault and are quiet without it",
-    sum(list(contrast["fires"]) == [True, False] for contrast in provoked),
+    "Checks, of six, that fire on the case with their fault and are quiet on the case without",
+    sum(list(table["fires"]) == [True, False] for table in contrasts.values()),
+    evidence="memory_provoked_lexical_failure",
 )
 for rule, name in (("mean", "mean"), ("ties", "sign-elected mean")):
     report.finding(
@@ -189,9 +323,25 @@ for rule, name in (("mean", "mean"), ("ties", "sign-elected mean")):
         f"NLL that the {name} of all memories saves beyond their clipped sum (nats a token)",
         estimates.overall(real, "composed_all_memories", f"composed_{rule}"),
         basis=basis,
+        evidence="memory_composition",
+    )
+if lookalikes.complete:
+    report.finding(
+        "memory.lookalikes",
+        "NLL that a task loses when summed with its like, beyond an unlike task (nats a token)",
+        follow_ups.rise_beyond_unlike(collisions),
+        basis=basis,
+        evidence="memory_collisions",
     )
 report.finish()
 
 # %% [markdown]
-# **Try.** Every `memfront memory run` prints these six readings for its own tasks. Raise
-# `--max-log-gate` to 0.2, and see whether the sum still saturates.
+# ## Try this
+#
+# How many memories does it take to saturate? Sum only two, and then three. Every
+# `memfront memory run` prints all six readings for tasks of your own.
+#
+# ```python
+# memories = memory.Results.recorded().memories
+# memory.plots.saturation({task: memories[task] for task in ["gsm8k", "mbpp"]}, "Two memories")
+# ```

@@ -7,6 +7,12 @@ from memfront.core.errors import RunError
 from memfront.memory import Settings
 
 LAYERS, HIDDEN = 3, 32
+# Its turns end with another token than its texts do, and it thinks unless told not to.
+CHAT = (
+    "{% for m in messages %}[{{ m.role }}]{{ m.content }}<turn> {% endfor %}"
+    "{% if add_generation_prompt %}[assistant]"
+    "{% if enable_thinking is not false %}<think>{% endif %}{% endif %}"
+)
 
 
 def _configuration(style):
@@ -21,6 +27,11 @@ def _configuration(style):
         "gpt2": lambda: t.GPT2Config(**sizes, n_positions=2048),
         "sliding": lambda: t.MistralConfig(**llama, sliding_window=12),
         "alibi": lambda: t.BloomConfig(**sizes),
+        "chat": lambda: t.LlamaConfig(**llama | {"vocab_size": 258}),
+        "convolution": lambda: t.Lfm2Config(**llama, layer_types=["conv", *["full_attention"] * 2]),
+        "recurrent": lambda: t.Qwen3_5TextConfig(
+            **llama, head_dim=16, layer_types=["linear_attention", *["full_attention"] * 2]
+        ),
     }[style]()
 
 
@@ -43,6 +54,9 @@ def tiny(tmp_path_factory):
             core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
             core.decoder = decoders.ByteLevel()
             fast = transformers.PreTrainedTokenizerFast(tokenizer_object=core, eos_token="<end>")
+            if style == "chat":
+                fast.add_special_tokens({"additional_special_tokens": ["<turn>"]})
+                fast.chat_template = CHAT
             fast.save_pretrained(path)
             torch.manual_seed(0)
             model = transformers.AutoModelForCausalLM.from_config(_configuration(style))

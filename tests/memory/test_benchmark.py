@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,11 @@ from memfront import memory
 from memfront.core import cache, models
 from memfront.core.errors import InputError
 from memfront.core.stats import Estimate
-from memfront.memory import catalog, estimates, gated, tables
-from memfront.memory.results import CONDITIONS
+from memfront.memory.analysis import diagnostics, estimates, tables
+from memfront.memory.model import gated
+from memfront.memory.protocol.results import CONDITIONS
 from memfront.memory.settings import CONTROLS
+from memfront.memory.tasks import benchmarks
 
 R = "retrieval_n top1_recall topk_recall"
 PAIR = "a_gates b_gates overlap_gates union_gates jaccard opposing_overlap_gates "
@@ -69,7 +72,7 @@ def test_the_eleven_outputs_need_no_model_once_a_run_is_saved(results, tmp_path)
 def test_every_condition_equals_the_plain_loop(results, plain):
     settings = results.settings
     reference = plain.Plain(*models.load(settings.model))
-    tasks = catalog.load(settings)
+    tasks = benchmarks.load(settings)
     s = {task.name: reference.fit(task.train, settings.recipe) for task in tasks}
     summary = tables.summary(results).set_index(["task_id", "condition"])
     cross = tables.cross_task_nll(results).set_index(["eval_task", "memory_id"])["memory_nll"]
@@ -177,6 +180,9 @@ def test_variables_flags_and_a_users_file(cli, tiny, root, tmp_path, monkeypatch
     assert "EVAL_BATCH_SIZE has no effect" in done.err and "cut by prompt into 36" in done.err
     assert "Truncated: 16 training and 4 evaluation rows" in done.out
     assert check_outputs(tmp_path)["pairs"] == []
+    assert not pd.read_csv(tmp_path / "failure_modes.csv", index_col=0)["fires"].iloc[2]
+    asked = memory.Store(tmp_path / "store").memories()["tickets"].prompt("Help")
+    assert asked == "Question: Help\nAnswer:"
     saved = memory.Results.load(tmp_path)
     assert (saved.settings.recipe.steps, saved.settings.model.trust_remote_code) == (2, False)
     assert list(pd.read_csv(tmp_path / "summary.csv")["choice_n"]) == [0] * 5
@@ -184,6 +190,19 @@ def test_variables_flags_and_a_users_file(cli, tiny, root, tmp_path, monkeypatch
         memory.Store(tmp_path / "store").controller("tickets").digest
         == saved.memories["tickets"].digest
     )
+
+
+def test_a_run_prints_its_controls_and_stores_each_tasks_frame(cli, tiny, tmp_path):
+    usual = ["--profile", "smoke", "--model", tiny(), "--out", tmp_path, *LEXICAL]
+    done = cli("memory", "run", *usual, "--tasks", "words", "--controls", "two_shot,answers")
+    assert "two_shot" in done.out and "Right answers, as generated" in done.out
+    assert memory.Store(tmp_path / "store").memories()["words"].prompt("Why?") == "Why?\nAnswer:"
+
+
+def test_one_memory_at_its_cap_is_not_a_saturated_composition(results):
+    own = results.memories["words"]
+    full = replace(own, raw=np.full_like(own.raw, 9))
+    assert [diagnostics.saturation([full] * n).fires for n in (1, 2)] == [False, True]
 
 
 @pytest.mark.slow

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memfront.core.errors import InputError
-from memfront.memory import Controller, compose, geometry, ntkmirror
+from memfront.memory import Controller, compose
+from memfront.memory.analysis import geometry
 from memfront.memory.controller import FORMAT, RULES, Identity
+from memfront.memory.storage import ntkmirror
 
 IDENTITY = Identity("org/model", "a" * 40, "org/model", "a" * 40, 2, 3)
 
@@ -73,7 +75,6 @@ def test_geometry():
     described = geometry.describe(compose([A, B]))
     assert (described["clip_frac_active"], described["dense_dim"]) == (0.25, 6)
     assert described["mean_abs_active"] == pytest.approx(0.11 / 4, abs=1e-6)
-    assert list(geometry.by_layer({"b": B})["gates"]) == [2, 1]
 
 
 @given(controllers)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from memfront.core import models
 from memfront.core.errors import InputError, RunError
-from memfront.memory import Controller, Example, evaluation, fitting, gated, packing
+from memfront.memory import Controller, Example
+from memfront.memory.model import evaluation, fitting, gated, packing
 from memfront.memory.settings import Recipe
 
 STYLES = ["llama", "qwen2", "gpt2", "sliding", "alibi"]
@@ -82,7 +83,8 @@ def test_selection_and_fit_equal_the_plain_loop(tiny, plain, monkeypatch, style,
     monkeypatch.setattr(fitting, "STAGE_CHARACTERS", 100)  # and a fit several stages
     spec, model = load(tiny(style))
     recipe = Recipe(gates=20, steps=7, lr=0.2, l2=30, train_batch_size=3, hook_site=site)
-    (fit,) = fitting.fit([fitting.Job("t", spec, recipe, EXAMPLES)])
+    recipe = replace(recipe, lr_decay=style == "qwen2")
+    (fit,) = fitting.fit_all([fitting.Job("t", spec, recipe, EXAMPLES)])
     reference = plain.Plain(model.model, model.tokenizer, site)
     np.testing.assert_allclose(fit.controller.dense, reference.fit(EXAMPLES, recipe), atol=1e-5)
     assert len(fit.controller.positions) == 20 and len(fit.losses) == 7
@@ -97,19 +99,19 @@ def test_selection_and_fit_equal_the_plain_loop(tiny, plain, monkeypatch, style,
 )
 def test_gates_stay_within_the_chosen_layers(tiny, layers, expected):
     job = fitting.Job("t", load(tiny())[0], Recipe(layers=layers, steps=1), EXAMPLES)
-    positions = fitting.fit([job])[0].controller.positions
+    positions = fitting.fit_all([job])[0].controller.positions
     assert set(positions // 32) == expected and len(positions) == 32 * len(expected)
 
 
 def test_a_layer_that_the_model_lacks_is_refused(tiny):
     with pytest.raises(InputError, match="not all within the model's 3"):
-        fitting.fit([fitting.Job("t", load(tiny())[0], Recipe(layers="3"), EXAMPLES)])
+        fitting.fit_all([fitting.Job("t", load(tiny())[0], Recipe(layers="3"), EXAMPLES)])
 
 
 def test_a_loss_that_turns_nan_names_its_task_and_leaves_no_hook(tiny):
     spec, model = load(tiny())
     with pytest.raises(RunError, match="metals: the loss turned NaN at step 2"):
-        fitting.fit([fitting.Job("metals", spec, Recipe(max_log_gate=200, lr=5), EXAMPLES)])
+        fitting.fit_all([fitting.Job("metals", spec, Recipe(max_log_gate=200, lr=5), EXAMPLES)])
     wild = replace(some_controller(model.identity), cap=80.0, raw=np.full(96, 9, np.float32))
     with pytest.raises(RunError, match="metals: the loss turned NaN on the row that starts 'Name"):
         evaluation.evaluate([evaluation.Request("c", "metals", wild, EXAMPLES)], spec, 99)
@@ -124,6 +126,15 @@ def test_bfloat16_follows_float32(tiny):
         losses.append(model.losses(rows, some_controller(model.identity))[0])
         assert model.packable
     np.testing.assert_allclose(*losses, rtol=0.03)
+
+
+@pytest.mark.parametrize("dtype", ["fp32", "bf16"])
+@pytest.mark.parametrize("style", ["convolution", "recurrent"])
+def test_the_rows_of_a_hybrid_model_never_leak_into_each_other(tiny, style, dtype):
+    _, model = load(tiny(style), dtype=dtype)
+    rows = [model.encode(*pair, 99) for pair in PAIRS]
+    assert not model.packable
+    assert list(model.losses(rows)[0]) == [model.losses([row])[0][0] for row in rows]
 
 
 @pytest.mark.parametrize("style", STYLES[:3])

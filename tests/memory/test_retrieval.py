@@ -1,14 +1,23 @@
 import math
 import random
+import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memfront.memory import Example, generated, retrieval
+from memfront.core import models
+from memfront.memory import Controller, Example, Store, retrieval
+from memfront.memory.controller import Identity
 from memfront.memory.retrieval import Document, Index, Scores
 from memfront.memory.settings import Retrieval
+from memfront.memory.tasks import generated
+
+
+def lexical(texts, queries):
+    return Index(tuple(SimpleNamespace(text=text) for text in texts)).lexical(queries)
 
 
 def scores(lexical, embedding=None, ids=("b", "a", "c")):
@@ -17,7 +26,7 @@ def scores(lexical, embedding=None, ids=("b", "a", "c")):
 
 
 def test_lexical_cosines_by_hand():
-    found = retrieval.lexical(["Plum plum tin", "tin bus"], ["the plum and a zebra", "is it"])
+    found = lexical(["Plum plum tin", "tin bus"], ["the plum and a zebra", "is it"])
     rare, unseen = math.log(3 / 2) + 1, math.log(3) + 1
     expected = 2 * rare**2 / math.hypot(2 * rare, 1) / math.hypot(rare, unseen)
     assert found == pytest.approx(np.array([[expected, 0], [0, 0]]))
@@ -25,7 +34,7 @@ def test_lexical_cosines_by_hand():
 
 @given(st.lists(st.text("ab _é", max_size=12), min_size=1, max_size=4))
 def test_no_document_matches_a_text_better_than_itself(texts):
-    cosines = retrieval.lexical(texts, texts)
+    cosines = lexical(texts, texts)
     assert (cosines >= 0).all() and (cosines <= np.diag(cosines)[:, None] + 1e-12).all()
 
 
@@ -96,3 +105,53 @@ def test_a_snippet_past_the_embedders_window_still_counts(embedder):
     found = Index(tuple(late), embedder).scores(["baking bread"])
     assert found.embedding[0, 0] == pytest.approx(found.embedding[0, 1], abs=1e-6)
     assert found.snippets[0, 0] > found.snippets[0, 1] + 0.05
+
+
+@pytest.fixture
+def embedded(monkeypatch, tmp_path, empty_cache):
+    """A stand-in embedder that counts words, and the texts that it was given."""
+    texts = []
+
+    def encode(batch, **_):
+        texts.extend(batch)
+        counts = np.full((len(batch), 64), 0.01)
+        for row, text in enumerate(batch):
+            np.add.at(counts[row], [zlib.crc32(w.encode()) % 64 for w in text.split()], 1)
+        return counts / np.linalg.norm(counts, axis=1, keepdims=True)
+
+    monkeypatch.setattr(models, "load_embedder", lambda _: SimpleNamespace(encode=encode))
+    retrieval._embedded.cache_clear()
+    return texts
+
+
+def random_document(number):
+    rng = random.Random(number)
+    own = [f"w{rng.randrange(40)}" for _ in range(6)]
+    rows = [Example(" ".join(rng.sample(own, 3)), " x") for _ in range(number % 5)]
+    return Document.of(f"m{number}", " ".join(own[:2]), rows, Retrieval())
+
+
+@pytest.mark.parametrize("method", ["lexical", "embedding", "hybrid", "snippets"])
+def test_a_search_equals_scoring_everything(embedded, method):
+    index = Index(tuple(map(random_document, range(12))), models.ModelSpec("counts"))
+    options, rng = Retrieval(method, top_k=3, abstain=True), random.Random(0)
+    queries = [" ".join(f"w{rng.randrange(40)}" for _ in range(3)) for _ in range(12)]
+    floors = retrieval.floors(*index.training_scores())
+    expected = [index.scores([query]).hits(options, floors)[0] for query in queries]
+    assert [index.search(query, options) for query in queries] == expected
+    assert len(set(map(len, expected))) > 1
+
+
+def test_adding_a_memory_embeds_only_that_one(embedded, tmp_path):
+    (tmp_path / "embedder").mkdir()
+    store = Store(tmp_path / "store", embedding_model=str(tmp_path / "embedder"))
+    gates = Controller(Identity("m", "", "m", "", 1, 2), np.arange(2), np.ones(2, "f"), 0.05)
+    for number in range(8):
+        store.put(gates, random_document(number), "m")
+    store.search("w1 w2")
+    embedded.clear()
+    retrieval._embedded.cache_clear()  # as in another process
+    new = Document("new", "plum jam", ("stir the jam",), ("stir the jam",))
+    store.put(gates, new, "m")
+    assert [hit.id for hit in store.search("stir the plum jam")] == ["new"]
+    assert sorted(embedded) == sorted(["stir the plum jam", "plum jam", "stir the jam", new.text])

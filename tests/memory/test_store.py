@@ -3,14 +3,16 @@ import random
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from memfront.core import models
+from memfront.core import files, models
 from memfront.core.errors import InputError
-from memfront.memory import Controller, Example, Store, gated
+from memfront.memory import Controller, Example, Store
 from memfront.memory.controller import Identity
+from memfront.memory.model import gated
 from memfront.memory.retrieval import Document
 
 WRITER = """
@@ -53,7 +55,7 @@ def test_ask_generates_under_the_retrieved_memory_in_its_template(store):
     answer = store.ask(query, max_new_tokens=6)
     model = gated.load(models.resolve(store.settings.model))
     gated_reply, base_reply = (
-        model.generate([f"Question: {query}\nAnswer:"], controller, 6)[0].strip().split("\n")[0]
+        model.generate([f"Question: {query}\nAnswer:"], controller, 6)[0].strip()
         for controller in (store.controller("dates"), None)
     )
     assert [hit.id for hit in answer.hits] == ["dates"]
@@ -72,7 +74,7 @@ def test_versions_and_removal(store):
     assert store.controller("animals").digest != old and len(store.memories()) == 2
     store.remove("animals")
     assert [p.name for p in (store.folder / "controllers").iterdir()] == ["dates.v1.safetensors"]
-    assert "goat" not in (store.folder / "index.json").read_text(encoding="utf-8")
+    assert not any("goat" in p.read_text(encoding="utf-8") for p in store.folder.glob("*.json"))
 
 
 def test_a_store_holds_one_models_memories(store, tiny, tmp_path):
@@ -95,7 +97,7 @@ def test_a_newer_or_damaged_index_is_refused_and_left_alone(store):
     path = store.folder / "index.json"
     text, controller = path.read_text(encoding="utf-8"), store.controller("dates")
     for content, message in (
-        (json.dumps({"format_version": 2}), "store format 2 is newer"),
+        (json.dumps({"format_version": 3}), "store format 3 is newer"),
         (text[:200], r"line \d+: not valid JSON"),
         (text.replace('"id": "dates"', '"id": "../dates"'), "bad id"),
         ("[]", "not the index of a memfront store"),
@@ -104,6 +106,80 @@ def test_a_newer_or_damaged_index_is_refused_and_left_alone(store):
         with pytest.raises(InputError, match=message):
             store.put(controller, Document("new", "about"), "m")
         assert path.read_text(encoding="utf-8") == content
+
+
+def test_a_damaged_index_is_recovered_as_its_message_says(store):
+    before, path = store.memories(), store.folder / "index.json"
+    path.write_bytes(path.read_bytes()[:300])
+    with pytest.raises(InputError, match="To recover, copy index.copy.json over it"):
+        store.memories()
+    (store.folder / "index.copy.json").replace(path)
+    assert store.memories() == before
+    path.write_bytes(b"\0" * 300)
+    with pytest.raises(InputError, match="To recover, .* `memfront memory add FILE"):
+        store.memories()
+
+
+@pytest.mark.parametrize("format_version", [1, 2])
+def test_a_damaged_controller_stops_only_its_own_memory(store, format_version):
+    if format_version == 1:
+        index = json.loads((store.folder / "index.json").read_text(encoding="utf-8"))
+        old = [dict(list(entry.items())[:8]) for entry in index["memories"]]
+        files.write_json(store.folder / "index.json", {"format_version": 1, "memories": old})
+    (store.folder / "controllers/dates.v1.safetensors").write_bytes(b"half")
+    assert store.ask("Hi", "animals", max_new_tokens=1).hits[0].id == "animals"
+    assert Store(store.folder, "smoke").add([Example("a", " b")], "new").version == 1
+    with pytest.raises(InputError, match="dates.v1.safetensors: .*`memfront memory remove dates`"):
+        store.ask("Hi", "dates")
+    store.remove("dates")
+    assert list(store.memories()) == ["animals", "new"]
+
+
+def test_a_writer_waits_for_a_reader_that_holds_the_index_open(store, monkeypatch):
+    refusals, replace = [PermissionError(13, "Access is denied")] * 2, Path.replace
+
+    def as_on_windows(self, target):
+        if target.name == "index.json" and refusals:
+            raise refusals.pop()
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    store.remove("animals")
+    assert not refusals and list(store.memories()) == ["dates"]
+
+
+def test_composing_memories_of_unlike_frames_says_so(cli, store):
+    both = cli("memory", "ask", "Hi", "--use", "dates", "--use", "animals", "--store", store.folder)
+    assert "framed as for dates, not as for animals" in both.err
+    assert store.ask("Hi", ["dates", "dates"], max_new_tokens=1).note == ""
+
+
+def test_an_authors_controller_made_from_a_folder_answers(tiny, tmp_path):
+    import torch
+
+    state = {"n_layers": 3, "hidden_size": 32, "raw": torch.ones(1), "max_log_gate": 0.05}
+    state |= dict.fromkeys(("layer_indices", "channel_indices"), torch.tensor([0]))
+    torch.save(state | dict.fromkeys(("model_name", "tokenizer_name"), tiny()), tmp_path / "a.pt")
+    Store(tmp_path / "s").add(tmp_path / "a.pt")
+    assert Store(tmp_path / "s").ask("Hi", "a", max_new_tokens=1).hits[0].id == "a"
+    with pytest.raises(InputError, match="not for tiny-qwen2"):
+        Store(tmp_path / "s", model=tiny("qwen2")).ask("Hi", "a")
+
+
+def test_no_choice_of_model_is_ignored_in_silence(cli, tiny, root, tmp_path, monkeypatch):
+    add = ("memory", "add", root / "examples/memory/dates.jsonl", "--store", tmp_path, "--steps", 1)
+    for command in (add, ("memory", "run", "--out", tmp_path)):
+        twice, packed = cli(*command, "--model=a", "--model=b"), cli(*command, "--dtype=int8")
+        assert twice.code == 2 and "give --model once" in twice.err
+        assert packed.code == 2 and "memories cannot use int8" in packed.err
+    monkeypatch.setenv("MEMFRONT_MODELS", f"{tiny()},other/model")
+    monkeypatch.setenv("MEMFRONT_BASE_URL", "unused")
+    added = cli(*add, "--json")
+    assert json.loads(added.out)["model"] == tiny()
+    assert added.err.count("not other/model") == added.err.count("cannot apply gates") == 1
+    monkeypatch.setenv("MEMFRONT_MODELS", "other/model")
+    asked = cli("memory", "ask", "Hi", "--use", "dates", "--store", tmp_path)
+    assert asked.code == 0 and asked.err.count(f"holds memories of {tiny()}") == 1
 
 
 def test_two_writers_lose_nothing(tmp_path):

@@ -1,6 +1,7 @@
-"""`memfront memory`: the benchmark, and a store of memories to fit, list and ask."""
+"""`memfront memory`: the benchmark, and a store of memories to fit, test and ask."""
 
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,75 +10,97 @@ from typing import Annotated, Any
 import typer
 
 from memfront.cli import options
+from memfront.core.errors import InputError
 
 app = typer.Typer()
 
 # Settings by name: the type, and the help. Each is a flag. The first four groups are the authors',
 # and `run` also reads them from the environment, in capitals.
-Flags = dict[str, tuple[type, str]]
+Flags = dict[str, tuple[Any, str]]
 MODEL: Flags = {
-    "model": (str, "A hub name or a folder."),
-    "revision": (str, "The model's commit or tag."),
-    "tokenizer_revision": (str, "The tokenizer's, if it differs."),
-    "cache_dir": (str, "Where downloaded models are kept."),
-    "local_files_only": (bool, "Never download."),
-    "trust_remote_code": (bool, "Run code that comes with a model. Off unless asked for."),
-    "device": (str, "auto, cpu, cuda, cuda:N or mps."),
-    "dtype": (str, "auto, fp32, bf16 or fp16."),
+    "model": (
+        list[str],
+        "Use this hub name or folder as the model, or else MEMFRONT_MODELS.",
+    ),
+    "revision": (str, "Use this commit or tag of the model."),
+    "tokenizer_revision": (str, "Use this commit or tag of the tokenizer, if it is another."),
+    "cache_dir": (str, "Keep downloaded models in this folder."),
+    "local_files_only": (bool, "Use only models that are already downloaded."),
+    "trust_remote_code": (bool, "Run code that comes with a model. It is off unless you ask."),
+    "device": (str, "Run the model on auto, cpu, cuda, cuda:N or mps."),
+    "dtype": (str, "Hold the model's weights as auto, fp32, bf16 or fp16."),
 }
 FIT: Flags = {
-    "gates": (int, "Gates in a controller, at most."),
-    "layers": (str, "all, last, last:N, or indices such as 0,4,7."),
-    "max_log_gate": (float, "The cap on a log-gate."),
-    "steps": (int, "Steps of Adam."),
-    "lr": (float, "Learning rate."),
-    "l2": (float, "Weight of the mean squared log-gate."),
-    "score_batches": (int, "Batches that choose the gates."),
-    "train_batch_size": (int, "Rows a step."),
-    "max_length": (int, "Longer rows lose the start of their prompt."),
-    "memory_text_mode": (str, "descriptor, descriptor_prompts or descriptor_full."),
-    "memory_train_snippets": (int, "Training rows kept in a memory's text."),
+    "gates": (int, "Give a controller at most this many gates."),
+    "layers": (str, "Put gates in these blocks: all, last, last:N, or indices such as 0,4,7."),
+    "max_log_gate": (float, "Keep the logarithm of every gate within plus or minus this cap."),
+    "steps": (int, "Fit for this many steps of the Adam optimiser."),
+    "lr": (float, "Fit at this learning rate."),
+    "l2": (float, "Add the mean squared log-gate to the loss, with this weight."),
+    "score_batches": (int, "Choose the gates from this many batches of training rows."),
+    "train_batch_size": (int, "Read this many rows in each step of the fit."),
+    "max_length": (int, "A row with more tokens than this loses the start of its prompt."),
+    "memory_text_mode": (
+        str,
+        "Find a memory by its description alone (descriptor), with its training prompts "
+        "(descriptor_prompts), or with their completions too (descriptor_full).",
+    ),
+    "memory_train_snippets": (int, "Keep this many training rows to find a memory by."),
 }
 SEARCH: Flags = {
-    "retrieval_method": (str, "lexical, embedding, hybrid or snippets."),
-    "hybrid_alpha": (float, "The embedding's share of the hybrid score."),
-    "top_k": (int, "Memories retrieved for a query."),
-    "weighting": (str, "softmax, score or uniform."),
-    "temperature": (float, "Of the softmax over retrieved memories."),
-    "embedding_model": (str, "A sentence-transformers model."),
-    "embedding_device": (str, "Where it runs."),
-    "embedding_batch_size": (int, "Texts it reads at once."),
+    "retrieval_method": (
+        str,
+        "Match a query by shared words (lexical), by meaning (embedding), by both (hybrid), or by "
+        "the meaning of each training prompt (snippets).",
+    ),
+    "hybrid_alpha": (float, "Give the embedding this share of the hybrid score, from 0 to 1."),
+    "top_k": (int, "Retrieve this many memories for a query."),
+    "weighting": (str, "Weigh the retrieved memories by softmax, by score, or as uniform."),
+    "temperature": (float, "A lower temperature gives the best memory more of the softmax weight."),
+    "embedding_model": (str, "Embed texts with this sentence-transformers model."),
+    "embedding_device": (str, "Run the embedding model on this device."),
+    "embedding_batch_size": (int, "Embed this many texts at once."),
 }
 BENCHMARK: Flags = {
-    "tasks": (str, "Benchmarks, generated tasks or files, with commas between."),
-    "out": (str, "The output folder; runs/persistent_memory_public by default."),
-    "train_per_task": (int, "Training rows; 0 is all."),
-    "eval_per_task": (int, "Evaluation rows; 0 is all."),
-    "seed": (int, "Decides which rows are drawn."),
-    "choice_acc": (bool, "Score the wrong choices too."),
-    "retrieval_compare_methods": (str, "Retrievers to set side by side."),
-    "gpu_list": (str, "The first GPU listed is used. For several, see --scheduler."),
-    "eval_batch_size": (int, "Has no effect: rows are packed by length."),
-    "ntkmirror_tmp": (str, "Has no effect: no temporary folder is used."),
+    "tasks": (str, "Run these benchmarks, generated tasks or files, with commas between them."),
+    "out": (str, "Write to this folder, which is runs/persistent_memory_public by default."),
+    "train_per_task": (int, "Draw this many training rows for each task, or 0 for all."),
+    "eval_per_task": (int, "Draw this many evaluation rows for each task, or 0 for all."),
+    "seed": (int, "The seed decides which rows are drawn."),
+    "choice_acc": (bool, "Score the wrong choices too, to measure multiple-choice accuracy."),
+    "retrieval_compare_methods": (str, "Compare these retrievers, with commas between them."),
+    "gpu_list": (str, "Use the first GPU of this list. To use several, see --scheduler."),
+    "eval_batch_size": (int, "This has no effect, since rows are packed by length."),
+    "ntkmirror_tmp": (str, "This has no effect, since no temporary folder is used."),
 }
 ABSTAIN: Flags = {"abstain": (bool, "Use no memory for a query unlike its training rows.")}
-HOOK: Flags = {"hook_site": (str, "layer_output or layer_input.")}
+HOOK: Flags = {"hook_site": (str, "Gate each block's layer_output, or its layer_input.")}
 ADDITIONS: Flags = {
-    "controls": (str, "all, or some of composition, off_topic, pooled, two_shot, gates, answers."),
-    "control_rows": (int, "Evaluation rows of each task that controls use; 0 is all."),
-    "control_gates": (int, "Gates in the scored and random controllers."),
-    "control_steps": (int, "Their steps; 0 is as --steps."),
-    "control_tasks": (str, "Their tasks."),
-    "disjoint": (bool, "Never draw an arithmetic problem twice."),
+    "controls": (
+        str,
+        "Run all the controls, or some of composition, off_topic, pooled, two_shot, gates and "
+        "answers.",
+    ),
+    "control_rows": (int, "Controls use this many evaluation rows of each task, or 0 for all."),
+    "control_gates": (int, "The gates control compares this many scored and random gates."),
+    "control_steps": (int, "The gates control fits for this many steps, or 0 for --steps."),
+    "control_tasks": (str, "The gates control uses these tasks, with commas between them."),
+    "disjoint": (bool, "Never draw the same arithmetic problem twice."),
     "train_nll": (bool, "Score the training rows before and after each fit."),
 }
+DECAY: Flags = {"lr_decay": (bool, "Lower the learning rate evenly towards 0 during the fit.")}
 AUTHORS = BENCHMARK | MODEL | FIT | SEARCH
 LISTS = ("tasks", "retrieval_compare_methods", "controls", "control_tasks")
 NO_EFFECT = ("eval_batch_size", "ntkmirror_tmp")
 
 StoreFolder = Annotated[
-    Path, typer.Option("--store", envvar="MEMFRONT_STORE", metavar="DIR", help="The store.")
+    Path,
+    typer.Option(
+        "--store", envvar="MEMFRONT_STORE", metavar="DIR", help="Keep the memories in this folder."
+    ),
 ]
+Id = Annotated[str, typer.Argument(metavar="ID", help="This is the name of a stored memory.")]
+WRONG_SHOWN = 10
 
 
 def _with_flags(flags: Flags, environment: bool = False) -> Callable[[Any], Any]:
@@ -87,7 +110,9 @@ def _with_flags(flags: Flags, environment: bool = False) -> Callable[[Any], Any]
         *parameters, _ = inspect.signature(command).parameters.values()
         for name, (kind, text) in flags.items():
             variable = name.upper() if environment and name in AUTHORS else None
-            hint = Annotated[kind | None, typer.Option(envvar=variable, help=text)]  # type: ignore[valid-type]
+            shown = "NAME" if name == "model" else None
+            option = typer.Option(envvar=variable, help=text, metavar=shown)
+            hint = Annotated[kind | None, option]  # type: ignore[valid-type]
             keyword = inspect.Parameter.KEYWORD_ONLY
             parameters.append(inspect.Parameter(name, keyword, default=None, annotation=hint))
         command.__signature__ = inspect.Signature(parameters)
@@ -101,6 +126,10 @@ def _changes(given: dict[str, Any]) -> dict[str, Any]:
     changes = {name: value for name, value in given.items() if value is not None}
     for name in set(LISTS) & set(changes):
         changes[name] = tuple(part.strip() for part in changes[name].split(",") if part.strip())
+    if names := changes.pop("model", None):
+        if len(set(names)) > 1:
+            raise InputError(f"memories belong to one model, so give --model once, not {names}")
+        changes["model"] = names[0]
     return changes
 
 
@@ -109,7 +138,7 @@ def _say(message: str) -> None:
 
 
 @app.command()
-@_with_flags(AUTHORS | ABSTAIN | HOOK | ADDITIONS, environment=True)
+@_with_flags(AUTHORS | ABSTAIN | HOOK | DECAY | ADDITIONS, environment=True)
 def run(
     context: typer.Context,
     profile: options.Profile = "quick",
@@ -126,15 +155,20 @@ def run(
     import tempfile
 
     from memfront.core import parallel
-    from memfront.memory import benchmark, catalog, tables
+    from memfront.memory.analysis import tables
+    from memfront.memory.protocol import benchmark
+    from memfront.memory.tasks import benchmarks
 
+    sources = {name: context.get_parameter_source(name) for name in given}
+    if (source := sources["model"]) and source.name == "ENVIRONMENT":
+        given["model"] = [os.environ["MODEL"]]  # a list would be split at a folder's spaces
     changes = _changes(given)
-    sources = {name: context.get_parameter_source(name) for name in changes}
+    given["model"] = changes.get("model")
     picked = {n.upper(): given[n] for n, s in sources.items() if s and s.name == "ENVIRONMENT"}
     _say("From the environment: " + (" ".join(f"{k}={v}" for k, v in picked.items()) or "nothing"))
     out = Path(changes.pop("out", "runs/persistent_memory_public"))
     settings = _settings(profile, changes | ({"data_dir": str(data_dir)} if data_dir else {}))
-    tasks = catalog.load(settings)
+    tasks = benchmarks.load(settings)
     for task in tasks:
         if task.note:
             _say(f"{task.name}: {task.note}")
@@ -154,7 +188,8 @@ def run(
     written = tables.write_tables(results, out)
     benchmark.save(results, tasks, out)
     if as_json:
-        shown = {name: written[name].to_dict("records") for name in ("summary", "failure_modes")}
+        names = ("summary", "failure_modes", "controls", "generated_answers")
+        shown = {name: written[name].to_dict("records") for name in names if name in written}
         options.print_json({"out": out, "environment": picked, **shown})
     else:
         _print_run(written, out)
@@ -177,13 +212,23 @@ def _settings(profile: str, given: dict[str, Any]) -> Any:
     return settings
 
 
+def _print_table(frame: Any, heading: str = "") -> None:
+    text = frame.to_string(index=False, na_rep="", float_format="{:.3f}".format)
+    print(f"{heading}\n{text}".lstrip("\n"), end="\n\n")
+
+
 def _print_run(written: dict[str, Any], out: Path) -> None:
-    from memfront.memory.estimates import readable
+    from memfront.core.stats import readable
 
     summary = written["summary"]
     columns = ["task_id", "condition", "nll", "nll_delta_vs_base", "choice_acc"]
-    for frame in (readable(summary, 3)[columns], readable(written["failure_modes"])):
-        print(frame.to_string(index=False, na_rep="", float_format="{:.3f}".format), end="\n\n")
+    _print_table(readable(summary, ".3f")[columns])
+    if "controls" in written:
+        columns = ["task", "condition", "rows", "nll", "vs_base", "vs_gold"]
+        _print_table(readable(written["controls"], ".3f")[columns], "Controls:")
+    if "generated_answers" in written:
+        _print_table(readable(written["generated_answers"]), "Right answers, as generated:")
+    _print_table(readable(written["failure_modes"]))
     held_out = summary.loc[summary["condition"] == "base", "truncated_rows"].sum()
     fitted = (
         written["fits"].set_index("memory")["truncated_rows"][summary["task_id"].unique()].sum()
@@ -193,18 +238,33 @@ def _print_run(written: dict[str, Any], out: Path) -> None:
 
 def _described(memory: Any) -> dict[str, Any]:
     facts = {name: getattr(memory, name) for name in ("id", "version", "gates", "model")}
-    return facts | {"descriptor": memory.document.descriptor, "note": memory.note}
+    return facts | {
+        "descriptor": memory.document.descriptor,
+        "note": memory.note,
+        "held_out": memory.held_out,
+    }
 
 
 @app.command()
-@_with_flags(FIT | HOOK | MODEL)
+@_with_flags(FIT | HOOK | DECAY | MODEL)
 def add(
     file: Annotated[
         Path,
-        typer.Argument(help="Examples (JSON Lines, CSV), or a .safetensors or .pt controller."),
+        typer.Argument(help="This file holds examples, or a .safetensors or .pt controller."),
     ],
-    id: Annotated[str | None, typer.Option(help="Its name; the file's by default.")] = None,
-    descriptor: Annotated[str | None, typer.Option(help="One line on what it is for.")] = None,
+    id: Annotated[str | None, typer.Option(help="Name it so, and not after its file.")] = None,
+    descriptor: Annotated[str | None, typer.Option(help="Say in a line what it is for.")] = None,
+    hold_out: Annotated[
+        float,
+        typer.Option(
+            metavar="ROWS",
+            help="Keep this many rows out of the fit, or a share such as 0.25, and test on them.",
+        ),
+    ] = 0,
+    chat: Annotated[
+        bool, typer.Option(help="Put questions and conversations in the model's chat template.")
+    ] = True,
+    end_token: Annotated[bool, typer.Option(help="Teach the memory to end its reply.")] = True,
     store: StoreFolder = Path("memories"),
     profile: options.Profile = "quick",
     as_json: options.Json = False,
@@ -213,11 +273,51 @@ def add(
     """Fit a memory on a file of examples, or import a controller."""
     from memfront.memory.store import Store
 
-    memory = Store(store, profile, **_changes(given)).add(file, id, descriptor)
+    opened = Store(store, profile, **_changes(given))
+    memory = opened.add(file, id, descriptor, chat=chat, end_token=end_token, hold_out=hold_out)
     if as_json:
         options.print_json(_described(memory))
     else:
         print(f"Stored {memory.id}, version {memory.version}: {memory.note or 'imported'}")
+        if memory.held_out:
+            print(f"Held out: {memory.held_out['verdict']}")
+
+
+@app.command("eval")
+@_with_flags(MODEL)
+def evaluate(
+    id: Id,
+    file: Annotated[Path, typer.Argument(help="This file holds rows that it was not fitted on.")],
+    shots: Annotated[
+        int, typer.Option(help="Compare with this many examples in the prompt, up to 8.")
+    ] = 4,
+    max_new_tokens: Annotated[
+        int | None,
+        typer.Option(help="End a reply after this many tokens, not 16 past the longest answer."),
+    ] = None,
+    store: StoreFolder = Path("memories"),
+    as_json: options.Json = False,
+    **given: Any,
+) -> None:
+    """Score a memory on held-out rows, beside the base model and a few examples in the prompt."""
+    from memfront.core.stats import readable
+    from memfront.memory.store import Store
+
+    trial = Store(store, **_changes(given)).evaluate(id, file, shots, max_new_tokens)
+    if as_json:
+        options.print_json(trial.summary() | {"wrong": trial.wrong.to_dict("records")})
+        return
+    table = readable(trial.table, ".0%", memory_gain="+.0%")
+    table["contains"] = table["contains"].map("{:.0%}".format)
+    table["prompt_tokens"] = table["prompt_tokens"].round().astype(int)
+    _print_table(table.rename(columns=lambda name: name.replace("_", " ")))
+    for row in trial.wrong.head(WRONG_SHOWN).itertuples():
+        print(f"Wrong: {row.query[-80:]!r} gave {row.reply[:80]!r}, not {row.expected[:80]!r}")
+    if (more := len(trial.wrong) - WRONG_SHOWN) > 0:
+        print(f"There are {more} more wrong replies, which --json lists.")
+    print(trial.verdict)
+    if trial.note:
+        print(f"Note: {trial.note}.")
 
 
 @app.command("list")
@@ -238,7 +338,7 @@ def list_memories(store: StoreFolder = Path("memories"), as_json: options.Json =
 
 
 @app.command()
-def remove(id: str, store: StoreFolder = Path("memories")) -> None:
+def remove(id: Id, store: StoreFolder = Path("memories")) -> None:
     """Delete a memory, with its earlier versions."""
     from memfront.memory.store import Store
 
@@ -249,13 +349,13 @@ def remove(id: str, store: StoreFolder = Path("memories")) -> None:
 @app.command()
 @_with_flags(ABSTAIN | SEARCH | MODEL)
 def ask(
-    query: str,
+    query: Annotated[str, typer.Argument(help="This is the question or request to answer.")],
     use: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID", help="Use this memory, with no search. Repeatable."),
+        typer.Option(metavar="ID", help="Use this memory, with no search. Repeat it to compose."),
     ] = None,
-    rule: Annotated[str, typer.Option(help="How memories combine: sum, mean or ties.")] = "sum",
-    max_new_tokens: Annotated[int, typer.Option(help="The longest reply.")] = 64,
+    rule: Annotated[str, typer.Option(help="Combine memories by sum, mean or ties.")] = "sum",
+    max_new_tokens: Annotated[int, typer.Option(help="End the reply after this many tokens.")] = 64,
     store: StoreFolder = Path("memories"),
     as_json: options.Json = False,
     **given: Any,
@@ -271,4 +371,6 @@ def ask(
     else:
         used = ", ".join(f"{hit.id} (weight {hit.weight:.2f})" for hit in answer.hits)
         _say(f"Memory: {used}" if used else "No memory fits, so this is the base model.")
+        if answer.note:
+            _say(answer.note)
         print(answer.text)

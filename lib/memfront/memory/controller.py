@@ -6,9 +6,11 @@ Gate (layer, channel) multiplies that channel by exp(s) at every token, with s =
 import hashlib
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import PureWindowsPath
 from typing import Literal
 
 import numpy as np
@@ -28,7 +30,7 @@ RULES: tuple[Rule, ...] = ("sum", "mean", "ties")
 
 @dataclass(frozen=True)
 class Identity:
-    """The model that a controller belongs to. An empty revision is an unknown one."""
+    """The model that a controller belongs to. An empty name or revision is an unknown one."""
 
     model_name: str
     model_revision: str
@@ -49,11 +51,18 @@ class Identity:
         """Refuse to use a controller of this model on `other`."""
         for field, mine in asdict(self).items():
             theirs = getattr(other, field)
-            if mine != theirs and "" not in (mine, theirs):
+            same = _same_name(mine, theirs) if field.endswith("_name") else mine == theirs
+            if not same and "" not in (mine, theirs):
                 raise InputError(
                     f"the controller was made for {self}, not for {other}: "
                     f"its {field} is {mine}, not {theirs}"
                 )
+
+
+def _same_name(a: str, b: str) -> bool:
+    """A folder is known by its last part, wherever it lay. Two hub names must agree in full."""
+    on_hub = all(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) for name in (a, b))
+    return a == b or (not on_hub and PureWindowsPath(a).name == PureWindowsPath(b).name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +143,27 @@ def compose(
     only the controllers that agree with it, after TIES-Merging (Yadav et al., 2023). Neither of
     those two can leave the range of its inputs, so neither clips.
     """
+    w = _weights(controllers, weights, rule)
+    first = controllers[0]
+    if len(controllers) == 1 and w[0] == 1:
+        return first
+    positions = np.unique(np.concatenate([c.positions for c in controllers]))
+    each = np.stack([c.dense.ravel()[positions] for c in controllers])  # (controllers, gates)
+    s = w @ each
+    if rule == "mean":
+        s /= w.sum()
+    elif rule == "ties":
+        voting = w[:, None] * (each * s > 0)
+        s = (voting * each).sum(0) / np.maximum(voting.sum(0), np.finfo(float).tiny)
+    cap = max(c.cap for c in controllers)
+    raw = np.arctanh(np.clip(s / cap, -0.999999, 0.999999)).astype(np.float32)
+    return Controller(first.identity, positions, raw, cap, first.hook_site)
+
+
+def _weights(
+    controllers: Sequence[Controller], weights: Sequence[float] | None, rule: Rule
+) -> NDArray[np.float64]:
+    """One weight a controller, once it is clear that they can be composed."""
     if rule not in RULES:
         raise unknown("composition", rule, RULES)
     w = np.ones(len(controllers)) if weights is None else np.asarray(weights, float)
@@ -147,17 +177,4 @@ def compose(
             controller.identity.require(earlier.identity)
         if controller.hook_site != first.hook_site:
             raise InputError("cannot compose controllers of layer_input and of layer_output")
-    if len(controllers) == 1 and w[0] == 1:
-        return first
-
-    positions = np.unique(np.concatenate([c.positions for c in controllers]))
-    each = np.stack([c.dense.ravel()[positions] for c in controllers])  # (controllers, gates)
-    s = w @ each
-    if rule == "mean":
-        s /= w.sum()
-    elif rule == "ties":
-        voting = w[:, None] * (each * s > 0)
-        s = (voting * each).sum(0) / np.maximum(voting.sum(0), np.finfo(float).tiny)
-    cap = max(c.cap for c in controllers)
-    raw = np.arctanh(np.clip(s / cap, -0.999999, 0.999999)).astype(np.float32)
-    return Controller(first.identity, positions, raw, cap, first.hook_site)
+    return w

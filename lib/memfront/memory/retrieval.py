@@ -1,10 +1,11 @@
 """Finding the memories for a query: the authors' three retrievers, and one that can abstain."""
 
+import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,9 +14,9 @@ from numpy.typing import NDArray
 from memfront.core import cache, models
 from memfront.core.models import ModelSpec
 from memfront.memory.settings import Retrieval
-from memfront.memory.tasks import Example
+from memfront.memory.tasks.examples import Example
 
-Matrix = NDArray[np.float64]
+Matrix = NDArray[np.floating]
 
 _STOP = "a an and are as at be but by for from how i in is it of on or that the this to what"
 STOP_WORDS = frozenset(f"{_STOP} when where who why with you your".split())
@@ -47,7 +48,7 @@ class Document:
         }[options.memory_text_mode]
         return cls(id, descriptor, snippets, tuple(e.plain_query[:1000] for e in rows), (id,))
 
-    @property
+    @cached_property
     def text(self) -> str:
         """The single document that the authors index."""
         examples = ["Training examples:", "\n---\n".join(self.snippets)] if self.snippets else []
@@ -80,7 +81,7 @@ class Scores:
         if options.retrieval_method != "hybrid":
             return getattr(self, options.retrieval_method)
         alpha = options.hybrid_alpha
-        return alpha * _min_max(self.embedding) + (1 - alpha) * _min_max(self.lexical)
+        return alpha * stretched(self.embedding) + (1 - alpha) * stretched(self.lexical)
 
     def hits(
         self, options: Retrieval, floors: Mapping[str, float] | None = None
@@ -97,7 +98,8 @@ class Scores:
         return found
 
 
-def _min_max(scores: Matrix) -> Matrix:
+def stretched(scores: Matrix) -> Matrix:
+    """Each query's scores, from 0 for its worst memory to 1 for its best."""
     low, spread = scores.min(1, keepdims=True), np.ptp(scores, 1, keepdims=True)
     return np.where(spread > 0, (scores - low) / np.where(spread > 0, spread, 1), scores > 0)
 
@@ -110,22 +112,25 @@ def weights(scores: Matrix, options: Retrieval) -> Matrix:
     return scores / scores.sum()
 
 
-def floors(training: Scores, owners: Sequence[str]) -> dict[str, float]:
-    """For each memory, the least cosine at which it answers, from training queries alone.
+def floor(own: Matrix, others: Matrix) -> float:
+    """The least cosine at which a memory answers, from those of the training queries.
 
     It lies halfway between the low tail of the memory's own queries and the high tail of the other
     memories' (0 if there are none), and never above that low tail.
     """
-    found = {}
+    high = np.quantile(others, 1 - TAIL) if len(others) else 0.0
+    if not len(own):
+        return float(max(high, UNTRAINED_FLOOR))
+    low = np.quantile(own, TAIL)
+    return float(min(low, (low + high) / 2))
+
+
+def floors(training: Scores, owners: Sequence[str]) -> dict[str, float]:
+    """Every memory's `floor`. `owners` names the memory that each training query came from."""
+    whose, found = np.array(owners, str), {}
     for id, cosines in zip(training.ids, training.snippets.T, strict=True):
-        own = np.array([owner == id for owner in owners], bool)
-        others = np.array([owner != id and owner in training.ids for owner in owners], bool)
-        high = np.quantile(cosines[others], 1 - TAIL) if others.any() else 0.0
-        if own.any():
-            low = np.quantile(cosines[own], TAIL)
-            found[id] = float(min(low, (low + high) / 2))
-        else:
-            found[id] = float(max(high, UNTRAINED_FLOOR))
+        others = (whose != id) & np.isin(whose, training.ids)
+        found[id] = floor(cosines[whose == id], cosines[others])
     return found
 
 
@@ -137,20 +142,29 @@ def _terms(text: str) -> Counter[str]:
     return Counter(word for word in words(text) if len(word) > 1 and word not in STOP_WORDS)
 
 
-def lexical(documents: Sequence[str], queries: Sequence[str]) -> Matrix:
-    """TF-IDF cosines. A word that no document holds still counts in its query's norm."""
-    counts = [_terms(document) for document in documents]
-    frequency = Counter(term for terms in counts for term in terms)
+def tf_idf(documents: Sequence[str]) -> Callable[[str], dict[str, float]]:
+    """What turns a text into a unit vector of words. A word in no document counts in its norm."""
+    frequency = Counter(term for document in documents for term in _terms(document))
 
-    def unit(terms: Counter[str]) -> dict[str, float]:
-        idf = {t: math.log((1 + len(counts)) / (1 + frequency[t])) + 1 for t in terms}
-        norm = math.hypot(*(terms[t] * idf[t] for t in terms))
-        return {t: terms[t] * idf[t] / norm for t in terms}
+    def vector(text: str) -> dict[str, float]:
+        weight = {
+            term: count * (math.log((1 + len(documents)) / (1 + frequency[term])) + 1)
+            for term, count in _terms(text).items()
+        }
+        norm = math.hypot(*weight.values())
+        return {term: value / norm for term, value in weight.items()}
 
-    vectors, cosines = [unit(terms) for terms in counts], np.zeros((len(queries), len(counts)))
-    for i, query in enumerate(unit(_terms(text)) for text in queries):
-        cosines[i] = [sum(w * vector.get(t, 0) for t, w in query.items()) for vector in vectors]
-    return cosines
+    return vector
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """One memory's unit vectors. They depend on no other memory, so each is embedded once."""
+
+    whole: Matrix  # (width,) of its single document
+    centre: Matrix  # (width,) the mean of its descriptor's and its snippets'
+    queries: Matrix  # (queries, width)
+    own: Matrix  # (queries,) cosines to the centre, each without its own snippet
 
 
 def _embed(embedder: ModelSpec, texts: tuple[str, ...], batch_size: int) -> NDArray[np.float32]:
@@ -160,45 +174,81 @@ def _embed(embedder: ModelSpec, texts: tuple[str, ...], batch_size: int) -> NDAr
     )
 
 
+def _embed_document(document: Document, embedder: ModelSpec, batch_size: int) -> Embedded:
+    short = tuple(dict.fromkeys((document.descriptor, *document.snippets, *document.queries)))
+    vectors = _embed(embedder, short, batch_size)
+    parts, queries = (
+        vectors[[short.index(text) for text in texts]]
+        for texts in ((document.descriptor, *document.snippets), document.queries)
+    )
+    # A training query would find its own snippet, as no new query can.
+    paired = len(document.snippets) == len(queries)
+    own = (queries * _unit(parts.sum(0) - (parts[1:] if paired else 0))).sum(1)
+    (whole,) = _embed(embedder, (document.text,), 1)  # apart, or it would pad all the rest
+    return Embedded(whole, _unit(parts.sum(0)), queries, own)
+
+
+@functools.lru_cache(maxsize=4096)
+def _embedded(document: Document, embedder: ModelSpec, batch_size: int) -> Embedded:
+    return cache.call(_embed_document, document, embedder, batch_size)
+
+
 @dataclass(frozen=True)
 class Index:
     documents: tuple[Document, ...]
     embedder: ModelSpec | None = None  # resolved; without one, only the lexical scores exist
     batch_size: int = 64
 
-    def scores(self, queries: Sequence[str]) -> Scores:
-        ids, texts = tuple(d.id for d in self.documents), [d.text for d in self.documents]
-        by_words = lexical(texts, queries)
+    def search(self, query: str, options: Retrieval) -> list[Hit]:
+        """One query's hits. Only their floors are worked out, so a large store stays quick."""
+        scores = self.scores([query], options.retrieval_method in ("lexical", "hybrid"))
+        (hits,) = scores.hits(options)
+        if options.abstain:
+            (hits,) = scores.hits(
+                options, {h.id: self._floor(scores.ids.index(h.id)) for h in hits}
+            )
+        return hits
+
+    def scores(self, queries: Sequence[str], by_words: bool = True) -> Scores:
+        ids = tuple(document.id for document in self.documents)
+        unknown = np.full((len(queries), len(ids)), np.nan)
+        lexical = self.lexical(queries) if by_words else unknown
         if self.embedder is None or not queries:
-            return Scores(ids, by_words, by_words * np.nan, by_words * np.nan)
-        vectors = self._vectors(queries)
-        centres = _unit(np.stack([parts.sum(0) for parts in self._parts]))
-        return Scores(ids, by_words, vectors @ self._vectors(texts).T, vectors @ centres.T)
+            return Scores(ids, lexical, unknown, unknown)
+        vectors = cache.call(_embed, self.embedder, tuple(queries), self.batch_size).astype(float)
+        wholes, centres = np.stack([(e.whole, e.centre) for e in self._vectors], 1)
+        return Scores(ids, lexical, vectors @ wholes.T, vectors @ centres.T)
+
+    def lexical(self, queries: Sequence[str]) -> Matrix:
+        """TF-IDF cosines, (queries, memories)."""
+        vector, documents = self._words
+        cosines = np.zeros((len(queries), len(documents)))
+        for i, query in enumerate(map(vector, queries)):
+            cosines[i] = [sum(w * d.get(term, 0) for term, w in query.items()) for d in documents]
+        return cosines
 
     def training_scores(self) -> tuple[Scores, list[str]]:
-        """Scores of the memories' own training queries, and the memory that each came from.
-
-        A query would find its own snippet, as no new query can, so that snippet is left out.
-        """
-        queries = [query for document in self.documents for query in document.queries]
+        """Scores of the memories' own training queries, and the memory that each came from."""
         owners = [document.id for document in self.documents for _ in document.queries]
-        scores = self.scores(queries)
-        if self.embedder is None or not queries:
-            return scores, owners
-        cosines, vectors = scores.snippets.copy(), self._vectors(queries)
-        for column, (document, parts) in enumerate(zip(self.documents, self._parts, strict=True)):
-            if document.snippets:
-                own = np.array(owners) == document.id
-                cosines[own, column] = (vectors[own] * _unit(parts.sum(0) - parts[1:])).sum(1)
-        return replace(scores, snippets=cosines), owners
+        scores = self.scores([query for document in self.documents for query in document.queries])
+        if self.embedder is not None and owners:
+            for column, id in enumerate(scores.ids):
+                scores.snippets[np.array(owners) == id, column] = self._vectors[column].own
+        return scores, owners
+
+    def _floor(self, column: int) -> float:
+        mine = self._vectors[column]
+        others = [e.queries @ mine.centre for i, e in enumerate(self._vectors) if i != column]
+        return floor(mine.own, np.concatenate([np.empty(0), *others]))
 
     @cached_property
-    def _parts(self) -> list[Matrix]:
-        return [self._vectors((d.descriptor, *d.snippets)) for d in self.documents]
+    def _words(self) -> tuple[Callable[[str], dict[str, float]], list[dict[str, float]]]:
+        vector = tf_idf([document.text for document in self.documents])
+        return vector, [vector(document.text) for document in self.documents]
 
-    def _vectors(self, texts: Sequence[str]) -> Matrix:
-        assert self.embedder is not None
-        return cache.call(_embed, self.embedder, tuple(texts), self.batch_size).astype(float)
+    @cached_property
+    def _vectors(self) -> list[Embedded]:
+        return [_embedded(document, self.embedder, self.batch_size) for document in self.documents]
 
 
 def _unit(vectors: Matrix) -> Matrix:

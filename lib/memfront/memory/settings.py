@@ -2,7 +2,9 @@
 
 import math
 import re
+import sys
 from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Any
 
 from memfront.core import models
@@ -15,6 +17,11 @@ METHODS = ("lexical", "embedding", "hybrid", "snippets")
 TEXT_MODES = ("descriptor", "descriptor_prompts", "descriptor_full")
 WEIGHTINGS = ("softmax", "score", "uniform")
 CONTROLS = ("composition", "off_topic", "pooled", "two_shot", "gates", "answers")
+
+
+def say(message: str) -> None:
+    """Tell the user of a choice of theirs that has no effect here."""
+    print(message, file=sys.stderr)
 
 
 def _at_least(owner: object, least: float, *names: str, strictly: bool = False) -> None:
@@ -45,6 +52,7 @@ class Recipe:
     train_batch_size: int = 8
     max_length: int = 1024
     hook_site: str = "layer_output"
+    lr_decay: bool = False
 
     def __post_init__(self) -> None:
         _at_least(self, 1, "gates", "steps", "score_batches", "train_batch_size")
@@ -54,6 +62,10 @@ class Recipe:
         _one_of("hook site", HOOK_SITES, self.hook_site)
         if not re.fullmatch(r"all|last(:[1-9]\d*)?|-?\d+( *, *-?\d+)*", self.layers):
             raise unknown("layers", self.layers, ["all", "last", "last:N", "indices such as 0,4,7"])
+
+    def rate(self, step: int) -> float:
+        """The learning rate of a step, counted from 1. Decaying, it falls evenly towards 0."""
+        return self.lr * (1 - (step - 1) / self.steps if self.lr_decay else 1)
 
     def layer_indices(self, n_layers: int) -> list[int]:
         if self.layers == "all":
@@ -126,12 +138,22 @@ class Settings:
         _one_of("control", CONTROLS, *self.controls)
         _at_least(self, 0, "control_rows", "control_steps", "seed")
         _at_least(self, 1, "control_gates")
+        if self.model.dtype == "int8":
+            raise InputError(
+                "memories cannot use int8, since their gates are fitted by gradients through the "
+                "model; choose auto, fp32, bf16 or fp16"
+            )
 
     @classmethod
     def for_profile(cls, profile: Profile | str = "quick", **changes: Any) -> "Settings":
         """A profile's sizes and model, the user's choice of model and data, and then `changes`."""
         if isinstance(profile, str):
             profile = Profile(profile)
+        if profile.models[1:] and "model" not in changes:
+            unused = ", ".join(profile.models[1:])
+            say(f"Memories belong to one model: using {profile.models[0]}, and not {unused}.")
+        if profile.base_url:
+            say("A server cannot apply gates, so memories run their model on this machine.")
         chosen: dict[str, Any] = {"device": profile.device, "data_dir": profile.data_dir}
         chosen |= {"model": profile.models[0]} if profile.models else {}
         chosen |= {"dtype": profile.dtype} if profile.dtype != "auto" else {}
@@ -156,6 +178,11 @@ class Settings:
         for part in ("model", "recipe", "retrieval"):
             values |= values.pop(part)
         return {"model": values.pop("name"), **values}
+
+    def shareable(self) -> dict[str, Any]:
+        """`flat()`, without the folders of the machine that ran them."""
+        folder = self.data_dir and Path(self.data_dir).name
+        return self.flat() | {"data_dir": folder, "cache_dir": None}
 
     @property
     def embedder(self) -> ModelSpec:
@@ -185,3 +212,7 @@ PROFILES: dict[str, dict[str, Any]] = {
     | {"control_rows": 16, "control_steps": 16, "control_tasks": ("mbpp", "arc_easy")},
     "paper": {},
 }
+# A store's memories must answer, and not only lower a loss. Within the paper's cap, and without a
+# decay, a short fit of a labelling task tends to give every query the label of its last batches.
+ANSWERING: dict[str, Any] = {"max_log_gate": 0.2, "lr": 0.15, "lr_decay": True}
+STORE_RECIPES = {"quick": ANSWERING | {"steps": 32}, "full": ANSWERING | {"steps": 128}}

@@ -1,0 +1,1 @@
+"""The torch side: a frozen model that is scored, fitted and asked."""

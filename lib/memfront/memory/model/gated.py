@@ -1,0 +1,197 @@
+"""A frozen Hugging Face causal model with gates on its residual stream: the torch side."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from memfront.core import models
+from memfront.core.errors import InputError, RunError
+from memfront.core.models import ModelSpec
+from memfront.memory import gates
+from memfront.memory.controller import Controller, Identity
+from memfront.memory.model import chat, packing
+from memfront.memory.model.packing import Pack, Tokens
+
+Floats = NDArray[np.float64]
+
+# Nodes a pack. Attention is quadratic in a pack's size, and a CPU gains nothing past a few hundred.
+CPU_PACK, ACCELERATOR_PACK = 448, 1024
+UNLIMITED = 1 << 30
+
+
+class GatedModel:
+    def __init__(self, spec: ModelSpec) -> None:
+        spec = models.resolve(spec)
+        self.model, self.tokenizer = models.load(spec)
+        self.device, config = self.model.device, self.model.config.get_text_config()
+        self.blocks = gates.blocks(self.model)
+        # A folder is known by its content hash, wherever it lies.
+        name = Path(spec.name).resolve().name if Path(spec.name).is_dir() else spec.name
+        revision, tokenizer_revision = spec.revision or "", spec.tokenizer_revision or ""
+        self.identity = Identity(
+            name, revision, name, tokenizer_revision, len(self.blocks), config.hidden_size
+        )
+        self.context = getattr(config, "max_position_embeddings", None) or UNLIMITED
+        windows = ("sliding_window", "window_size", "attention_chunk_size")
+        self.window = min(getattr(config, name, None) or UNLIMITED for name in windows)
+        self.packable = self._obeys_the_mask()
+
+    def encode(self, prompt: str, completion: str, max_length: int) -> Tokens:
+        return packing.encode(self.tokenizer, prompt, completion, min(max_length, self.context))
+
+    def count(self, text: str) -> int:
+        return len(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def losses(
+        self, sequences: Sequence[Tokens], controller: Controller | None = None
+    ) -> tuple[Floats, NDArray[np.int64]]:
+        """For each sequence, the summed loss in nats and how many scored tokens were the argmax."""
+        loss, hits = np.zeros(len(sequences)), np.zeros(len(sequences), np.int64)
+        with torch.inference_mode(), self.gated(controller):
+            for pack in self._packs(sequences):
+                logits = self._logits(pack)
+                np.add.at(loss, pack.owner, self._token_losses(pack, logits).cpu().numpy())
+                best = logits.argmax(-1).cpu().numpy()
+                np.add.at(hits, pack.owner, best[pack.head] == pack.target)
+        return loss, hits
+
+    def gradient(self, sequences: Sequence[Tokens], s: Floats, site: str) -> tuple[float, Floats]:
+        """The token-mean loss under log-gates s, (layers, hidden), and its gradient in s."""
+        leaf = torch.tensor(s, dtype=torch.float32, device=self.device, requires_grad=True)
+        with gates.edited(self.model, site, lambda layer, h: gates.gate(h, leaf[layer].exp())):
+            loss = self.backward(sequences, share=True)
+        return loss, leaf.grad.cpu().numpy()
+
+    def saliency(self, sequences: Sequence[Tokens], site: str) -> Floats:
+        """The sum over rows and positions of |h x dloss/dh|, (layers, hidden)."""
+        score = torch.zeros(len(self.blocks), self.identity.hidden_size, device=self.device)
+
+        def watch(layer: int, h: torch.Tensor) -> torch.Tensor:
+            value = h.detach()
+
+            def add(gradient: torch.Tensor) -> None:
+                score[layer] += (value.float() * gradient.float()).abs().sum((0, 1))
+
+            h = h if h.requires_grad else h.detach().requires_grad_()
+            h.register_hook(add)
+            return h
+
+        with gates.edited(self.model, site, watch):
+            # A shared node would add its rows' gradients before the absolute value is taken.
+            self.backward(sequences, share=False)
+        return score.cpu().numpy()
+
+    def generate(
+        self,
+        prompts: Sequence[str],
+        controller: Controller | None,
+        max_new_tokens: int,
+        end: str = "",
+    ) -> list[str]:
+        """Greedy continuations, which stop at the model's own end tokens and at `end`."""
+        room = self.context - max_new_tokens
+        if room < 1:
+            raise InputError(f"the model reads {self.context} tokens; ask for fewer new ones")
+        rows = [self.tokenizer.encode(p, add_special_tokens=False)[-room:] for p in prompts]
+        order = sorted(range(len(rows)), key=lambda i: len(rows[i]))
+        size = max(8, max_new_tokens // 2)  # short replies do not repay a wide batch's padding
+        pad, replies = self.tokenizer.eos_token_id or 0, [""] * len(rows)
+        stops = self._stops(end)
+        for batch in (order[i : i + size] for i in range(0, len(order), size)):
+            width = len(rows[batch[-1]])
+            ids = [[pad] * (width - len(rows[i])) + rows[i] for i in batch]
+            mask = [[0] * (width - len(rows[i])) + [1] * len(rows[i]) for i in batch]
+            with torch.inference_mode(), self.gated(controller):
+                written = self.model.generate(
+                    self._tensor(ids),
+                    attention_mask=self._tensor(mask),
+                    max_new_tokens=max_new_tokens,
+                    do_sample=False,
+                    repetition_penalty=1.0,
+                    pad_token_id=pad,
+                    eos_token_id=stops or None,
+                )
+            for i, new in zip(batch, written[:, width:], strict=True):
+                kept = takewhile(lambda token: token not in stops, new.tolist()) if end else new
+                replies[i] = self.tokenizer.decode(list(kept), skip_special_tokens=True)
+        return replies
+
+    def as_chat(self, query: str) -> str:
+        """The query as a user's turn. Given bare text, a chat model often stops at once."""
+        has_template = self.tokenizer.chat_template
+        return chat.render(self.tokenizer, [("user", query)]) if has_template else query
+
+    def gated(self, controller: Controller | None) -> AbstractContextManager[Any]:
+        """`gates.attach`, for a model whose tokenizer is known too."""
+        if controller is not None:
+            controller.identity.require(self.identity)
+        return gates.attach(self.model, controller)
+
+    def _stops(self, end: str) -> list[int]:
+        own = self.model.generation_config.eos_token_id
+        stops = [] if own is None else [own] if isinstance(own, int) else list(own)
+        return [*stops, self.tokenizer.convert_tokens_to_ids(end)] if end else stops
+
+    def backward(self, sequences: Sequence[Tokens], share: bool) -> float:
+        """Backpropagate the token-mean loss into whatever asks for a gradient, and return it."""
+        total, tokens = 0.0, sum(sequence.scored for sequence in sequences)
+        for pack in self._packs(sequences, share):
+            loss = self._token_losses(pack, self._logits(pack)).sum() / tokens
+            loss.backward()
+            total += loss.item()
+        return total
+
+    def _packs(self, sequences: Sequence[Tokens], share: bool = True) -> Iterator[Pack]:
+        # A mask of ours replaces the model's own, sliding window and all.
+        if not self.packable or any(len(s.ids) > self.window for s in sequences):
+            return packing.packs(sequences, 0, share=False)
+        budget = CPU_PACK if self.device.type == "cpu" else ACCELERATOR_PACK
+        return packing.packs(sequences, budget, share)
+
+    def _logits(self, pack: Pack) -> torch.Tensor:
+        """(heads, vocabulary), in float32."""
+        heads, tree = self._tensor(pack.heads), {}
+        if pack.depth[-1] + 1 < len(pack.ids):  # a single chain needs only the model's own mask
+            mask = torch.zeros(pack.visible.shape, dtype=self.model.dtype, device=self.device)
+            mask.masked_fill_(self._tensor(~pack.visible), torch.finfo(mask.dtype).min)
+            positions = self._tensor(pack.depth)
+            tree = {"attention_mask": mask[None, None], "position_ids": positions[None]}
+        ids = self._tensor(pack.ids)[None]
+        logits = self.model(ids, use_cache=False, logits_to_keep=heads, **tree).logits[0]
+        return (logits if len(logits) == len(heads) else logits[heads]).float()
+
+    def _token_losses(self, pack: Pack, logits: torch.Tensor) -> torch.Tensor:
+        return -logits.log_softmax(-1)[self._tensor(pack.head), self._tensor(pack.target)]
+
+    def _obeys_the_mask(self) -> bool:
+        """Whether a packed row gives its own logits. Recurrent, hybrid and ALiBi models do not."""
+        row = Tokens((1, 17, 18, 19), 1)
+        others = Tokens((1, 2, 3, 4, 5, 6), 5), Tokens((1, 7, 8, 9, 10, 11), 5)
+        with torch.inference_mode():
+            expected = self._logits(*packing.packs([row], 64))
+            if not expected.isfinite().all():
+                raise RunError(f"{self.identity} gives NaN with no controller; try --dtype fp32")
+            try:
+                first, second = (self._logits(*packing.packs([o, row], 64))[-2:] for o in others)
+            except (RuntimeError, TypeError, ValueError, IndexError):
+                return False
+        # Rounding in half precision is as large as a leak. It does not depend on the masked
+        # neighbour, though, so changing that neighbour must change next to nothing.
+        size, rounding = expected.abs().max(), max(1e-4, 8 * torch.finfo(self.model.dtype).eps)
+        sealed = (first - second).abs().max() <= 1e-5 * size
+        return bool(sealed and (first - expected[-2:]).abs().max() <= rounding * size)
+
+    def _tensor(self, values: Any) -> torch.Tensor:
+        return torch.as_tensor(values, device=self.device)
+
+
+@functools.lru_cache(maxsize=1)
+def load(spec: ModelSpec) -> GatedModel:
+    return GatedModel(spec)

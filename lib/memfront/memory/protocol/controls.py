@@ -1,0 +1,87 @@
+"""Controls that tell a memory from mere formatting. Each one asks for more fits or more passes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+import pandas as pd
+
+from memfront.memory.controller import Controller, compose
+from memfront.memory.model.evaluation import Request
+from memfront.memory.model.fitting import Job
+from memfront.memory.model.replies import Prompts, replies
+from memfront.memory.settings import Settings
+from memfront.memory.tasks import generated
+from memfront.memory.tasks.benchmarks import OFF_TOPIC
+from memfront.memory.tasks.examples import Example, Task
+from memfront.memory.tasks.marking import is_correct
+
+MAX_NEW_TOKENS = 200
+
+
+def jobs(tasks: Sequence[Task], settings: Settings) -> list[Job]:
+    """The fits that the chosen controls need."""
+    found, model, recipe = [], settings.model, settings.recipe
+    if "pooled" in settings.controls:
+        # One memory's budget, with the tasks taking turns. A batch holds a single task, or the
+        # token mean would let long completions drown the one-token ones.
+        own = [Job(task.name, model, recipe, task.train) for task in tasks]
+        turns = zip_longest(*(map(job.batch, range(job.batches)) for job in own), fillvalue=())
+        found.append(Job("pooled", model, recipe, tuple(chain(*chain(*turns)))))
+    if "gates" in settings.controls:
+        steps = settings.control_steps or recipe.steps
+        sparse = replace(recipe, gates=settings.control_gates, steps=steps)
+        for task in [task for task in tasks if task.name in settings.control_tasks] or tasks:
+            found.append(Job(f"scored_gates.{task.name}", model, sparse, task.train))
+            found.append(Job(f"random_gates.{task.name}", model, sparse, task.train, settings.seed))
+    return found
+
+
+def requests(
+    tasks: Sequence[Task], controllers: Mapping[str, Controller], settings: Settings
+) -> list[Request]:
+    """The passes that the chosen controls need."""
+    found, memories = [], {task.name: controllers[task.name] for task in tasks}
+    shared = {"pooled": controllers["pooled"]} if "pooled" in settings.controls else {}
+    if "composition" in settings.controls:
+        shared["composed_mean"] = compose(list(memories.values()), rule="mean")
+        shared["composed_ties"] = compose(list(memories.values()), rule="ties")
+    for task in tasks:
+        rows, chosen = _rows(task, settings), dict(shared)
+        for kind in ("scored_gates", "random_gates"):
+            if f"{kind}.{task.name}" in controllers:
+                chosen[kind] = controllers[f"{kind}.{task.name}"]
+        found += [Request(c, task.name, chosen[c], rows, settings.choice_acc) for c in chosen]
+        if "two_shot" in settings.controls:
+            shots = "".join(f"{e.prompt}{e.completion}\n\n" for e in task.train[:2])
+            prompted = [replace(e, prompt=shots + e.prompt) for e in rows]
+            found.append(Request("two_shot", task.name, None, prompted, settings.choice_acc))
+    if "off_topic" in settings.controls:
+        rows = generated.OFF_TOPIC[: settings.control_rows or None]
+        found.append(Request("base", OFF_TOPIC, None, rows))
+        found += [Request(f"memory:{id}", OFF_TOPIC, c, rows) for id, c in memories.items()]
+    return found
+
+
+def _rows(task: Task, settings: Settings) -> tuple[Example, ...]:
+    return task.evaluation[: settings.control_rows or None]
+
+
+def answers(
+    tasks: Sequence[Task], controllers: Mapping[str, Controller], settings: Settings
+) -> pd.DataFrame:
+    """Whether the greedy reply to each row is right, with no memory and with the task's own."""
+    asked, units = [], []
+    for task in tasks:
+        if "answers" not in settings.controls or task.grading == "none":
+            continue
+        rows, longest = _rows(task, settings), max((e.completion for e in task.train), key=len)
+        for condition, controller in (("base", None), ("gold_memory", controllers[task.name])):
+            asked += [(condition, task, row, example) for row, example in enumerate(rows)]
+            prompts = tuple(example.prompt for example in rows)
+            units.append(Prompts(settings.model, controller, prompts, longest, MAX_NEW_TOKENS))
+    lines = [
+        (condition, task.name, row, int(is_correct(reply, example, task.grading)))
+        for (condition, task, row, example), (reply, _) in zip(asked, replies(units), strict=True)
+    ]
+    return pd.DataFrame(lines, columns=["condition", "task", "row", "correct"])

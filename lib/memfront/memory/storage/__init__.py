@@ -1,0 +1,1 @@
+"""Files: the index of a store, and the authors' controllers."""

@@ -1,0 +1,153 @@
+"""A store's `index.json`: what is known of each memory, apart from its gates."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tenacity
+
+from memfront.core import files
+from memfront.core.errors import InputError
+from memfront.core.readers import read_text
+from memfront.memory.controller import Identity
+from memfront.memory.retrieval import Document
+from memfront.memory.tasks.examples import NAME, VERBATIM, Turn
+
+FORMAT_VERSION = 2
+INDEX, COPY = "index.json", "index.copy.json"
+BUSY_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Memory:
+    """One entry of a store's index. Format 1 had the fields down to `created_at`."""
+
+    document: Document = field(repr=False)
+    model: str  # the hub name or the folder to load
+    gates: int
+    template: str = VERBATIM  # the prompts that it was fitted on, with a last {} for the query
+    lines: int = 0  # of its longest completion; 0 if unknown
+    note: str = ""
+    version: int = 1
+    created_at: str = ""
+    identity: Identity | None = field(default=None, compare=False)  # saves opening its controller
+    chat: bool = False  # whether the template is the model's chat template
+    preamble: tuple[Turn, ...] = ()  # the turns in it before the query, such as a system turn
+    end: str = ""  # the token that it was taught to stop with
+    shots: tuple[tuple[str, str], ...] = ()  # a few training queries with their answers
+    seen: tuple[str, ...] = ()  # the fingerprint of each training query
+    held_out: dict[str, Any] | None = field(default=None, hash=False)  # the summary of a trial
+
+    def __repr__(self) -> str:
+        return f"Memory({self.id}, version {self.version}: {self.gates:,} gates for {self.model})"
+
+    @property
+    def id(self) -> str:
+        return self.document.id
+
+    @property
+    def file(self) -> str:
+        return f"controllers/{self.id}.v{self.version}.safetensors"
+
+    def prompt(self, query: str) -> str:
+        """The query, framed as the memory's training prompts were."""
+        before, _, after = self.template.rpartition(VERBATIM)
+        return before + (query.strip() if self.chat else query.rstrip(" ")) + after
+
+    def trimmed(self, reply: str) -> str:
+        """A memory that was not taught to stop is cut after as many lines as its examples had."""
+        return cut_lines(reply, 0 if self.end else self.lines)
+
+
+def cut_lines(reply: str, lines: int) -> str:
+    return "\n".join(reply.strip().split("\n")[: lines or None]).rstrip()
+
+
+# The last index read or written, under its file's stamp. Parsing a large one outlasts a search.
+_last: dict[tuple[Any, ...], tuple[Memory, ...]] = {}
+
+
+def _stamp(path: Path) -> tuple[Any, ...]:
+    facts = path.stat()
+    return path.absolute(), facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+
+
+def read(folder: Path) -> tuple[Memory, ...]:
+    """Every version of every memory, oldest first."""
+    path = folder / INDEX
+    if not path.exists():
+        return ()
+    stamp = _stamp(path)
+    if (entries := _last.get(stamp)) is None:
+        entries = _parsed(path)
+        _last.clear()
+        _last[stamp] = entries
+    return entries
+
+
+def _parsed(path: Path) -> tuple[Memory, ...]:
+    line = None
+    try:
+        index = json.loads(read_text(path))
+        if (version := index["format_version"]) <= FORMAT_VERSION:
+            return tuple(map(_memory, index["memories"]))
+    except InputError as error:
+        cause, line = error.cause, error.line
+    except json.JSONDecodeError as error:
+        cause, line = f"not valid JSON: {error.msg}", error.lineno
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        cause = f"not the index of a memfront store ({error})"
+    else:
+        cause = f"store format {version} is newer than this memfront, which reads"
+        raise InputError(f"{cause} format {FORMAT_VERSION}", path)
+    remedy = (
+        f"copy {COPY} over it"
+        if path.with_name(COPY).exists()
+        else "restore it from a backup, or take each file of controllers/ into a new store with "
+        "`memfront memory add FILE --id ID --store NEW`"
+    )
+    raise InputError(f"{cause}. To recover, {remedy}", path, line)
+
+
+def _memory(entry: dict[str, Any]) -> Memory:
+    fields = {name: _frozen(value) for name, value in entry.items()}
+    fields["document"] = Document(**{k: _frozen(v) for k, v in entry["document"].items()})
+    fields["identity"] = entry.get("identity") and Identity(**entry["identity"])
+    memory = Memory(**fields)
+    # The id and the version name a file, which must lie inside the store.
+    if not re.fullmatch(NAME, memory.id) or not isinstance(memory.version, int):
+        raise ValueError(f"bad id or version: {memory.id!r}, {memory.version!r}")
+    return memory
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def write(folder: Path, entries: Sequence[Memory]) -> None:
+    """Replace the index, and then its spare copy. Call it with the store's lock held."""
+    lines = ",\n".join(json.dumps(m, default=_fields, ensure_ascii=False) for m in entries)
+    text = f'{{"format_version": {FORMAT_VERSION}, "memories": [\n{lines}\n]}}\n'
+    for name in (INDEX, COPY):
+        _replace(folder / name, text)
+    _last.clear()
+    _last[_stamp(folder / INDEX)] = tuple(entries)
+    files.sweep_abandoned(folder / "controllers")
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
+
+
+# Windows refuses to replace a file while a reader has it open, which is never for long.
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(PermissionError),
+    stop=tenacity.stop_after_delay(BUSY_SECONDS),
+    wait=tenacity.wait_random(0.01, 0.1),
+    reraise=True,
+)
+def _replace(path: Path, text: str) -> None:
+    files.write_text(path, text)

@@ -1,0 +1,1 @@
+"""Three experiments of ours that are too long to run by default, and their recordings."""

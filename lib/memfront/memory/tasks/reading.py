@@ -1,0 +1,203 @@
+"""A user's file of examples, in the layouts of Alpaca, Dolly, ShareGPT, OpenAI and TRL."""
+
+import json
+import random
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from memfront.core.errors import InputError
+from memfront.core.files import PathLike
+from memfront.core.readers import Row, read_rows
+from memfront.memory.tasks.examples import (
+    VERBATIM,
+    Example,
+    Task,
+    Turn,
+    cut,
+    preamble_of,
+    sample,
+    transcript,
+)
+
+CONVERSATIONS = ("messages", "conversations")
+# The fields that may ask, and how each is framed for a model without a chat template.
+ASKING = {
+    "prompt": VERBATIM,
+    "question": "Question: {}\nAnswer:",
+    "instruction": "Instruction: {}\nResponse:",
+    "input": "Input: {}\nOutput:",
+}
+ANSWERING = ("completion", "answer", "response", "output")
+USUAL_ANSWER = dict(zip(ASKING, ANSWERING, strict=True))
+MATERIAL = ("input", "context")  # they follow the question, after a blank line
+OPTIONAL = ("choices", "query", "id")
+COLUMNS = (*ASKING, *ANSWERING, *CONVERSATIONS, *MATERIAL, *OPTIONAL, "system", "history", "text")
+ROLES = {"system": "system", "developer": "system", "user": "user", "human": "user"}
+ROLES |= dict.fromkeys(("assistant", "gpt", "model", "bot"), "assistant")
+
+
+@dataclass(frozen=True)
+class ExampleFile:
+    """A file's examples, the template that framed their prompts, and what we changed or left."""
+
+    examples: tuple[Example, ...]
+    template: str = VERBATIM
+    note: str = ""
+
+
+def read_examples(path: PathLike) -> ExampleFile:
+    """Read a table or a JSON file whose rows all have the layout of the first."""
+    rows = read_rows(path, COLUMNS)
+    asking, answering = _layout(rows[0])
+    template, examples, notes = ASKING.get(asking, VERBATIM), [], Counter[str]()
+    for number, row in enumerate(rows):
+        try:
+            example, used = _example(row, asking, answering)
+            examples.append(_finished(example, row, number, notes))
+        except InputError as error:
+            raise row.error(error.cause) from None
+        unused = (name for name in row.fields if row.has(name) and name not in (*used, *OPTIONAL))
+        notes.update(f"the column {name!r} was not used" for name in unused)
+    if examples[0].turns:
+        preamble = preamble_of(examples)
+        spoken = template == VERBATIM or preamble
+        template = transcript((*preamble, ("user", VERBATIM))) if spoken else template
+    note = "; ".join(f"in {count} of {len(rows)} rows {what}" for what, count in notes.items())
+    return ExampleFile(tuple(examples), template, note)
+
+
+def _layout(row: Row) -> tuple[str, str]:
+    """The field that asks, and the field that answers. One field may do both."""
+    answers = [name for name in ANSWERING if name in row.fields]
+    for asking, usual in USUAL_ANSWER.items():
+        if asking in row.fields and usual in answers and asking != "input":
+            return asking, usual
+    for name in CONVERSATIONS:
+        if name in row.fields:
+            return name, name
+    asked = [name for name in ("instruction", *ASKING) if name in row.fields]
+    if asked and answers:
+        return asked[0], answers[-1]
+    if "text" in row.fields and not asked and not answers:
+        return "text", "text"
+    raise row.error(
+        "expected prompt and completion, question and answer, instruction and response or output, "
+        f"messages, conversations, or text; the columns are {', '.join(row.fields)}"
+    )
+
+
+def _example(row: Row, asking: str, answering: str) -> tuple[Example, tuple[str, ...]]:
+    """The row's example, and the fields that went into it."""
+    if asking == "text":  # nothing predicts a text's first word, so it serves as the prompt
+        text = row.text("text").strip()
+        first = "".join(text.split()[:1])
+        return Example(first, text[len(first) :], question=text), ("text",)
+    used: tuple[str, ...] = (asking, answering)
+    if asking in CONVERSATIONS:
+        turns = _turns(row, asking)
+    elif isinstance(row.fields.get(asking), list):
+        listed = isinstance(row.fields.get(answering), list)
+        reply = _turns(row, answering) if listed else [("assistant", row.text(answering).strip())]
+        turns = [*_turns(row, asking), *reply]
+    elif asking == "prompt":
+        return Example(row.text(asking), row.text(answering)), used
+    else:
+        parts = [row.text(name, "").strip() for name in dict.fromkeys((asking, *MATERIAL))]
+        if not parts[0]:
+            raise row.error(f"{asking!r} is missing or empty")
+        asked, used = "\n\n".join(filter(None, parts)), (*used, *MATERIAL, "history")
+        turns = [*_history(row), ("user", asked), ("assistant", row.text(answering).strip())]
+    if (system := row.text("system", "").strip()) and all(role != "system" for role, _ in turns):
+        turns, used = [("system", system), *turns], (*used, "system")
+    if [role for role, _ in turns[-2:]] != ["user", "assistant"]:
+        raise row.error(f"{answering!r} must end with the assistant's reply to a user's turn")
+    *before, (_, answer) = turns
+    question, template = before[-1][1], ASKING.get(asking, VERBATIM)
+    if not question:
+        raise row.error("the user's last turn is empty")
+    prompt = transcript(before) if template == VERBATIM or before[1:] else template.format(question)
+    return Example(prompt, f" {answer}", question=question, turns=tuple(before)), used
+
+
+def _finished(example: Example, row: Row, number: int, notes: Counter[str]) -> Example:
+    """With its optional fields, and a join that the model can read."""
+    prompt, completion = example.prompt, example.completion
+    # " blue" is a token that the model expects; " " and then "blue" are two that it does not.
+    if prompt.endswith(" ") and prompt.rstrip(" ")[-1:].strip():
+        prompt, completion = prompt.rstrip(" "), " " + completion.lstrip(" ")
+        notes["the space that ended the prompt was moved to the completion"] += 1
+    if prompt[-1:].strip() and completion[:1].isalnum():
+        notes["the completion follows the prompt with no space between"] += 1
+    lead = completion[: len(completion) - len(completion.lstrip())]
+    choices = tuple(lead + choice.strip() for choice in row.items("choices"))
+    return replace(
+        example,
+        prompt=prompt,
+        completion=completion.rstrip() if choices else completion,
+        choices=choices,
+        id=row.text("id", str(number)),
+        question=row.text("query", example.question),
+    )
+
+
+def _list(row: Row, name: str) -> list[Any] | None:
+    """A list, which a spreadsheet's cell holds as JSON."""
+    value = row.fields.get(name)
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, list) else None
+
+
+def _turns(row: Row, name: str) -> list[Turn]:
+    listed, turns = _list(row, name), []
+    if not listed or not all(isinstance(turn, dict) for turn in listed):
+        raise row.error(f"{name!r} must be a list, each with a role and a content")
+    for turn in listed:
+        role = str(turn.get("role") or turn.get("from")).strip().lower()
+        if turn.get("tool_calls") or turn.get("function_call"):
+            raise row.error(f"{name!r} calls a tool, and a memory learns plain replies only")
+        if role not in ROLES:
+            raise row.error(f"{name!r} has the role {role!r}; use system, user or assistant")
+        turns.append((ROLES[role], _content(row, name, turn.get("content", turn.get("value")))))
+    return turns
+
+
+def _content(row: Row, name: str, content: Any) -> str:
+    parts = content if isinstance(content, list) else [content]
+    texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
+    if not all(isinstance(text, str | int | float) for text in texts):
+        raise row.error(f"{name!r} has a turn whose content is missing, or is not all text")
+    return "\n".join(map(str, texts)).strip()
+
+
+def _history(row: Row) -> list[Turn]:
+    """Alpaca's earlier rounds, each an instruction and its response."""
+    rounds = _list(row, "history") if row.has("history") else []
+    if rounds is None or not all(isinstance(pair, list) and len(pair) == 2 for pair in rounds):
+        raise row.error("'history' must be a list of pairs, each an instruction and its response")
+    return [
+        (role, _content(row, "history", text))
+        for pair in rounds
+        for role, text in zip(("user", "assistant"), pair, strict=True)
+    ]
+
+
+def from_file(path: PathLike, train: int, evaluation: int, rng: random.Random) -> Task:
+    """A task named after its file, with a quarter of the prompts held out."""
+    found, name = read_examples(path), stem(path)
+    pool, held = cut(found.examples, lambda example: example.prompt, 0.75)
+    if not pool:
+        raise InputError("a task needs at least two different prompts", path)
+    note = f"one file, cut by prompt into {len(pool)} training and {len(held)} evaluation rows"
+    note = "; ".join(filter(None, (note, found.note)))
+    rows = tuple(sample(pool, train, rng)), tuple(sample(held, evaluation, rng))
+    return Task(name, name.replace("_", " "), *rows, note=note, template=found.template)
+
+
+def stem(path: PathLike) -> str:
+    """A file's name without its endings: `dates` for dates.jsonl.gz."""
+    return Path(Path(path).name.removesuffix(".gz")).stem

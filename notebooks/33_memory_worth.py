@@ -1,0 +1,163 @@
+# %% [markdown]
+# # What is a memory worth?
+#
+# **The question.** The paper compares a memory only with no memory. Someone who wants to teach a
+# model a small skill has two other choices. They can put a few *examples in the prompt*, which
+# needs no training but lengthens every query. Or they can train *LoRA*, which adds a low-rank
+# matrix to some of the weights, $W + BA$. How does a memory compare in right answers, and at what
+# cost?
+#
+# **The answer** comes from a recorded experiment, and is stated with its numbers under *Findings*.
+# If that recording is missing or incomplete, this page says so and concludes nothing. None of this
+# is a claim of the paper.
+
+# %% tags=["parameters"]
+profile = None  # MEMFRONT_PROFILE, then "quick"
+out = None  # MEMFRONT_OUT, then an ignored folder
+seed = 0
+
+# %%
+import datetime
+import random
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from memfront import memory, report
+from memfront.core import cache, stats
+from memfront.core.profiles import Profile
+from memfront.memory.analysis import follow_ups
+from memfront.memory.model import chat
+from memfront.memory.studies import recording
+
+run = report.start("33_memory_worth", profile, out)
+
+# %% [markdown]
+# ## A memory that can be used
+#
+# The paper's protocol scores a loss, so it never needs the model to stop. A memory that is to
+# answer people does. We therefore put each example into the model's own chat template, and end its
+# answer with the token that closes a turn. We also raise the cap on a log-gate from the paper's
+# 0.05 to 0.2, and let the learning rate fall during the fit.
+
+# %%
+report.source(chat.taught)
+
+# %% [markdown]
+# A store does this for a file of questions and answers. Here it fits a memory on some dates, and
+# then tries it on others, beside the model alone and the model with two examples in its prompt.
+
+# %%
+start = datetime.date(1950, 1, 1)
+days = [start + datetime.timedelta(n) for n in random.Random(seed).sample(range(29000), 40)]
+dates = pd.DataFrame(
+    {"question": f"Write {day.day} {day:%B %Y} in ISO form.", "answer": day.isoformat()}
+    for day in days
+)
+
+
+def tried(train, test, steps, model):
+    with tempfile.TemporaryDirectory() as folder:
+        train.to_csv(Path(folder, "train.csv"), index=False)
+        test.to_csv(Path(folder, "test.csv"), index=False)
+        store = memory.Store(folder, "quick", model=model, steps=steps)
+        store.add(Path(folder, "train.csv"), "dates")
+        return store.evaluate("dates", Path(folder, "test.csv"), shots=2, max_new_tokens=14)
+
+
+steps, held = (2, 2) if run.smoke else (16, 8)
+model = memory.Settings.for_profile(replace(run, name="quick")).model.name
+trial = cache.call(tried, dates[:32], dates[-held:], steps, model)
+labels = {"base": "the model alone", "few_shot": "two examples", "memory": "the memory"}
+replies = trial.replies.pivot(index="expected", columns="method", values="reply")[list(labels)]
+replies = replies.replace("\n+", " ⏎ ", regex=True)
+report.table("memory_demo_trial", replies.rename(columns=labels).rename_axis(columns=None))
+
+# %% [markdown]
+# A reply counts only if it is exactly the answer. Two methods are compared on the same rows, by the
+# rows that one gets right and the other wrong. A few rows can decide only a large difference.
+
+# %%
+print(trial.verdict)
+
+# %% [markdown]
+# ## Against LoRA and examples in the prompt
+#
+# The experiment has three generated skills. One converts dates, as above. One rewrites a sentence
+# as a record, such as `Leeds|pens|7|Ava`. One sends a question to the desk for its kind of thing,
+# which nothing but the examples can tell. All three are ours, and small: they say nothing of harder
+# tasks or larger models.
+#
+# The memory and LoRA (rank 8, through PEFT) read the same rows in the same batches. Each of the
+# three methods tries three values of one setting, on rows that no test uses, and keeps the best.
+# Then each seed draws new training and test rows. The plan was fixed before it was run.
+
+# %%
+plan = recording.plan("worth", run if run.real_data else Profile("full"))
+facts = {"seeds": plan.seeds, "training rows a seed": plan.settings.train_per_task}
+facts |= {"test rows a seed": plan.settings.eval_per_task, "tuning rows": plan.tuning_rows}
+labels = {"memory": "the memory's learning rate", "lora": "LoRA's learning rate"}
+labels |= {"few_shot": "examples in the prompt"}
+facts |= {labels[name]: ", ".join(map(str, values)) for name, values in plan.candidates.items()}
+report.table(
+    "memory_worth_plan", pd.DataFrame(facts.items(), columns=["plan", "value"]).astype(str)
+)
+
+# %% [markdown]
+# The `full` and `paper` profiles compute it, which needs the `lora` extra. The others read its
+# recording. Intervals cover the draw of test rows; the worst and the best seed show the luck of a
+# fit.
+
+# %%
+worth = recording.obtain("worth", run)
+print(worth)
+if worth.done:
+    costs = follow_ups.worth(worth.rows)
+    report.figure(
+        "memory_worth_costs",
+        memory.plots.worth(costs, "Exact replies against three costs"),
+        alt="For each skill, the share of exact replies of a memory, LoRA, examples in the prompt "
+        "and the model alone, against bytes stored, training time and prompt tokens.",
+    )
+    forms = dict.fromkeys(["stored_bytes", "train_seconds", "prompt_tokens"], ",.0f")
+    forms |= dict.fromkeys(["worst_seed", "best_seed"], ".0%")
+    report.table("memory_worth", costs, forms, stats.readable(costs, ".0%"))
+    leads = follow_ups.leads(worth.rows)
+    shown = stats.readable(leads, "+.0%").pivot(index="task", columns="rival", values="lead")
+    report.table("memory_leads", leads, show=shown.add_prefix("the memory's lead over "))
+
+# %% [markdown]
+# ## Findings
+
+# %%
+report.finding(
+    "memory.demonstration",
+    f"Share of {held} held-out dates that one memory converts exactly, in the demonstration",
+    stats.estimates(trial.table.query("method == 'memory'"), "exact")[0],
+    evidence="memory_demo_trial",
+)
+if worth.complete:
+    exact = costs.groupby("method")["exact"].mean()
+    for rival, name in (("lora", "LoRA"), ("few_shot", "examples in the prompt")):
+        report.finding(
+            f"memory.worth_{rival}",
+            f"On three small skills a memory answers {exact['memory']:.0%} exactly, and {name} "
+            f"{exact[rival]:.0%} (the difference)",
+            stats.estimates(leads.query("task == 'all' and rival == @rival"), "lead")[0],
+            basis=worth.basis,
+            headline=rival == "lora",
+            evidence="memory_leads",
+        )
+report.finish()
+
+# %% [markdown]
+# ## Try this
+#
+# `trial.table` has the numbers behind the verdict, with the paired intervals. For a file of your
+# own, `memfront memory add FILE --hold-out 0.25` fits a memory and says whether it helped.
+#
+# ```python
+# trial.table.set_index("method").T.round(2)
+# ```

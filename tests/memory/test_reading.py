@@ -1,0 +1,154 @@
+import json
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memfront.core.errors import InputError
+from memfront.memory import Example
+from memfront.memory.tasks import examples, generated, reading
+
+USER, REPLY = {"role": "user", "content": "Cold?"}, {"role": "assistant", "content": "hot"}
+SYSTEM, ASKED = ("system", "Be brief."), ("user", "Cold?")
+
+
+def read(tmp_path, text, name="rows.jsonl", encoding="utf-8"):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    return reading.read_examples(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("record", "prompt", "completion"),
+    [
+        ({"prompt": "def f():\n    ", "completion": "pass"}, "def f():\n    ", "pass"),
+        ({"Question": " Why? ", "ANSWER": 42}, "Question: Why?\nAnswer:", " 42"),
+        ({"instruction": "Go {x}", "response": "Gone"}, "Instruction: Go {x}\nResponse:", " Gone"),
+        ({"text": "All is well."}, "All", " is well."),
+        (
+            {
+                "messages": [
+                    {"role": "user", "content": "Hi"},
+                    {"role": "assistant", "content": "Ho"},
+                ]
+            },
+            "user: Hi\nassistant:",
+            " Ho",
+        ),
+    ],
+)
+def test_layouts(tmp_path, record, prompt, completion):
+    (example,) = read(tmp_path, json.dumps(record)).examples
+    assert (example.prompt, example.completion) == (prompt, completion)
+
+
+def test_a_spreadsheets_file_reads_like_a_clean_one(tmp_path):
+    clean = read(tmp_path, '{"question": "Café, or tea?", "answer": "b", "choices": ["a", "b"]}')
+    saved = "My rows;;\r\n\r\nQuestion; Answer ;CHOICES\r\nCafé, or tea?;b ;a | b\r\n;;\r\n"
+    for encoding in ("utf-8-sig", "utf-16", "cp1252"):
+        assert read(tmp_path, saved, "rows.csv", encoding) == clean
+    assert clean.examples[0].choices == (" a", " b")
+
+
+def test_written_rows_read_back(tmp_path):
+    rows = generated.task("mc", 3, 1, random.Random(0), True).train
+    assert read(tmp_path, "\n".join(json.dumps(row.record()) for row in rows)).examples == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            '{"prompt": "a", "completion": " b"}\n{"prompt": "c", "completion": ""}',
+            "2: 'completion'",
+        ),
+        ('{"prompt": "a", "completion": " \\n"}', "1: the completion is empty"),
+        (
+            '{"question": "a", "answer": "z", "choices": ["x"]}',
+            "1: the completion ' z' is not among",
+        ),
+        ('{"prompt": "a", "completion": "\\ud83d"}', "1: .* is not a character"),
+        ('{"input": "a"}', "1: expected prompt and completion"),
+        ('{"messages": [{"role": "user", "content": "Hi"}]}', "1: 'messages' must end with"),
+        ('{"messages": "Hi"}', "1: 'messages' must be a list"),
+        ('{"question": "a", "text": "b"}', "1: expected .* the columns are question, text"),
+        ('{"instruction": "a", "output": "b", "history": ["c"]}', "1: 'history' must be a list"),
+        ('{"messages": [{"role": "tool", "content": "1"}]}', "1: 'messages' has the role 'tool'"),
+        ('{"messages": [{"role": "assistant", "tool_calls": [1]}]}', "1: 'messages' calls a tool"),
+        (
+            '{"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}',
+            "1: 'messages' has a turn whose content .* is not all text",
+        ),
+    ],
+)
+def test_bad_rows_are_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=f"rows.jsonl, line {message}"):
+        read(tmp_path, text)
+
+
+def parts(turn):
+    return turn | {"content": [{"type": "text", "text": turn["content"]}]}
+
+
+SHAREGPT = [{"from": "human", "value": "Cold?"}, {"from": "gpt", "value": "hot"}]
+BOTH = ("user", "Invert.\n\ncold")
+
+
+@pytest.mark.parametrize(
+    ("record", "turns"),
+    [
+        ({"instruction": "Invert.", "input": "cold", "output": "hot"}, [BOTH]),
+        ({"instruction": "Invert.", "input": "cold", "response": "hot"}, [BOTH]),
+        ({"instruction": "Invert.", "context": "cold", "response": "hot"}, [BOTH]),
+        ({"question": "Invert.", "context": "cold", "answer": "hot"}, [BOTH]),
+        ({"instruction": "Cold?", "input": "", "output": "hot"}, [ASKED]),
+        ({"input": "Cold?", "output": "hot"}, [ASKED]),
+        (
+            {"system": "Be brief.", "instruction": "Cold?", "output": "hot", "history": [[1, 2]]},
+            [SYSTEM, ("user", "1"), ("assistant", "2"), ASKED],
+        ),
+        ({"conversations": SHAREGPT}, [ASKED]),
+        ({"conversations": SHAREGPT, "system": "Be brief."}, [SYSTEM, ASKED]),
+        ({"messages": [parts(USER), parts(REPLY)]}, [ASKED]),
+        ({"messages": json.dumps([USER, REPLY])}, [ASKED]),
+        ({"messages": [{"role": "system", "content": "Be brief."}, USER, REPLY]}, [SYSTEM, ASKED]),
+        ({"prompt": [USER], "completion": [REPLY]}, [ASKED]),
+        ({"prompt": [USER], "completion": "hot"}, [ASKED]),
+    ],
+)
+def test_each_layout_becomes_a_conversation_with_nothing_left_out(tmp_path, record, turns):
+    found = read(tmp_path, f"{json.dumps(record)}\n" * 2)
+    example = found.examples[0]
+    assert (example.turns, example.completion, found.note) == (tuple(turns), " hot", "")
+    assert found.template.replace("{}", example.asked) == example.prompt
+
+
+@pytest.mark.parametrize(
+    ("record", "unused"),
+    [
+        ({"instruction": "a", "response": "b", "category": "qa"}, "category"),
+        ({"prompt": "a", "completion": " b", "context": "c"}, "context"),
+        ({"question": "a", "answer": "b", "output": "c"}, "output"),
+        ({"prompt": "Cold?", "messages": [USER, REPLY]}, "prompt"),
+    ],
+)
+def test_a_column_that_is_not_used_is_named(tmp_path, record, unused):
+    note = read(tmp_path, json.dumps(record)).note
+    assert note == f"in 1 of 1 rows the column {unused!r} was not used"
+
+
+@given(st.integers(2, 40), st.integers(1, 39))
+def test_holding_out_takes_as_many_rows_as_were_asked_for(count, wanted):
+    rows = [Example(str(number), " x") for number in range(count)]
+    if wanted >= count:
+        with pytest.raises(InputError, match=f"cannot hold out {wanted} of {count} rows"):
+            examples.hold_out(rows, wanted)
+    else:
+        train, held = examples.hold_out(rows, wanted)
+        assert len(held) == wanted and sorted(train + held, key=rows.index) == rows
+        assert examples.hold_out(rows, wanted / count) == (train, held)
+
+
+def test_examples_for_a_prompt_show_every_answer_first():
+    pairs = [("a", "yes"), ("b", "yes"), ("a", "yes"), ("c", "no")]
+    assert examples.varied(pairs, 9) == [("a", "yes"), ("c", "no"), ("b", "yes")]
