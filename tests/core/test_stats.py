@@ -37,7 +37,7 @@ def test_a_mean_has_students_interval():
 @given(st.sampled_from([0.0, 0.1, 1.0]), st.integers(1, 300))
 def test_equal_rows_never_give_an_interval_of_no_width(value, rows):
     same = np.full(rows, value)
-    assert np.isnan(stats.ratio(same * 3, [3] * rows).high)
+    assert np.isnan(stats.mean(same).low) and np.isnan(stats.ratio(same * 3, [3] * rows).high)
     for found in (stats.mean(same, within=(0, 1)), stats.difference(same)):
         assert found.low <= found.value <= found.high <= 1 and found.high - found.low > 1 / rows / 2
 

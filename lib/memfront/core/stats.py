@@ -76,14 +76,12 @@ def mean(
     """The mean, with the interval of `ratio`.
 
     Values known to lie `within` two limits get one imagined row, or group, at each limit. That
-    keeps the interval honest when all of them, or nearly all, are equal. Without limits,
-    equal values are taken for a constant, so a sample of scores should always name its limits.
+    keeps the interval honest when all of them, or nearly all, are equal.
     """
     values = np.asarray(values, float)
     found = ratio(values, np.ones_like(values), groups)
     if within is None or not len(values):
-        constant = len(values) > 1 and np.isnan(found.low)
-        return Estimate(*[found.value] * 3) if constant else found
+        return found
     totals, sizes = _totals(values, groups), _totals(np.ones_like(values), groups)
     imagined = np.full(2, sizes.mean())
     padded = ratio(np.append(totals, imagined * within), np.append(sizes, imagined))
