@@ -162,10 +162,11 @@ def worth(table: pd.DataFrame, title: str) -> list[Axes]:
     panels = style.panels(3, len(tasks), (9.0, 1.2 + 2.2 * len(tasks)), sharey=True, sharex="col")
     for row, (task, own) in enumerate(tasks):
         for ax, cost in zip(panels[3 * row :], costs, strict=False):
-            for line in own.to_dict("records"):
+            # Each dot is smaller than the last, so that none hides another of the same cost.
+            for size, line in zip((11, 9, 6, 4), own.to_dict("records"), strict=True):
                 label, colour = LOOKS[line["method"]]
                 ax.vlines(line[cost], line["exact_low"], line["exact_high"], color=colour)
-                ax.plot(line[cost], line["exact"], "o", color=colour, label=label)
+                ax.plot(line[cost], line["exact"], "o", ms=size, color=colour, label=label)
         panels[3 * row].set(ylabel=f"{task}: exact replies", ylim=(-0.05, 1.05))
     for ax, label in zip(panels[-3:], costs.values(), strict=True):
         ax.set_xlabel(label)
