@@ -11,8 +11,9 @@ from memfront import guard
 from memfront.core import files, paths, recordings
 from memfront.core.models import SMOL_1_7B, SMOL_360M
 from memfront.core.profiles import Profile
-from memfront.guard import plans, sandbox, scoring
-from memfront.guard.study import FACTORIAL
+from memfront.guard.marking import sandbox
+from memfront.guard.studies import plans, scoring
+from memfront.guard.studies.study import FACTORIAL
 
 # model, task, problems, the longest reply in tokens
 CELLS = [

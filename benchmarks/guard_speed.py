@@ -9,7 +9,7 @@ from calibration import cpu_seconds, loop_seconds
 
 from memfront import guard
 from memfront.core import datasets, models
-from memfront.guard import decoding
+from memfront.guard.backends import decoding
 
 CORNERS = "M3,M3W,M3G,M3Q"
 

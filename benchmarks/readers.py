@@ -10,7 +10,7 @@ from pathlib import Path
 from calibration import cpu_seconds
 
 from memfront import guard
-from memfront.guard.reading import read_puzzles
+from memfront.guard.tasks.reading import read_puzzles
 from memfront.memory.tasks import read_examples
 
 USUAL_ROWS = 1000

@@ -19,7 +19,9 @@ allow_code = False  # in `full` and `paper`, also run HumanEval's generated code
 import pandas as pd
 
 from memfront import guard, report
-from memfront.guard import advice, analysis, plans, plots
+from memfront.guard.analysis import advice, plots
+from memfront.guard.analysis import tables as analysis
+from memfront.guard.studies import plans
 
 run = report.start("41_guard_factorial", profile, out)
 

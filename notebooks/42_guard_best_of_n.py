@@ -21,7 +21,9 @@ import pandas as pd
 
 from memfront import guard, report
 from memfront.core import stats
-from memfront.guard import analysis, plans, plots
+from memfront.guard.analysis import plots
+from memfront.guard.analysis import tables as analysis
+from memfront.guard.studies import plans
 
 run = report.start("42_guard_best_of_n", profile, out)
 

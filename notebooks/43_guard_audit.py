@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from memfront import report
-from memfront.guard import audit, paired, plots
+from memfront.guard.analysis import audit, paired, plots
 
 run = report.start("43_guard_audit", profile, out)
 stated = report.published("guard_figures").set_index("name").value

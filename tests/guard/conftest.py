@@ -52,7 +52,7 @@ class Mock(ThreadingHTTPServer):
 @pytest.fixture
 def mock(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr("memfront.guard.server.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("memfront.guard.backends.server.FIRST_WAIT", 0.001)
     with Mock() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

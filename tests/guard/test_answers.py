@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from memfront.core.errors import InputError
 from memfront.guard import Problem, extract_answer, is_correct
-from memfront.guard.answers import vote
-from memfront.guard.extraction import extract_code, is_complete
-from memfront.guard.sampling import Reply
-from memfront.guard.scoring import grade
+from memfront.guard.backends.sampling import Reply
+from memfront.guard.marking.answers import vote
+from memfront.guard.marking.extraction import extract_code, is_complete
+from memfront.guard.studies.scoring import grade
 
 OPTIONS = ["A. a magnet", "B. copper wire", "C. glass", "D. not a metal"]
 CHOICE = Problem(1, "\n".join(["Which?", *OPTIONS]), "B", OPTIONS, "options")

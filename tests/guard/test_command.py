@@ -10,7 +10,9 @@ import pytest
 from memfront import guard
 from memfront.core import paths
 from memfront.core.errors import InputError, RunError
-from memfront.guard import analysis, plans, standins, store
+from memfront.guard.analysis import tables as analysis
+from memfront.guard.studies import plans, store
+from memfront.guard.tasks import standins
 
 CAPITALS = standins.CAPITALS | {city: land for land, city in standins.CAPITALS.items()}
 
@@ -35,7 +37,7 @@ def run(cli, mock, tmp_path):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr("memfront.guard.summary.FIGURES", ())
+    monkeypatch.setattr("memfront.guard.analysis.summary.FIGURES", ())
 
 
 def test_a_run_announces_its_calls_and_ends_with_advice(run, mock, tmp_path):

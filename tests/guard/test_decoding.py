@@ -5,8 +5,8 @@ import transformers
 from memfront import guard
 from memfront.core import models
 from memfront.core.errors import InputError
-from memfront.guard import decoding
-from memfront.guard.sampling import Request, Sampling
+from memfront.guard.backends import decoding
+from memfront.guard.backends.sampling import Request, Sampling
 
 PROMPTS = ["the cat sat", "the cat sat down", "the cat ran", "a dog", "the cat sat", "z" * 40]
 

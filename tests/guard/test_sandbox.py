@@ -3,8 +3,8 @@ import pytest
 from memfront import guard
 from memfront.core import datasets
 from memfront.core.errors import InputError, RunError
-from memfront.guard import sandbox
-from memfront.guard.benchmarks import programming
+from memfront.guard.marking import sandbox
+from memfront.guard.tasks.benchmarks import programming
 
 pytestmark = pytest.mark.skipif(not sandbox.limits_work(), reason="no limits on this system")
 PROBLEM = programming("p", 'import math\ndef f(x):\n    """Its root."""', "assert f(9) == 3")

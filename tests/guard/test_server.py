@@ -7,8 +7,8 @@ import pytest
 from memfront import guard
 from memfront.core.errors import InputError, RunError
 from memfront.core.profiles import Profile
-from memfront.guard import plans
-from memfront.guard.sampling import Request, Sampling, chat
+from memfront.guard.backends.sampling import Request, Sampling, chat
+from memfront.guard.studies import plans
 
 
 def ask(mock, prompt="Hello?", samples=1, sampling=None, **options):

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from memfront import guard
 from memfront.core.errors import InputError
-from memfront.guard.entities import facts
-from memfront.guard.puzzles import parse
-from memfront.guard.solver import Grid
+from memfront.guard.logic.puzzles import parse
+from memfront.guard.logic.solver import Grid
+from memfront.guard.prompts.entities import facts
 
 OPENING = """There are 4 houses.
  - Names: `Ann`, `Bo`, `Cy`, `Di`

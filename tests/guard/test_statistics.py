@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest, multinomial
 
 from memfront import guard
-from memfront.guard import advice, analysis, audit, paired
-from memfront.guard.sampling import Reply
-from memfront.guard.store import Sample
+from memfront.guard.analysis import advice, audit, paired
+from memfront.guard.analysis import tables as analysis
+from memfront.guard.backends.sampling import Reply
+from memfront.guard.studies.store import Sample
 
 
 def scores(answers, model="m", prompts=None):

@@ -32,11 +32,11 @@ def _problems(
 ) -> tuple[str, "list[Problem]"]:
     """A source's name and problems. A file is read whole by default, and a task in part."""
     if Path(source).exists() and not Path(source).is_dir() or Path(source).suffix:
-        from memfront.guard.reading import read_problems
+        from memfront.guard.tasks.reading import read_problems
 
         return Path(source).stem, read_problems(source, keys)[:limit]
-    from memfront.guard.plans import load_task
-    from memfront.guard.standins import STANDINS
+    from memfront.guard.studies.plans import load_task
+    from memfront.guard.tasks.standins import STANDINS
 
     task = source.lower().replace("-", "_")
     return task, load_task(
@@ -51,7 +51,7 @@ def _say(text: str) -> None:
 
 
 def _conclude(scores: "pd.DataFrame", out: Path | None, as_json: bool) -> None:
-    from memfront.guard import summary
+    from memfront.guard.analysis import summary
 
     tables = summary.summarise(scores)
     if out:
@@ -71,7 +71,7 @@ def render(
     as_json: options.Json = False,
 ) -> None:
     """Print the prompt of each problem under a strategy."""
-    from memfront.guard.retrieval import bm25
+    from memfront.guard.prompts.retrieval import bm25
     from memfront.guard.strategies import GuardedMemory, strategy_names
 
     memories = [GuardedMemory(name, bm25) for name in strategy_names(strategy)]
@@ -120,10 +120,11 @@ def run(
     """Try strategies on problems, and recommend one. Run it again to resume or to extend."""
     from memfront.core import files, parallel, recordings
     from memfront.core.profiles import Profile
-    from memfront.guard import plans, sandbox, scoring
+    from memfront.guard.backends.sampling import Sampling
+    from memfront.guard.marking import sandbox
     from memfront.guard.problem import data_hash
-    from memfront.guard.sampling import Sampling
-    from memfront.guard.study import Study
+    from memfront.guard.studies import plans, scoring
+    from memfront.guard.studies.study import Study
 
     chosen = Profile(profile, tuple(models or ()), base_url, device, dtype)
     plan = plans.PLANS[profile]
@@ -179,8 +180,8 @@ def solve(
     as_json: options.Json = False,
 ) -> None:
     """Solve logic-grid puzzles from their text, and prove each solution unique."""
-    from memfront.guard import solver
-    from memfront.guard.reading import read_puzzles
+    from memfront.guard.logic import solver
+    from memfront.guard.tasks.reading import read_puzzles
 
     solved = [(name, solver.solve(text)) for name, text in read_puzzles(file)]
     if as_json:
@@ -206,6 +207,6 @@ def rescore(
     as_json: options.Json = False,
 ) -> None:
     """Repeat all statistics from stored samples, with no model, and merge several runs."""
-    from memfront.guard import scoring
+    from memfront.guard.studies import scoring
 
     _conclude(scoring.rescore(*files, allow_code=allow_code), out, as_json)

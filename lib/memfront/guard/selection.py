@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from memfront.core.errors import InputError, unknown
-from memfront.guard.answers import is_correct, states, vote
-from memfront.guard.extraction import extract_answer
+from memfront.guard.logic.puzzles import Clue, parse, read_question
+from memfront.guard.logic.solver import Grid
+from memfront.guard.marking.answers import is_correct, states, vote
+from memfront.guard.marking.extraction import extract_answer
 from memfront.guard.problem import Problem
-from memfront.guard.puzzles import Clue, parse, read_question
-from memfront.guard.solver import Grid
 
 SELECTORS = ("first", "majority", "solver", "oracle")
 Judge = Callable[[str, Problem], float]  # the higher, the better; True and False will do

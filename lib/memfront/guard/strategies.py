@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from memfront.core.errors import InputError
-from memfront.guard.entities import facts
 from memfront.guard.problem import Problem
-from memfront.guard.retrieval import Retriever
+from memfront.guard.prompts.entities import facts
+from memfront.guard.prompts.retrieval import Retriever
 
 STRATEGIES = (
     "M0", "M1",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from memfront.guard import paired
+from memfront.guard.analysis import paired
 
 
 def possible_tables(problems: int, before: float, after: float) -> pd.DataFrame:

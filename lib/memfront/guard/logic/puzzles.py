@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from memfront.core.errors import InputError
-from memfront.guard.phrases import (
+from memfront.guard.logic.phrases import (
     ORDINALS,
     Attribute,
     UnreadableError,

@@ -10,7 +10,7 @@ from memfront.core import datasets
 from memfront.core.errors import InputError, unknown
 from memfront.core.files import PathLike
 from memfront.core.readers import Row
-from memfront.guard.fresh import pose
+from memfront.guard.logic.fresh import pose
 from memfront.guard.problem import Problem
 
 SMALL_PUZZLES = ("2*2", "2*3", "3*2", "3*3")  # houses*attributes

@@ -5,7 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from memfront.core import files
-from memfront.guard import advice, analysis, scoring
+from memfront.guard.analysis import advice
+from memfront.guard.analysis import tables as analysis
+from memfront.guard.studies import scoring
 
 TITLES = {
     "accuracy": "Accuracy, with 95% intervals",
@@ -61,7 +63,7 @@ def _printed(table: pd.DataFrame, shares: list[str]) -> str:
 def write(folder: Path, scores: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> None:
     """Write the scores, tables and figures, and remove those that an earlier run alone had."""
     from memfront.core import style
-    from memfront.guard import plots
+    from memfront.guard.analysis import plots
 
     scoring.write_scores(folder / "scores.csv", scores)
     for name in TITLES:

@@ -12,12 +12,12 @@ from tqdm import tqdm
 
 from memfront.core.errors import InputError
 from memfront.core.files import PathLike
-from memfront.guard import store
+from memfront.guard.backends.sampling import Backend, Reply, Request, Sampling, chat
 from memfront.guard.problem import Problem, data_hash
-from memfront.guard.retrieval import Retriever, bm25
-from memfront.guard.sampling import Backend, Reply, Request, Sampling, chat
-from memfront.guard.store import Sample
+from memfront.guard.prompts.retrieval import Retriever, bm25
 from memfront.guard.strategies import GuardedMemory, strategy_names
+from memfront.guard.studies import store
+from memfront.guard.studies.store import Sample
 
 FACTORIAL = ("M0", "M3", "M3W", "M3G", "M3Q")  # the control, and the paper's main 2x2
 

@@ -8,10 +8,10 @@ from string import ascii_uppercase
 from memfront.core.errors import InputError
 from memfront.core.files import PathLike
 from memfront.core.readers import Row, parse_rows, read_rows, read_text
-from memfront.guard.answers import OPTION, normalise
-from memfront.guard.benchmarks import multiple_choice
+from memfront.guard.logic.puzzles import CLUES_HEADING, parse
+from memfront.guard.marking.answers import OPTION, normalise
 from memfront.guard.problem import Problem
-from memfront.guard.puzzles import CLUES_HEADING, parse
+from memfront.guard.tasks.benchmarks import multiple_choice
 
 KEYS = ("expected", "answer")
 MATERIAL = ("constraints", "facts", "quantities", "options")  # each names its structure kind

@@ -7,10 +7,10 @@ from itertools import permutations, product
 import pandas as pd
 
 from memfront.core.errors import InputError
-from memfront.guard.phrases import ORDINALS, Value
+from memfront.guard.logic.phrases import ORDINALS, Value
+from memfront.guard.logic.puzzles import NUMBERS, parse, read_question
+from memfront.guard.logic.solver import Grid, leaking_clues
 from memfront.guard.problem import Problem
-from memfront.guard.puzzles import NUMBERS, parse, read_question
-from memfront.guard.solver import Grid, leaking_clues
 
 # A bullet's description, how a clue speaks of a value, and the values.
 THEMES = [

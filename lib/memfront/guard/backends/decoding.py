@@ -20,8 +20,8 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 from memfront.core.errors import InputError
-from memfront.guard.extraction import is_complete
-from memfront.guard.sampling import Reply, Request, Sampling, messages
+from memfront.guard.backends.sampling import Reply, Request, Sampling, messages
+from memfront.guard.marking.extraction import is_complete
 
 # Families whose attention is plain softmax attention. Others take the plain loop.
 PACKED_FAMILIES = ("llama", "mistral", "phi3", "qwen2", "qwen3")

@@ -13,9 +13,9 @@ from filelock import FileLock, Timeout
 from memfront.core.errors import InputError, RunError
 from memfront.core.files import PathLike
 from memfront.core.readers import Row, parse_rows, read_text
-from memfront.guard import reading
+from memfront.guard.backends.sampling import Reply
 from memfront.guard.problem import Problem
-from memfront.guard.sampling import Reply
+from memfront.guard.tasks import reading
 
 FORMAT_VERSION = 1
 OPENING = '{"format_version": '  # of every line that is written here

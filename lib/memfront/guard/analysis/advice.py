@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from memfront.guard import analysis
-from memfront.guard.paired import ALPHA
+from memfront.guard.analysis import tables as analysis
+from memfront.guard.analysis.paired import ALPHA
 
 
 def recommend(scores: pd.DataFrame) -> pd.DataFrame:

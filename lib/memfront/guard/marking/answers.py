@@ -6,9 +6,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from memfront.core.errors import InputError
-from memfront.guard import paper_rule
-from memfront.guard.extraction import LONGEST_ANSWER, check_rule, tidy
-from memfront.guard.phrases import stem, word_set, words
+from memfront.guard.logic.phrases import stem, word_set, words
+from memfront.guard.marking import paper_rule
+from memfront.guard.marking.extraction import LONGEST_ANSWER, check_rule, tidy
 from memfront.guard.problem import Problem
 
 NUMBER = re.compile(

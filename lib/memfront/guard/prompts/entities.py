@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from memfront.core.errors import InputError
-from memfront.guard.phrases import Value, word_set
+from memfront.guard.logic.phrases import Value, word_set
+from memfront.guard.logic.puzzles import Clue, parse
 from memfront.guard.problem import Problem
-from memfront.guard.puzzles import Clue, parse
 
 LABEL = re.compile(r"\(?([A-Z]|\d{1,2})[.)]\s+(.+)|([^:]{1,80}):\s+(.+)", re.DOTALL)
 NAME = re.compile(r"\b(?:(?:(?:Mrs?|Ms|Dr)\.|[A-Z][\w-]*) )*[A-Z][\w-]*")

@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from memfront.core.errors import InputError, RunError
-from memfront.guard.extraction import extract_code
+from memfront.guard.marking.extraction import extract_code
 from memfront.guard.problem import Problem
 
 CPU_SECONDS = 3

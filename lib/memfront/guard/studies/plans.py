@@ -9,14 +9,15 @@ from memfront.core import cache, datasets, models, paths, recordings
 from memfront.core.errors import InputError, unknown
 from memfront.core.files import PathLike
 from memfront.core.profiles import Profile
-from memfront.guard import benchmarks, scoring, standins
-from memfront.guard.local import LocalModel
+from memfront.guard.backends.local import LocalModel
+from memfront.guard.backends.sampling import Backend, Sampling
+from memfront.guard.logic.puzzles import parse
+from memfront.guard.logic.solver import solve
 from memfront.guard.problem import Problem
-from memfront.guard.puzzles import parse
-from memfront.guard.sampling import Backend, Sampling
-from memfront.guard.solver import solve
-from memfront.guard.store import Sample
-from memfront.guard.study import FACTORIAL, Study
+from memfront.guard.studies import scoring
+from memfront.guard.studies.store import Sample
+from memfront.guard.studies.study import FACTORIAL, Study
+from memfront.guard.tasks import benchmarks, standins
 
 N = 4  # the paper's Best-of-N
 PUZZLES = "zebralogic_small"
@@ -45,7 +46,7 @@ STANDIN_TOKENS = 48  # enough for the generated tasks, below the `full` profile
 def backends(profile: Profile, stream: bool = False, **server_options: Any) -> list[Backend]:
     names = tuple(dict.fromkeys(profile.models)) or PLANS[profile.name].models
     if profile.base_url:
-        from memfront.guard.server import Server
+        from memfront.guard.backends.server import Server
 
         return [Server(name, profile.base_url, **server_options) for name in names]
     if served := [name for name in names if name in PAPER_MODELS]:

@@ -13,13 +13,14 @@ from memfront.core import files
 from memfront.core.errors import InputError
 from memfront.core.files import PathLike
 from memfront.core.readers import Row
-from memfront.guard import sandbox, store
-from memfront.guard.answers import is_correct, options, vote
-from memfront.guard.extraction import extract_answer, extract_code, is_complete, visible
+from memfront.guard.backends.sampling import Reply
+from memfront.guard.marking import sandbox
+from memfront.guard.marking.answers import is_correct, options, vote
+from memfront.guard.marking.extraction import extract_answer, extract_code, is_complete, visible
 from memfront.guard.problem import Problem
-from memfront.guard.sampling import Reply
 from memfront.guard.selection import verify
-from memfront.guard.store import Sample
+from memfront.guard.studies import store
+from memfront.guard.studies.store import Sample
 
 SAMPLES_FILE = "samples.jsonl"
 STATUSES = ("correct", "wrong", "no_answer", "cut_off")

@@ -8,8 +8,8 @@ from typing import Literal, Self
 from pysat.solvers import Minisat22
 
 from memfront.core.errors import InputError
-from memfront.guard.phrases import Value
-from memfront.guard.puzzles import Clue, Puzzle, Query, Term, parse, read_question
+from memfront.guard.logic.phrases import Value
+from memfront.guard.logic.puzzles import Clue, Puzzle, Query, Term, parse, read_question
 
 Rows = list[list[str]]
 

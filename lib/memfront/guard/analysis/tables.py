@@ -9,7 +9,7 @@ import pandas as pd
 
 from memfront.core.errors import InputError
 from memfront.core.stats import Estimate, proportion
-from memfront.guard import paired
+from memfront.guard.analysis import paired
 from memfront.guard.strategies import BLOCKS, STRATEGIES
 
 CELL = ["model", "task"]

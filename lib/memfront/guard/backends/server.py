@@ -11,7 +11,7 @@ from typing import Any
 import httpx
 
 from memfront.core.errors import InputError, RunError, first_line
-from memfront.guard.sampling import Reply, Request, Sampling, messages
+from memfront.guard.backends.sampling import Reply, Request, Sampling, messages
 
 KEY_VARIABLE = "MEMFRONT_API_KEY"
 RETRIED = (408, 429, 500, 502, 503, 504)

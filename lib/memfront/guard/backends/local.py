@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from memfront.core import models, parallel
-from memfront.guard.sampling import Reply, Request, Sampling
+from memfront.guard.backends.sampling import Reply, Request, Sampling
 
 UNIT_REQUESTS = 96
 
@@ -45,7 +45,7 @@ class LocalModel:
 def _stream(
     spec: models.ModelSpec, requests: Sequence[Request], sampling: Sampling
 ) -> Iterator[tuple[Request, Reply]]:
-    from memfront.guard import decoding  # imports torch, which a cached run does without
+    from memfront.guard.backends import decoding  # imports torch, which a cached run does without
 
     return decoding.generate(*models.load(spec), requests, sampling)
 

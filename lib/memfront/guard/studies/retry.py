@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import pandas as pd
 
 from memfront.core.errors import InputError
+from memfront.guard.backends.sampling import Backend, Request, Sampling, chat
 from memfront.guard.problem import Problem
-from memfront.guard.retrieval import bm25
-from memfront.guard.sampling import Backend, Request, Sampling, chat
-from memfront.guard.scoring import final_answer
+from memfront.guard.prompts.retrieval import bm25
 from memfront.guard.selection import verify
 from memfront.guard.strategies import ANSWER_FORMAT, GuardedMemory
+from memfront.guard.studies.scoring import final_answer
 
 
 def until_verified(

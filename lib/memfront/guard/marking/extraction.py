@@ -3,7 +3,7 @@
 import re
 
 from memfront.core.errors import unknown
-from memfront.guard import paper_rule
+from memfront.guard.marking import paper_rule
 
 RULES = ("strict", "paper")
 LONGEST_ANSWER = 1000  # characters; a runaway line is read this far

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from memfront.guard.phrases import stem, words
+from memfront.guard.logic.phrases import stem, words
 
 Retriever = Callable[[str, Sequence[str], int], Sequence[str]]  # query, items, k -> k items
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from memfront.core import style
-from memfront.guard.analysis import in_order
+from memfront.guard.analysis.tables import in_order
 
 FAMILY_COLOURS = {"M0": style.BLACK, "M1": style.SKY, "M2": style.ORANGE, "M3": style.BLUE}
 FAMILY_COLOURS |= {"M4": style.GREEN, "B0": style.PURPLE, "B1": style.RED}

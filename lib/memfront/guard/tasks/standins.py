@@ -4,9 +4,9 @@ import random
 from collections.abc import Callable
 
 from memfront.core.errors import InputError, unknown
-from memfront.guard.benchmarks import multiple_choice, programming, with_facts, word_problem
-from memfront.guard.fresh import THEMES, fresh_problems
+from memfront.guard.logic.fresh import THEMES, fresh_problems
 from memfront.guard.problem import Problem
+from memfront.guard.tasks.benchmarks import multiple_choice, programming, with_facts, word_problem
 
 NAMES = THEMES[0][2].split()
 CAPITALS = {

@@ -1,0 +1,1 @@
+"""From scores to tables, advice, plots and the page of a run."""

@@ -1,0 +1,1 @@
+"""Where replies come from: a local model or a server."""

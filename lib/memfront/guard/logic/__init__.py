@@ -1,0 +1,1 @@
+"""Logic-grid puzzles: reading, solving and making them."""

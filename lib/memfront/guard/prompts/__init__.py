@@ -1,0 +1,1 @@
+"""What the strategies are built from, and other people's prompts."""

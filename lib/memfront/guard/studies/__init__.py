@@ -1,0 +1,1 @@
+"""Running strategies on problems, and storing and scoring the replies."""

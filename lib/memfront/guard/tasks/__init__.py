@@ -1,0 +1,1 @@
+"""Where problems come from: benchmarks, generators and users' files."""
