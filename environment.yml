@@ -7,9 +7,10 @@ channels:
 dependencies:
   - python>=3.11
   - pip
+  - charset-normalizer>=3.4
   - filelock>=3.16
   - httpx>=0.27
-  - huggingface_hub>=1.0
+  - huggingface_hub>=1.3
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jinja2>=3.1
@@ -19,7 +20,7 @@ dependencies:
   - latex2mathml>=3.77
   - lazy_loader>=0.4
   - matplotlib-base>=3.10
-  - nbconvert>=7.16
+  - nbconvert>=7.16.5
   - nbformat>=5.10
   - numba>=0.61
   - numpy>=2.0
@@ -27,24 +28,31 @@ dependencies:
   - papermill>=2.6
   - platformdirs>=4.2
   - psutil>=6.0
+  - pyarrow>=16
   - pygments>=2.18
   - safetensors>=0.5
   - scipy>=1.13
   - seaborn>=0.13
+  - tenacity>=9.0
   - pytorch>=2.6
   - tqdm>=4.66
   - transformers>=5.0
   - typer>=0.16
-  - datasets>=3.0
+  - datasets>=4.0
   - distributed>=2025.1
   - hypothesis>=6.100
   - mypy>=1.11
   - nbval>=0.11
+  - openpyxl>=3.1
   - pytest>=8.3
   - ruff>=0.8
   - pip:  # absent from conda-forge, or too old there
+      - math-verify>=0.8
+      - meme-core==0.2.0
+      - peft>=0.18
+      - python-calamine>=0.3
       - python-sat>=1.8.dev13
-      - sentence-transformers>=5.0
+      - sentence-transformers>=5.2
       - import-linter>=2.1
       - playwright>=1.48
       - -e .

@@ -14,13 +14,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from memfront.core import paths
 from memfront.core.errors import InputError, RunError, first_line, unknown
 
 SMOL_135M = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMOL_360M = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SMOL_1_7B = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+SMOL_3B = "HuggingFaceTB/SmolLM3-3B"
 
-DTYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+DTYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8"}
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,14 @@ class ModelSpec:
 
 def resolve(spec: ModelSpec) -> ModelSpec:
     """Pin the commit (a content hash, for a folder), the device and the dtype."""
-    device = _device(spec.device)
     dtype = DTYPES.get(spec.dtype, spec.dtype)
+    if dtype == "int8" and spec.device not in ("auto", "cpu"):
+        raise InputError(f"int8 runs on the CPU only, not on {spec.device}")
+    device = "cpu" if dtype == "int8" else _device(spec.device)
     if dtype == "auto":  # bfloat16 is many times slower than float32 on most CPUs
         dtype = "bfloat16" if device.startswith("cuda") else "float32"
     if dtype not in DTYPES.values():
-        raise unknown("dtype", spec.dtype, ["auto", *DTYPES, *DTYPES.values()])
+        raise unknown("dtype", spec.dtype, dict.fromkeys(["auto", *DTYPES, *DTYPES.values()]))
     revision = _commit(spec, spec.revision)
     tokenizer = _commit(spec, spec.tokenizer_revision) if spec.tokenizer_revision else revision
     return replace(
@@ -132,9 +136,18 @@ def _load_model(spec: ModelSpec) -> Any:
     from transformers import AutoModelForCausalLM
 
     options = _prepare(spec) | {"cache_dir": spec.cache_dir, "revision": spec.revision}
-    with _loading(spec):
-        model = AutoModelForCausalLM.from_pretrained(spec.name, dtype=spec.dtype, **options)
-        return model.to(spec.device).eval().requires_grad_(False)
+
+    def read(dtype: str) -> Any:
+        with _loading(spec):
+            model = AutoModelForCausalLM.from_pretrained(spec.name, dtype=dtype, **options)
+            return model.to(spec.device).eval().requires_grad_(False)
+
+    if spec.dtype != "int8":
+        return read(spec.dtype)
+    from memfront.core import int8
+
+    # In the checkpoint's own dtype, the weights are mapped and not copied.
+    return int8.quantised(lambda: read("auto"), paths.cache() / "int8" / str(spec.revision))
 
 
 @functools.lru_cache(maxsize=4)

@@ -60,6 +60,11 @@ class Problem:
         return next((line for line in reversed(lines) if "?" in line), lines[-1])
 
 
+def content_id(question: str) -> str:
+    """A name that comes from what is asked, so that it is the same in any file and any row."""
+    return hashlib.sha256(ascii(" ".join(question.split())).encode()).hexdigest()[:10]
+
+
 def data_hash(problems: Iterable[Problem]) -> str:
     """Twelve hex digits that change with any field of any problem, or with their order."""
     fields = [asdict(problem) | {"id": str(problem.id)} for problem in problems]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from memfront.core import models, parallel
-from memfront.guard.backends.sampling import Reply, Request, Sampling
+from memfront.guard.backends.sampling import Job, Reply, Request, Sampling
 
 UNIT_REQUESTS = 96
 
@@ -30,27 +30,25 @@ class LocalModel:
     def generate(
         self, requests: Sequence[Request], sampling: Sampling
     ) -> Iterator[tuple[Request, Reply]]:
-        if requests and self.stream and not parallel.scheduler():
-            yield from _stream(self.spec, requests, sampling)
+        jobs = [(request, sampling) for request in sorted(requests)]  # alike prompts together
+        return ((request, reply) for (request, _), reply in self.work(jobs))
+
+    def work(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Reply]]:
+        """As `generate`, for requests with settings of their own, which may share a step."""
+        if jobs and self.stream and not parallel.scheduler():
+            yield from _stream(self.spec, jobs)
             return
-        ordered = sorted(requests)  # prompts that begin alike land in one unit
-        units = [
-            (self.spec, ordered[start : start + UNIT_REQUESTS], sampling)
-            for start in range(0, len(ordered), UNIT_REQUESTS)
-        ]
+        starts = range(0, len(jobs), UNIT_REQUESTS)
+        units = [(self.spec, list(jobs[start : start + UNIT_REQUESTS])) for start in starts]
         for _, replies in parallel.imap(_generate_unit, units, label="generating"):
             yield from replies
 
 
-def _stream(
-    spec: models.ModelSpec, requests: Sequence[Request], sampling: Sampling
-) -> Iterator[tuple[Request, Reply]]:
+def _stream(spec: models.ModelSpec, jobs: Sequence[Job]) -> Iterator[tuple[Job, Reply]]:
     from memfront.guard.backends import decoding  # imports torch, which a cached run does without
 
-    return decoding.generate(*models.load(spec), requests, sampling)
+    return decoding.generate(*models.load(spec), jobs)
 
 
-def _generate_unit(
-    unit: tuple[models.ModelSpec, list[Request], Sampling],
-) -> list[tuple[Request, Reply]]:
+def _generate_unit(unit: tuple[models.ModelSpec, list[Job]]) -> list[tuple[Job, Reply]]:
     return list(_stream(*unit))

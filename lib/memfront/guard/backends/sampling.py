@@ -47,11 +47,15 @@ class Sampling:
 
 
 class Request(NamedTuple):
-    """The reply numbered `sample` to a chat. With `code`, it ends at a code block."""
+    """The reply numbered `sample` to a chat.
+
+    With `stop`, it may end after its answer line or, with `code`, after its code block.
+    """
 
     chat: Chat
     sample: int = 0
     code: bool = False
+    stop: bool = True
 
     @property
     def prompt_hash(self) -> str:
@@ -61,6 +65,9 @@ class Request(NamedTuple):
         """A seed of its own, so that a reply does not depend on what else is generated."""
         named = f"{sampling.seed} {self.prompt_hash} {self.sample}"
         return int.from_bytes(hashlib.sha256(named.encode()).digest()[:4]) >> 1
+
+
+Job = tuple[Request, Sampling]
 
 
 class Reply(NamedTuple):

@@ -14,6 +14,7 @@ from memfront.core.errors import InputError
 from memfront.core.files import PathLike
 from memfront.guard.backends.sampling import Backend, Reply, Request, Sampling, chat
 from memfront.guard.problem import Problem, data_hash
+from memfront.guard.prompts import paper
 from memfront.guard.prompts.retrieval import Retriever, bm25
 from memfront.guard.strategies import GuardedMemory, strategy_names
 from memfront.guard.studies import store
@@ -32,6 +33,7 @@ class Study:
     sampling: Sampling = field(default_factory=Sampling)
     task: str = "task"
     retriever: Retriever = bm25
+    prompt_set: str = "memfront"
 
     def __post_init__(self) -> None:
         problems = tuple(self.problems)
@@ -47,6 +49,11 @@ class Study:
     @cached_property
     def prompts(self) -> dict[str, tuple[str, ...]]:
         """For each strategy, the prompt of each problem."""
+        if self.prompt_set == "paper":
+            return {
+                name: tuple(paper.render(name, p, self.retriever) for p in self.problems)
+                for name in self.strategies
+            }
         memories = [GuardedMemory(name, self.retriever) for name in self.strategies]
         return {memory.strategy: tuple(map(memory.render, self.problems)) for memory in memories}
 
@@ -60,6 +67,9 @@ class Study:
                 for number in range(self.samples):
                     drawn = number if self.sampling.temperature else 0  # greedy replies are alike
                     request = Request(chat(prompt, code), drawn, code)
+                    if self.prompt_set == "paper":
+                        turns = (("system", paper.SYSTEM_PROMPT), ("user", prompt))
+                        request = Request(turns, drawn, code, stop=False)
                     requests[request].append((problem, strategy, number))
         return dict(requests)
 

@@ -11,7 +11,7 @@ from memfront.core.errors import InputError, unknown
 from memfront.core.files import PathLike
 from memfront.core.readers import Row
 from memfront.guard.logic.fresh import pose
-from memfront.guard.problem import Problem
+from memfront.guard.problem import Problem, content_id
 
 SMALL_PUZZLES = ("2*2", "2*3", "3*2", "3*3")  # houses*attributes
 DISTRACTORS = 1  # HotpotQA sentences that are kept beside the supporting ones
@@ -51,7 +51,8 @@ def _small_zebralogic(row: Row) -> Problem | None:
 
 
 def _gsm_hard(row: Row) -> Problem:
-    return word_problem(f"gsm-{row.line}", row.text("input"), row.text("target").removesuffix(".0"))
+    question, key = row.text("input"), row.text("target").removesuffix(".0")
+    return word_problem(f"gsm-{content_id(question)}", question, key)
 
 
 def _arc(row: Row) -> Problem:
@@ -78,7 +79,8 @@ def _hotpot_qa(row: Row) -> Problem:
 def _trivia_qa(row: Row) -> Problem:
     answer = row.fields["answer"]
     question = row.text("question")
-    return Problem(f"trivia-{row.line}", question, answer["value"], aliases=answer["aliases"])
+    name = f"trivia-{content_id(question)}"
+    return Problem(name, question, answer["value"], aliases=answer["aliases"])
 
 
 def _humaneval(row: Row) -> Problem:
