@@ -1,14 +1,16 @@
 import csv
+import gzip
 import io
 import json
 import tracemalloc
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memfront import InputError
-from memfront.core import readers
+from memfront.core import files, readers
 
 COLUMNS = ["question", "structure_kind"]
 CLEAN = [
@@ -70,10 +72,8 @@ def test_rows_know_their_lines(read):
         ('[{"question": "a"},', "before its list is closed"),
         ('{"a":' * 40 + "1" + "}" * 40, "nested more than 32"),
         ('{"a":' + "[" * 200_000, "nested more than 32"),
-        (b"PK\x03\x04...", "spreadsheet"),
-        (b"question\na\0b", "line 2: this is not a text file"),
-        ("question\nПривет".encode("cp1251"), "line 2: cannot tell the encoding"),
-        (CSV.encode() + b"caf\xe9,none", "line 5: cannot tell the encoding"),
+        (CSV.encode() + b"a\0b\n\0\0", "save it as UTF-8"),
+        ("question\nПривет".encode("cp1251"), "save it as UTF-8"),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -100,11 +100,54 @@ def test_a_small_file_takes_little_memory(read):
 
 
 def test_fields_as_text_and_lists():
-    row = readers.Row({"n": 0, "cell": "a | b\nc", "list": '["a|b", 2]', "deep": {}}, "f", 3)
+    row = readers.Row({"n": 0, "cell": "a | b|c", "list": '["a|b", 2]', "deep": {}}, "f", 3)
     assert (row.text("n"), row.items("cell"), row.items("list")) == ("0", list("abc"), ["a|b", "2"])
     for name in ("deep", "absent"):
         with pytest.raises(InputError, match=f"f, line 3: '{name}'"):
             row.text(name)
+
+
+@pytest.mark.parametrize(
+    ("cell", "items"),
+    [
+        ("x+1\n|x|\n", ["x+1", "|x|"]),
+        ("['a|b', \"it's\"]", ["a|b", "it's"]),
+        ("['a' 'b'\n 'c']", ["a", "b", "c"]),
+        ("[sic] a|b [sic]", ["[sic] a", "b [sic]"]),
+    ],
+)
+def test_lists_as_people_and_pandas_write_them(cell, items):
+    assert readers.Row({"cell": cell}, "f", 1).items("cell") == items
+
+
+@pytest.mark.parametrize("name", ["r.xlsx", "r.parquet", "r.jsonl.gz", "R.CSV.GZ"])
+def test_other_containers_read_like_text_and_are_limited_unpacked(tmp_path, name):
+    path, frame = tmp_path / name, pd.DataFrame(CLEAN).assign(n=[42, 7], pad="x" * 9000)
+    write = {
+        "r.xlsx": lambda: frame.to_excel(path, index=False, startrow=2),
+        "r.parquet": lambda: frame.to_parquet(path),
+        "r.jsonl.gz": lambda: frame.to_json(path, orient="records", lines=True),
+        "R.CSV.GZ": lambda: path.write_bytes(gzip.compress(frame.to_csv(index=False).encode())),
+    }
+    write[name]()
+    rows = readers.read_rows(path, COLUMNS)
+    assert [{name: row.text(name) for name in COLUMNS} for row in rows] == CLEAN
+    assert [row.text("n") for row in rows] == ["42", "7"]
+    with pytest.raises(InputError, match="limit"):
+        readers.read_rows(path, COLUMNS, max_bytes=10_000)
+    path.write_bytes(path.read_bytes()[:90])
+    with pytest.raises(InputError, match=f"{name}: cannot read it"):
+        readers.read_rows(path, COLUMNS)
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a\ufeff")), st.booleans())
+def test_utf8_is_never_taken_for_another_encoding(text, marked):
+    assert readers.decode(text.encode("utf-8-sig" if marked else "utf-8")) == text
+
+
+@given(st.text("'=-1a ", max_size=5))
+def test_a_cell_made_inert_is_revived(cell):
+    assert files.revived(files.inert(cell)) == cell
 
 
 CELL = st.text(st.sampled_from("ab é,;|\t\n\"'{\u2028"), max_size=8).map("x{}".format)

@@ -101,9 +101,13 @@ def write_json(path: PathLike, value: Any) -> None:
 
 def inert(cell: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-        return "'" + cell
-    return cell
+    bare = cell.lstrip("'") if isinstance(cell, str) else ""
+    return "'" + cell if _FORMULA.match(bare) and not _NUMBER.fullmatch(bare) else cell
+
+
+def revived(cell: str) -> str:
+    """The inverse of `inert`."""
+    return cell[1:] if cell[:1] == "'" and inert(cell[1:]) == cell else cell
 
 
 def write_csv(path: PathLike, frame: pd.DataFrame, float_format: str | None = None) -> None:

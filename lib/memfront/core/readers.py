@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-import codecs
+import ast
 import csv
+import gzip
 import io
 import json
+import logging
 import re
+import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from memfront.core import sheets
 from memfront.core.errors import InputError
 from memfront.core.files import PathLike
 
@@ -21,18 +27,14 @@ MAX_DEPTH = 32
 TITLE_ROWS = 20  # how far down a header may sit
 SEPARATORS = ",;\t|"
 
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
-_NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet; save it as CSV or plain text",
-    b"\xd0\xcf\x11\xe0": "an Office file; save it as CSV or plain text",
-    b"\x1f\x8b": "compressed with gzip; unpack it first",
-    b"PAR1": "Parquet; save it as JSON Lines or CSV",
-}
+TABLES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", *sheets.WORKBOOKS)
+NARROW_ENCODINGS = ["utf_8", "cp1252"]
+WIDE_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # for text with NUL bytes
+
+Records = Iterable[tuple[int, Iterable[tuple[str, Any]]]]  # a line, and its names and values
+
+log = logging.getLogger(__name__)
+_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
 
 
@@ -43,6 +45,7 @@ class Row:
     fields: Mapping[str, Any]
     path: str
     line: int
+    separator: str = ""  # between the cells, if the file has any
 
     def error(self, cause: str) -> InputError:
         return InputError(cause, self.path, self.line)
@@ -58,18 +61,27 @@ class Row:
             return default
         return self._scalar(name, self.fields[name])
 
-    def items(self, name: str) -> list[str]:
-        """A field as a list: a JSON list, or a cell whose items are split by `|` or by lines."""
+    def items(self, name: str, bars: bool = True) -> list[str]:
+        """A field as a list: a real one, one in brackets, a cell's lines or, on one line, `|`."""
         value = self.fields[name] if self.has(name) else []
         if isinstance(value, str):
-            try:
-                parsed = json.loads(value) if value.lstrip().startswith("[") else None
-            except (ValueError, RecursionError):
-                parsed = None
-            if not isinstance(parsed, list):
-                return [item.strip() for item in re.split(r"[|\n]", value) if item.strip()]
+            if (parsed := _listed(value := value.strip())) is None:
+                items = value.split("|" if bars and "\n" not in value else "\n")
+                return [item.strip() for item in items if item.strip()]
             value = parsed
         return [self._scalar(name, item) for item in (value if type(value) is list else [value])]
+
+    def whole_number(self, name: str, default: int) -> int:
+        text = self.text(name, "").strip() or str(default)
+        if not re.fullmatch(r"-?\d{1,15}(\.0+)?", text):
+            raise self.error(f"{name!r} must be a whole number, not {text[:20]!r}")
+        return int(text.partition(".")[0])
+
+    def truth(self, name: str) -> bool:
+        text = self.text(name, "").strip().lower().removesuffix(".0")
+        if text not in ("", "0", "1", "true", "false", "yes", "no"):
+            raise self.error(f"{name!r} must be true or false, not {text[:20]!r}")
+        return text in ("1", "true", "yes")
 
     def _scalar(self, name: str, value: Any) -> str:
         if value is None or isinstance(value, list | dict):
@@ -77,50 +89,48 @@ class Row:
         return value if isinstance(value, str) else json.dumps(value)
 
 
+def _listed(text: str) -> list[Any] | None:
+    """A list as JSON, Python or NumPy prints it. NumPy puts no commas between its strings."""
+    if not (text.startswith("[") and text.endswith("]")):
+        return None
+    with suppress(ValueError, RecursionError):
+        return list(json.loads(text))
+    if not _QUOTED.sub("", text[1:-1]).strip(", \n"):
+        with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+            return [ast.literal_eval(item) for item in _QUOTED.findall(text)]
+    return None
+
+
 def decode(raw: bytes, path: PathLike | None = None) -> str:
     """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    for magic, what in _NOT_TEXT.items():
-        if raw.startswith(magic):
-            raise InputError(f"this file is {what}", path)
-    encoding = _encoding(raw)
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        mixed = encoding != "utf-8" or not raw.decode("utf-8", "ignore").isascii()
-        # In Western text an accented letter has plain neighbours; runs mean another script.
-        if mixed or re.search(rb"[\x81\x8d\x8f\x90\x9d]|[\xc0-\xff]{4}", raw):
-            raise InputError("cannot tell the encoding; save it as UTF-8", path, line) from None
-        text = raw.decode("cp1252")
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError("this is not a text file: it holds a NUL byte", path, line)
+    from charset_normalizer import from_bytes
+
+    found = from_bytes(raw, cp_isolation=WIDE_ENCODINGS if 0 in raw else NARROW_ENCODINGS).best()
+    if found is None or "\0" in (text := str(found)):
+        raise InputError("this is not text in an encoding that we read; save it as UTF-8", path)
     return re.sub(r"\r\r\n|\r\n?", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
 
 
-def _encoding(raw: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if raw.startswith(mark):
-            return encoding
-    head = raw[:200]
-    for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if head[offset::2].count(0) > len(head) / 4 and not head[1 - offset :: 2].count(0):
-            return encoding
-    return "utf-8"
+def read_bytes(path: PathLike, max_bytes: int = MAX_BYTES) -> bytes:
+    """A file's content, unpacked if its name ends in .gz."""
+    raw = bytearray()
+    opened: Any = gzip.open if Path(path).suffix.lower() == ".gz" else open
+    try:
+        size = Path(path).stat().st_size  # 0 for a pipe, which is measured as it is read
+        with opened(path, "rb") as file:
+            while max(size, len(raw)) <= max_bytes and (piece := file.read(2**20)):
+                raw += piece
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(
+            f"cannot read it: {getattr(error, 'strerror', 0) or error}", path
+        ) from None
+    if max(size, len(raw)) > max_bytes:
+        raise InputError(f"larger than the limit of {max_bytes / 2**20:g} MiB", path)
+    return bytes(raw)
 
 
 def read_text(path: PathLike, max_bytes: int = MAX_BYTES) -> str:
-    raw = bytearray()
-    try:
-        size = Path(path).stat().st_size  # 0 for a pipe, which is measured as it is read
-        with Path(path).open("rb") as file:
-            while max(size, len(raw)) <= max_bytes and (piece := file.read(2**20)):
-                raw += piece
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}", path) from None
-    if max(size, len(raw)) > max_bytes:
-        raise InputError(f"larger than the limit of {max_bytes / 2**20:g} MiB", path)
-    return decode(bytes(raw), path)
+    return decode(read_bytes(path, max_bytes), path)
 
 
 def fold(name: str) -> str:
@@ -128,22 +138,49 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def read_rows(path: PathLike, columns: Iterable[str]) -> list[Row]:
-    """The records of a JSON Lines, JSON, CSV or TSV file.
+def read_rows(path: PathLike, columns: Iterable[str], max_bytes: int = MAX_BYTES) -> list[Row]:
+    """The records of a JSON Lines, JSON, CSV, TSV, Excel or Parquet file, gzipped or not.
 
     `columns` are all the names that the caller understands. A header that folds to one of them
     takes its spelling; other headers stay as they are. The caller decides what is required.
     """
-    return parse_rows(read_text(path), columns, path)
+    raw, known = read_bytes(path, max_bytes), {fold(name): name for name in columns}
+    if suffix(path) == ".parquet":
+        return _rows(enumerate(sheets.parquet_records(raw, path, max_bytes), 1), known, path)
+    if suffix(path) in sheets.WORKBOOKS:
+        return _rows(
+            _sheet_records(sheets.workbook(raw, path, max_bytes), known, path), known, path
+        )
+    return parse_rows(decode(raw, path), known.values(), path)
+
+
+def suffix(path: PathLike) -> str:
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
 def parse_rows(text: str, columns: Iterable[str], path: PathLike) -> list[Row]:
     known = {fold(name): name for name in columns}
-    is_json = Path(path).suffix.lower() in (".json", ".jsonl", ".ndjson")
-    if is_json or re.match(r"\s*(\[\s*)?\{", text):
-        records = _json_records(text, path)
-    else:
-        records = _csv_records(text, known, path)
+    if suffix(path) in (".json", ".jsonl", ".ndjson") or re.match(r"\s*(\[\s*)?\{", text):
+        return _rows(_json_records(text, path), known, path)
+    if not text.strip():
+        raise InputError("the file holds no rows", path)
+    csv.field_size_limit(MAX_BYTES)
+    separator, line, header = _best_header(
+        (
+            (separator, number, next(csv.reader([line], delimiter=separator)))
+            for number, line in enumerate(islice(io.StringIO(text), TITLE_ROWS), 1)
+            for separator in SEPARATORS
+        ),
+        known,
+        path,
+    )
+    records = _under(_csv_lines(text, separator, path), line, header, path, separator)
+    return _rows(records, known, path, separator)
+
+
+def _rows(
+    records: Records, known: Mapping[str, str], path: PathLike, separator: str = ""
+) -> list[Row]:
     rows = []
     for line, pairs in records:
         fields: dict[str, Any] = {}
@@ -151,14 +188,11 @@ def parse_rows(text: str, columns: Iterable[str], path: PathLike) -> list[Row]:
             name = known.get(fold(header), header)
             if name in fields and name in known.values():
                 raise InputError(f"{name!r} is given twice", path, line)
-            fields[name] = value
-        rows.append(Row(fields, str(path), line))
+            fields[f"{name} {len(fields) + 1}" if name in fields else name] = value
+        rows.append(Row(fields, str(path), line, separator))
     if not rows:
         raise InputError("the file holds no rows", path)
     return rows
-
-
-Records = Iterator[tuple[int, Iterable[tuple[str, Any]]]]
 
 
 def _json_records(text: str, path: PathLike) -> Records:
@@ -199,35 +233,55 @@ def _depth(value: Any) -> int:
     return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
 
 
-def _csv_records(text: str, known: Mapping[str, str], path: PathLike) -> Records:
-    if not text.strip():
-        return
-    csv.field_size_limit(MAX_BYTES)
-    separator, header_line, header = _find_header(text, known, path)
-    reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
-    line = 1
+def _csv_lines(text: str, separator: str, path: PathLike) -> Iterator[tuple[int, list[str]]]:
+    reader, line = csv.reader(io.StringIO(text), delimiter=separator, strict=True), 1
     try:
         for cells in reader:
-            filled = any(cell.strip() for cell in cells)
-            if line > header_line and filled and cells != header:
-                if any(cell.strip() for cell in cells[len(header) :]):
-                    cause = f"{len(cells)} cells under {len(header)} headers"
-                    raise InputError(f"{cause}; quote text that holds {separator!r}", path, line)
-                yield line, [pair for pair in zip(header, cells, strict=False) if pair[0].strip()]
+            yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"a quotation mark is unbalanced ({error})", path, line) from None
 
 
-def _find_header(text: str, known: Mapping[str, str], path: PathLike) -> tuple[str, int, list[str]]:
-    """The separator and the first row that together name the most known columns."""
-    best: tuple[int, str, int, list[str]] = (0, ",", 0, [])
-    for number, line in enumerate(islice(io.StringIO(text), TITLE_ROWS), 1):
-        for separator in SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator))
-            named = len({fold(cell) for cell in cells if not set(cell) & set(",;|")} & set(known))
-            if named > best[0]:
-                best = (named, separator, number, cells)
-    if not best[0]:
+def _sheet_records(
+    book: dict[str, list[list[str]]], known: Mapping[str, str], path: PathLike
+) -> Records:
+    tops = ((name, *row) for name in book for row in enumerate(book[name][:TITLE_ROWS], 1))
+    sheet, line, header = _best_header(tops, known, path)
+    if others := [name for name in book if name != sheet and book[name]]:
+        log.warning("%s: only the sheet %r is read, not %s", path, sheet, ", ".join(others))
+    return _under(enumerate(book[sheet], 1), line, header, path)
+
+
+def _best_header(
+    rows: Iterable[tuple[str, int, list[str]]], known: Mapping[str, str], path: PathLike
+) -> tuple[str, int, list[str]]:
+    """Of rows with their sheet or separator and their line, the first to name the most columns."""
+
+    def named(row: tuple[str, int, list[str]]) -> int:
+        return len({fold(cell) for cell in row[2] if not set(cell) & set(",;|")} & set(known))
+
+    best = max(rows, key=named, default=("", 0, []))
+    if not named(best):
         raise InputError(f"no header names any of: {', '.join(known.values())}", path, 1)
-    return best[1:]
+    return best
+
+
+def _under(
+    lines: Iterable[tuple[int, list[str]]],
+    header_line: int,
+    header: list[str],
+    path: PathLike,
+    separator: str = "",
+) -> Records:
+    """The filled rows below a header. A filled cell with no header is named by its position."""
+    for line, cells in lines:
+        if line > header_line and any(cell.strip() for cell in cells) and cells != header:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                cause = f"{len(cells)} cells under {len(header)} headers"
+                raise InputError(f"{cause}; quote text that holds {separator!r}", path, line)
+            pairs = enumerate(zip(header, cells, strict=False), 1)
+            yield (
+                line,
+                [(h if h.strip() else f"column {n}", c) for n, (h, c) in pairs if (h + c).strip()],
+            )
