@@ -2,6 +2,7 @@ import csv
 import hashlib
 import json
 from itertools import permutations, product
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -191,3 +192,29 @@ def test_fresh_problems_pass_the_audit_which_can_fail():
     (leaky,) = guard.leak_audit([guard.Problem(1, text, "Bo")]).itertuples()
     assert (leaky.leaking_clues, leaky.key_holds, leaky.unique) == ([2], False, False)
     assert guard.solve(guard.make_puzzle(6, 6)).status == "unique"
+
+
+WORDINGS = Path(__file__).with_name("files").joinpath("puzzles.jsonl").read_text().splitlines()
+
+
+@pytest.mark.parametrize("case", map(json.loads, WORDINGS), ids=lambda case: case["kind"])
+def test_classic_wordings(case):
+    found = guard.solve(case["puzzle"])
+    assert (found.status, found.answer) == (case["status"], case["answer"]), found.reason
+
+
+@pytest.mark.parametrize(
+    ("clue", "status"),
+    [
+        ("Juice is drunk in the tan house", "none"),
+        ("Juice is not drunk in the centre house", "none"),
+        ("The cider drinker has a neighbour who keeps frogs", "none"),
+        ("Cocoa is drunk in the house next to the man with the mice", "unique"),
+        ("There are four houses", "unparsed"),
+        ("The Greek has a neighbour who never keeps frogs", "unparsed"),
+        ("The Pole is the only neighbour of the Greek", "unparsed"),
+        ("The friend of the man with the mice is the Turk", "unparsed"),
+    ],
+)
+def test_classic_wordings_keep_their_meaning(clue, status):
+    assert guard.solve(json.loads(WORDINGS[0])["puzzle"] + f"10. {clue}.").status == status

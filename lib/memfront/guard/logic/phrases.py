@@ -44,6 +44,7 @@ IRREGULAR = {
     "january": "jan", "february": "feb", "march": "mar", "april": "apr", "june": "jun",
     "july": "jul", "august": "aug", "september": "sep", "sept": "sep", "october": "oct",
     "november": "nov", "december": "dec", "colour": "color", "colours": "color",
+    "mice": "mouse", "geese": "goose",
 }  # fmt: skip
 ORDINALS = (
     "first", "second", "third", "fourth", "fifth", "sixth",
@@ -60,14 +61,15 @@ LOGICAL = frozenset(ORDINALS) | word_set(
     "maybe perhaps probably possibly might cannot afraid fears scared"
 )
 FILLER = word_set(
-    "a an the one person people who whose that is are has have with of in s each everyone "
-    "their they unique different keep keeps house type"
+    "a an the one person man woman people who whose that is are has have with of in s each "
+    "everyone their they unique different keep keeps house type"
 )
 # ZebraLogic tells a pet from a kept animal of the same species by these words alone.
 CUES = {"pet": word_set("has owns aquarium"), "animal": word_set("lover keeper enthusiast owner")}
 SOMEONE_ELSE = re.compile(
-    r"\b(?:of|to|with|by|from) the (?:person|one|\w+ (?:owner|lover|keeper|drinker|smoker))\b"
-    r"|\b(?:owner|lover|keeper|drinker|smoker) s\b|^the .* the (?:person|one)\b"
+    r"\b(?:of|to|with|by|from) the "
+    r"(?:person|one|man|woman|\w+ (?:owner|lover|keeper|drinker|smoker))\b"
+    r"|\b(?:owner|lover|keeper|drinker|smoker) s\b|^the .* the (?:person|one|man|woman)\b"
 )
 
 

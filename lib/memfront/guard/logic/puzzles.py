@@ -1,10 +1,11 @@
-"""Read a logic-grid puzzle in ZebraLogic's layout: houses, attributes, clues and a question."""
+"""Read a logic-grid puzzle: its houses, its attributes, its clues and a question."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from memfront.core.errors import InputError
 from memfront.guard.logic.phrases import (
@@ -72,6 +73,10 @@ COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(NUMBERS)})"
 SIDE = r"(?:to |on )?(?:the )?(?P<side>left|right) of"
 BE = r"(?:(?P<no>is not|isn't|(?:does not|doesn't) (?:live|sit|stand))|is|lives|sits|stands)"
 DO = "own|keep|drink|smoke|like|love|eat|play|drive|wear|use|enjoy|prefer|grow|read|speak"
+DO += "|rear|breed|raise|ride|collect|hold"
+DONE = "drunk|smoked|kept|eaten|played|driven|worn|grown|spoken|owned|reared|bred|raised"
+WHO = "(?:person|one|man|woman|owner|resident)"
+THE_HOUSE = "(?:in the house )?"
 TIGHT = "(?:directly|immediately|just)"
 
 # Each relation is what comes before the first phrase, between the two, and after the second.
@@ -82,10 +87,14 @@ RELATIONS = [
         ("same", "", rf"{BE} in(?: the same house as)?", ""),
         ("same", "", "and", r" (?:are|live|(?P<no>are not|do not live)) in the same house"),
         ("same", "", "and", r" (?:are|live) in (?P<no>different) houses"),
-        ("step", "", rf"{BE} (?:{TIGHT} |(?:on|to) the immediate ){SIDE}", ""),
+        ("step", "", rf"{BE} {THE_HOUSE}(?:{TIGHT} |(?:on|to) the immediate ){SIDE}", ""),
         ("step", "", rf"{BE} (?:exactly )?{COUNT} houses? {SIDE}", ""),
         ("side", "", rf"{BE} (?:somewhere |anywhere )?{SIDE}", ""),
-        ("gap", "", rf"{BE} (?:{TIGHT} )?(?:next(?: door)? to|adjacent to|beside)", ""),
+        ("gap", "", rf"{BE} {THE_HOUSE}(?:{TIGHT} )?(?:next(?: door)? to|adjacent to|beside)", ""),
+        ("gap", "", rf"has a neighbou?r who (?P<verb>has|(?:{DO})s)", ""),
+        ("gap", "", rf"(?:{BE} (?:a|the) neighbou?r of|has a neighbou?r who is)", ""),
+        ("gap", "", rf"(?:is|are) (?P<passive>{DONE}) {THE_HOUSE}next to(?: the house where)?", ""),
+        ("same", "", rf"(?:is|are) (?P<no>not )?(?P<passive>{DONE}) (?:in|by)", ""),
         (
             "gap",
             "",
@@ -99,15 +108,20 @@ RELATIONS = [
     ]
 ]
 HOUSE = _pattern(
-    rf"(?:the )?(?:(?:person|one) (?:(?:who lives|who is|living) )?in (?:the )?)?"
-    rf"(?:(?P<word>{'|'.join(ORDINALS)}|last|leftmost|rightmost|middle|\d{{1,3}}(?:st|nd|rd|th))"
+    rf"(?:the )?(?:{WHO} (?:(?:who lives|who is|living) )?in (?:the )?)?"
+    rf"(?:(?P<word>{'|'.join(ORDINALS)}|last|leftmost|rightmost|middle|center|centre|\d{{1,3}}(?:st|nd|rd|th))"
     rf" house|house (?:number |#)?{COUNT})"
 )
 HOUSES = _pattern(rf"\b{COUNT} houses\b")
 BULLET = re.compile(r"[-*•]\s*(.+?):\s*(.+)")
 NUMBERED = re.compile(r"(?:(\d{1,6})[.)]|[-*•])\s+(.+)")
 TYPOGRAPHY = str.maketrans("\u2019\u2013\u2014", "'--")
-CLUES_HEADING = _pattern(r"[#* ]*clues[:* ]*")
+CLUES_HEADING = _pattern(r"[#* ]*(?:the )?(?:clues|hints|facts|constraints|rules)[:* ]*")
+COUNTING = _pattern(rf"there are {COUNT} houses(?: in a row)?\.?")
+# A question may be followed by a request about the form of its answer.
+QUESTION = _pattern(
+    r"[#* ]*(?:question[:* ]+)?(?:now,? )?([^?]+\?)\?*(?: (?:give|provide|answer|reply) [^?]*)?"
+)
 
 
 @lru_cache(maxsize=256)
@@ -115,28 +129,37 @@ def parse(text: str) -> Puzzle:
     """Read a puzzle, or raise an InputError that names the line that cannot be read."""
     text = unicodedata.normalize("NFC", text).translate(TYPOGRAPHY)
     lines = [" ".join(line.split()) for line in text.splitlines()]
-    heading = next((i for i, line in enumerate(lines) if CLUES_HEADING.fullmatch(line)), None)
-    if heading is None:
-        raise InputError("the puzzle has no '## Clues:' line")
-    houses, attributes = _read_opening(lines[:heading])
-    if len(lines) - heading > 2 * MAX_CLUES:
+    start = first_clue_line(lines)
+    if start is None:
+        raise InputError("the puzzle has no numbered clues, and no '## Clues:' line")
+    houses, attributes = _read_opening(lines[:start])
+    if len(lines) - start > 2 * MAX_CLUES:
         raise InputError(f"a puzzle may have at most {MAX_CLUES} clues")
     vocabulary = Vocabulary(attributes)
     clues: list[Clue] = []
     question = ""
-    for number, line in enumerate(lines[heading + 1 :], heading + 2):
+    for number, line in enumerate(lines[start:], start + 1):
         if item := NUMBERED.fullmatch(line):
+            if (counted := COUNTING.fullmatch(item[2])) and _count(counted["count"]) == houses:
+                continue
             label = int(item[1] or len(clues) + 1)
             try:
                 clues.append(_read_clue(label, item[2], vocabulary, houses))
             except UnreadableError as error:
                 cause = f"cannot read clue {label}, {item[2][:MAX_CLUE_LENGTH]!r}: {error}"
                 raise InputError(cause, line=number) from None
-        elif line.endswith("?") and not question:
-            question = re.sub(r"(?i)^[#* ]*question[:* ]+", "", line)
+        elif not question and (asked := QUESTION.fullmatch(line[:MAX_CLUE_LENGTH])):
+            question = asked[1]
         elif line and not re.fullmatch(r"(?i)[#* ]*question[:* ]*", line):
             raise InputError(f"{line[:80]!r} is not a numbered clue or a question", line=number)
     return Puzzle(houses, attributes, tuple(clues), question)
+
+
+def first_clue_line(lines: list[str]) -> int | None:
+    """The index of the line after the clues' heading, or else of the first numbered line."""
+    after = (i + 1 for i, line in enumerate(lines) if CLUES_HEADING.fullmatch(line))
+    numbered = (i for i, line in enumerate(lines) if re.match(r"\d+[.)] ", line))
+    return next(chain(after, numbered), None)
 
 
 def _read_opening(lines: list[str]) -> tuple[int, tuple[Attribute, ...]]:
@@ -175,7 +198,7 @@ def _term(phrase: str, vocabulary: Vocabulary, houses: int, verb: str = "") -> T
         return vocabulary.resolve(phrase, verb)
     named = {word: i for i, word in enumerate(ORDINALS, 1)}
     named |= {"leftmost": 1, "last": houses, "rightmost": houses}
-    named["middle"] = (houses + 1) // 2 if houses % 2 else 0
+    named |= dict.fromkeys(("middle", "center", "centre"), (houses + 1) // 2 if houses % 2 else 0)
     word = (place["word"] or "").lower()
     house = named[word] if word in named else _count(word[:-2] or place["count"])
     if not 1 <= house <= houses:
@@ -213,7 +236,7 @@ def _read_clue(number: int, text: str, vocabulary: Vocabulary, houses: int) -> C
     failure = UnreadableError("it follows no known sentence pattern")
     for kind, first, second, details in _splits(text.rstrip(". ")):
         try:
-            a = _term(first, vocabulary, houses)
+            a = _term(first, vocabulary, houses, details.get("passive", ""))
             b = _term(second, vocabulary, houses, details.get("verb", ""))
         except UnreadableError as error:
             failure = error
@@ -234,7 +257,7 @@ def read_question(puzzle: Puzzle) -> Query:
         r"where (?:is|does) (?P<x>.+?)(?: live)?",
         r"(?P<who>who) (?:is in|lives in|is) (?P<x>.+)",
         rf"(?P<who>who) (?P<verb>has|(?:{DO})s) (?P<x>.+)",
-        r"(?:what|which) is the (?P<topic>.+?) (?:of|in) (?P<x>.+)",
+        r"(?:what|which) is (?:the )?(?P<topic>.+?) (?:of|in) (?P<x>.+)",
         rf"(?:what|which) (?P<topic>.+?) does (?P<x>.+) (?:have|{DO})",
     ]
     try:
@@ -255,6 +278,9 @@ def read_question(puzzle: Puzzle) -> Query:
                 else topic <= set(map(stem, words(attribute.description)))
             )
         ]
+        if "who" in parts and not fits:  # the classic riddles know people by their nationality
+            nation = {stem("nationality"), stem("nationalities")}
+            fits = [i for i in range(len(puzzle.attributes)) if nation & vocabulary.topic(i)]
         if len(fits) != 1:
             raise UnreadableError("it does not name exactly one attribute")
     except UnreadableError as error:
