@@ -20,23 +20,20 @@ def generation(name: str, count: int, max_tokens: int) -> None:
     problems = [p for task in ("recall", "two_hops") for p in guard.load_task(task, count)]
     sampling = guard.Sampling(max_tokens=max_tokens)
     requests = guard.Study(problems, CORNERS, 4, sampling).requests
-    every = [request for request, places in requests.items() for _ in places]
-    list(decoding.generate(model, tokenizer, every[:1], guard.Sampling(max_tokens=2)))  # warm up
+    jobs = [(request, sampling) for request in sorted(requests)]
+    every = [(r._replace(stop=False), sampling) for r, places in requests.items() for _ in places]
+    list(decoding.generate(model, tokenizer, [(jobs[0][0], guard.Sampling(0, 2))]))  # warm up
 
     fast, plain = [], []
-    ours = cpu_seconds(
-        lambda: fast.extend(decoding.generate(model, tokenizer, [*requests], sampling))
-    )
-    theirs = cpu_seconds(
-        lambda: plain.extend(decoding.generate_plainly(model, tokenizer, every, sampling, False))
-    )
+    ours = cpu_seconds(lambda: fast.extend(decoding.generate(model, tokenizer, jobs)))
+    theirs = cpu_seconds(lambda: plain.extend(decoding.generate_plainly(model, tokenizer, every)))
     for label, replies, seconds in (("generate() each", plain, theirs), ("memfront", fast, ours)):
         written = sum(reply.tokens for _, reply in replies)
         print(f"{label}: {len(replies)} replies, {written} tokens written, {seconds:.1f} s")
     print(f"{theirs / ours:.1f} times faster")
 
     greedy = guard.Study(problems, CORNERS, 1, guard.Sampling(0, max_tokens))
-    arguments = (model, tokenizer, [*greedy.requests], greedy.sampling)
+    arguments = (model, tokenizer, [(request, greedy.sampling) for request in greedy.requests])
     equal = set(decoding.generate(*arguments)) & set(decoding.generate_plainly(*arguments))
     print(f"greedy replies equal: {len(equal)} of {len(greedy.requests)}")
 

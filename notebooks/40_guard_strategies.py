@@ -1,47 +1,74 @@
 # %% [markdown]
 # # Sixteen ways to hand a model its memory
 #
-# A prompt can repeat a problem's facts as a list, as groups or as a graph before it asks the
-# question. Does that help a small model? The fourth paper, *meme-core*, tries sixteen such
-# strategies. This notebook shows each prompt, runs them side by side, and counts their cost.
+# A language model knows only its weights and its prompt. So the cheapest memory is text: before
+# the question, repeat its facts as a list, as groups or as a graph. Does that help a small model?
+# The fourth paper, *meme-core*, compares sixteen such **strategies**. This notebook builds their
+# prompts, marks a reply, and runs a small study.
 #
-# **The answer.** On any one problem only ten of the sixteen differ. Every block costs tokens, and
-# we could not show that any buys accuracy from models as weak as ours. How a reply is marked
-# matters too: the authors' rule and a strict one disagree, mostly in the model's favour.
+# **The answer.** On any one problem only ten of our sixteen prompts differ, and each memory costs
+# tokens. Whether it buys accuracy is the next notebook's question. How a reply is marked matters
+# too: the authors' rule passes some wrong answers, and a strict one fails some right ones.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
 seed = 0
-allow_code = False  # in `full` and `paper`, also run HumanEval's generated code
 
 # %%
+import meme_core
 import pandas as pd
 
 from memfront import guard, report
-from memfront.guard.analysis import advice, plots
-from memfront.guard.analysis import tables as analysis
-from memfront.guard.studies import plans
 
 run = report.start("40_guard_strategies", profile, out)
 
 # %% [markdown]
-# ## The prompts
+# ## A prompt is a block, a question and an instruction
 #
-# `M0` is the bare question, and `M1` asks the model to list the facts itself. `M2`, `M3` and `M4`
-# put a block first: a list, groups by entity, or a graph. Each has three variants. `W` says that
-# the question, not the block, has the last word. `G`, the guard, falls back to `M0` when there is
-# nothing to structure. `Q` does both. `B0` gives the problem twice, and `B1` retrieves three items.
+# A **problem** has a question, a key, and a list of facts that the question already contains. A
+# strategy turns those facts into a block $B$, and writes
 #
-# Each benchmark has a generated stand-in of the same shape. Choose a task and a strategy:
+# $$\text{prompt} = B(\text{facts}) \;\Vert\; \text{question} \;\Vert\; \text{instruction},$$
+#
+# where $\Vert$ joins paragraphs. `M0` has no block, and `M1` asks the model to write one itself.
+# `M2`, `M3` and `M4` make a list, groups by person, and a graph. `B0` gives the problem twice, and
+# `B1` keeps the three facts that match the question best.
 
 # %%
-tasks = ["two_hops", "recall", "puzzles", "arithmetic", "choices", "code"]
+report.source(guard.GuardedMemory.render)
+
+# %% [markdown]
+# Here is one problem under `M3`. Its instruction tells the model to use only the block.
+
+# %%
+facts = ["Ada works for Boris.", "Boris lives in Lima.", "Chloe lives in Oslo."]
+question = "\n".join([*facts, "", "In which city does Ada's employer live?"])
+problem = guard.Problem("employer", question, "Lima", facts, "facts")
+print(guard.GuardedMemory("M3").render(problem))
+
+# %% [markdown]
+# ## The guard
+#
+# A trivia question has no facts. Its block is empty, and the instruction forbids everything else.
+# The paper's **guard** has two remedies, and each of `M2`, `M3` and `M4` comes with either or both.
+# `G` falls back to `M0` when there is nothing to organise. `W` changes the wording, so that the
+# question outranks the block. `Q` does both.
+
+# %%
+report.source(guard.Problem.has_structure, guard.GuardedMemory.fallback)
+
+# %% [markdown]
+# Choose a task and a strategy. `recall` has no facts. Our wording is the default; the authors' own
+# comes from their package, and decides their claims.
+
+# %%
+tasks = ["recall", "two_hops", "puzzles", "arithmetic", "choices", "code"]
 examples = {task: guard.load_task(task, 1, seed=seed)[0] for task in tasks}
 
 
-def prompt(task, strategy):
-    return guard.GuardedMemory(strategy, guard.bm25).render(examples[task])
+def prompt(task, strategy, wording):
+    return guard.Study([examples[task]], strategy, prompt_set=wording).prompts[strategy][0]
 
 
 report.explore(
@@ -49,150 +76,156 @@ report.explore(
     alt="The prompt that one strategy makes of one problem.",
     task=tasks,
     strategy=["M3", *(name for name in guard.STRATEGIES if name != "M3")],
+    wording=["memfront", "paper"],
 )
 
+# %% [markdown]
+# With facts the fallback never fires, and without them it always does. So several strategies
+# always repeat another's prompt, and a study asks for each distinct prompt once. The table reads
+# this off the authors' own prompts.
+
 # %%
-guarded = [name for name in guard.STRATEGIES if name[2:] in ("G", "Q")]
-report.claim(
-    "guard_falls_back",
-    {prompt("recall", s) for s in guarded} == {prompt("recall", "M0")},
-    by_construction=True,
+rows = []
+for strategy in guard.STRATEGIES:
+    bare, rich = (prompt(task, strategy, "paper") for task in ("recall", "two_hops"))
+    same = bare == prompt("recall", "M0", "paper")
+    rows.append(
+        (strategy, same, rich.count(examples["two_hops"].constraints[0]), len(rich.split()))
+    )
+shapes = pd.DataFrame(
+    rows, columns=["strategy", "is M0 without facts", "copies of a fact", "words"]
 )
-kept = all(prompt("recall", s).split("\n\n")[0].endswith("(none)") for s in ("M2W", "M3W", "M4W"))
-report.claim("guard_w_keeps_block", kept, by_construction=True)
+report.table("guard_prompts", shapes)
 
 # %% [markdown]
-# ## Which strategies are the same?
+# ## Marking a reply
 #
-# With material to structure, the fallback never fires. Without any, it always does. Either way six
-# strategies repeat another's prompt, and a study generates each distinct prompt once.
+# A reply is free text. To mark it, first **extract** the answer, and then **compare** that with the
+# key. Our `strict` rule decides what kind of thing the key is (an option, yes or no, a quantity,
+# mathematics, a literal or words), and compares in that kind's own way.
 
 # %%
-studies = [plans.standin_study(run, task, "all", seed=seed) for task in ("recall", "two_hops")]
-print(*studies, sep="\n\n")
+reply = "Ada works for Boris, who lives in Lima.\n**Answer:** Ada's employer lives in Lima."
+answer = guard.extract_answer(reply)
+mark = "right" if guard.is_correct(answer, problem) else "wrong"
+print(f"The answer read is {answer!r}. It is {mark}.")
 
 # %% [markdown]
-# ## Side by side
-#
-# `recall` asks for capitals and has nothing to structure, like TriviaQA. `two_hops` chains two
-# facts, like HotpotQA. Generated tasks show the method; they decide none of the paper's claims.
-# A reply with no answer, or one that ran out of tokens, is counted apart from a wrong one.
+# The authors' rule, `paper`, takes what follows the last "Answer:" and compares like this:
 
 # %%
-scores = guard.score(sample for study in studies for sample in plans.run(study, run))
-table = analysis.accuracy(scores)
+report.source(guard.normalize_for_comparison)
+
+# %% [markdown]
+# The third rule, `contains`, looks for the key anywhere in the reply. They disagree on these:
+
+# %%
+RULES = ["strict", "paper", "contains"]
+cases = [
+    ("**Answer**: Bob", "Bob"),
+    ("Answer: $1,250.00", "1250"),
+    ("Answer: not Bob", "Bob"),
+    ("Answer: -8 °C", "8 °C"),
+    ("Answer: historical fiction", "science fiction"),
+    ("Answer: Paris, France", "Paris"),
+]
+
+
+def passes(text, key, rule):
+    return guard.is_correct(guard.extract_answer(text, rule), guard.Problem(0, "?", key), rule)
+
+
+marks = [(*case, *(passes(*case, rule) for rule in RULES)) for case in cases]
+report.table("guard_rule_cases", pd.DataFrame(marks, columns=["reply", "key", *RULES]))
+
+# %% [markdown]
+# ## A small study, live
+#
+# A **study** puts every problem to a model under every strategy. This one asks a very small model
+# for a few capitals. It shows the method, and decides nothing.
+
+# %%
+from memfront.guard.studies.plans import demonstrate  # runs on the profile's model
+
+capitals = guard.load_task("recall", 2 if run.smoke else 8, seed=seed)
+study = guard.Study(capitals, "M0,M3,M3W,M3G", sampling=guard.Sampling(0, 32), task="capitals")
+scores = guard.score(demonstrate(study, run))
+tables = guard.summarise(scores)
 shares = dict.fromkeys(["accuracy", "low", "high", "wrong", "no_answer", "cut_off"], ".0%")
-columns = ["model", "task", "strategy", "problems", *shares, "tokens"]
-
-
-def distinct(table):
-    return table.query("same_as == ''")[columns].assign(model=lambda t: t.model.map(plots.plain))
-
-
-report.table("guard_strategies", table, shares | {"tokens": ".0f"}, show=distinct(table))
-
-# %%
-report.figure(
-    "guard_strategies",
-    plots.accuracy(table, "Sixteen strategies are ten prompts"),
-    alt="Accuracy of each distinct strategy on two generated tasks, with wide intervals.",
-)
-
-# %%
-report.figure(
-    "guard_pareto",
-    plots.pareto(table, "Every memory costs more tokens than the bare question"),
-    alt="Accuracy against tokens spent for each strategy; M0 is the cheapest on both tasks.",
-)
+columns = ["strategy", "same_as", "problems", *shares, "tokens"]
+live = tables["accuracy"]
+report.table("guard_strategies", live, shares | {"tokens": ".0f"}, show=live[columns])
+print(tables["recommendations"].advice[0])
 
 # %% [markdown]
-# A study ends with advice, and acts only on differences that survive Holm's correction.
-
-# %%
-report.table("guard_advice", advice.recommend(scores))
-
-# %% [markdown]
-# ## The real benchmarks
+# ## The recorded experiment
 #
-# `full` and `paper` run them. The other profiles redo the statistics from a recording of two
-# SmolLM2 models, which holds numbers only. It uses the first problems of public samples:
-# ARC-Challenge's validation split, HotpotQA's train split cut down to the supporting sentences and
-# one distractor, a TriviaQA subset with short answers, and ZebraLogic puzzles of at most three
-# houses and three attributes, each with one question that no single clue answers.
+# The paper's claims need a model of its size. The recording puts real benchmarks and fresh puzzles
+# to SmolLM3-3B, with the authors' prompts, by a plan that was fixed before the first reply. The
+# profile `full` computes it again, and `paper` runs it on the authors' models. The page below
+# holds every reply.
 
 # %%
-real, basis = plans.benchmark_scores(run, seed, allow_code)
-real_table = analysis.accuracy(real)
-print(f"These numbers are {basis}.")
-report.table("guard_benchmarks", real_table, shares | {"tokens": ".0f"}, show=distinct(real_table))
+recording = guard.Recording.of(run)
+report.table("guard_recording", recording.progress)
+report.attach("guard_replies.html", recording.page())
 
 # %%
+greedy = recording.scores("paper").query("sample == 0")
+real = guard.summarise(greedy)
+report.table(
+    "guard_benchmarks",
+    real["accuracy"],
+    shares | {"tokens": ".0f"},
+    show=real["accuracy"][["task", *columns]],
+)
 report.figure(
     "guard_benchmarks",
-    plots.accuracy(real_table, "The real benchmarks; dashes mark blind guessing"),
-    alt="Accuracy of M0 and the M3 variants for each model and benchmark, with 95% intervals.",
+    guard.plots.accuracy(real["accuracy"], "Recorded accuracy, by the authors' marking"),
+    alt="The accuracy of each strategy on each recorded task, with 95% intervals.",
 )
+
+# %% [markdown]
+# ## How good are the markers?
+#
+# The first table counts the recorded replies that each rule passes.
+
+# %%
+rules = real["rules"]
+report.table("guard_rules", rules)
+
+# %% [markdown]
+# ## Claims
+
+# %%
+by_name = shapes.set_index("strategy")
+falls_back = by_name["is M0 without facts"]
+guarded, reworded = (falls_back.index.str.fullmatch(f"M.[{ends}]") for ends in ("GQ", "W"))
+shown = {"evidence": "guard_prompts", "note": f"Checked on meme-core {meme_core.__version__}."}
+report.claim("guard_falls_back", falls_back[guarded].all(), by_construction=True, **shown)
+report.claim("guard_w_keeps_block", not falls_back[reworded].any(), by_construction=True, **shown)
 report.not_run(
     "guard_model_tables",
     "The authors' problem sets and samples, which we do not have. The paper profile runs their "
     "models on the public benchmarks instead.",
 )
-
-# %%
-curves = real_table.query("same_as == '' and task in ['trivia_qa', 'hotpot_qa']")
-curves = curves.assign(
-    series=curves.task + ", " + curves.model.map(plots.plain), memory=curves.tokens
-)
-report.tradeoff(
-    curves.sort_values(["series", "memory"]),
-    title="Prompt memory: M0, M3 and M3W",
-    xlabel="tokens a problem",
-    ylabel="accuracy",
-)
-
-# %% [markdown]
-# ## Who marks the replies?
-#
-# The authors' rule accepts any answer that contains the key or shares its last word, and misses
-# answers in bold or with a thousands separator. Ours is the default; theirs is `rule="paper"`.
-
-# %%
-cases = [
-    ("**Answer**: Bob", "Bob"),
-    ("Answer: $1,250.00", "1250"),
-    ("Answer: not Bob", "Bob"),
-    ("Answer: very short", "short"),
-    ("<think>Answer: Bob? wait", "Bob"),
-]
-
-
-def marked(text, key, rule):
-    return guard.is_correct(guard.extract_answer(text, rule), guard.Problem(0, "Who?", key), rule)
-
-
-marks = [(*case, marked(*case, "strict"), marked(*case, "paper")) for case in cases]
-report.table("guard_rule_cases", pd.DataFrame(marks, columns=["reply", "key", "ours", "paper"]))
-
-# %% [markdown]
-# On real replies the two differ most where answers are free text. Neither is ground truth: ours
-# also refuses a right answer that is buried in a sentence of the model's own.
-
-# %%
-gap = analysis.rule_gap(real[real.task != "humaneval"])
-report.table("guard_rules", gap)
 report.finding(
     "guard_rule_gap",
-    "Share of real replies that the authors' marking rule and a strict one mark differently.",
-    (gap.only_paper + gap.only_strict).sum() / gap.replies.sum(),
-    basis=basis,
-    note=f"{gap.only_paper.sum()} pass only theirs, and {gap.only_strict.sum()} only ours.",
+    "Share of recorded replies that the authors' marking rule and a strict one mark differently.",
+    (rules.only_paper + rules.only_strict).sum() / rules.replies.sum(),
+    basis=recording.basis,
+    note=f"{rules.only_paper.sum()} pass only theirs, and {rules.only_strict.sum()} only ours.",
+    evidence="guard_rules",
 )
+report.finish()
 
 # %% [markdown]
-# ## Claims, and something to try
+# ## Try this
 #
-# Put fifty of your own questions in a CSV with the columns `question` and `expected`, and run
-# `memfront guard run mine.csv --model NAME --out runs/mine`.
-
-# %%
-report.finish()
+# Does the marking change the picture? Plot the same replies under our rule. For questions and
+# prompts of your own, the manual has a tutorial.
+#
+# ```python
+# strictly = guard.summarise(recording.scores("strict").query("sample == 0"))
+# guard.plots.accuracy(strictly["accuracy"], "Recorded accuracy, by strict marking")
+# ```

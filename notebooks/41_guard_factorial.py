@@ -1,148 +1,214 @@
 # %% [markdown]
-# # The guard's 2×2
+# # Does an empty memory hurt, and does the guard help?
 #
-# The paper finds that a block of structured memory hurts when there is nothing to put in it, and
-# offers a guard. The guard changes two things: it **falls back** to plain prose, and it **words**
-# the instruction so that the question outranks the block. Which of the two does the work?
+# The paper finds that a block of memory hurts when there is nothing to put in it. Its guard changes
+# two things: it **falls back** to the plain question, and it **words** the instruction so that the
+# question outranks the block. Which of the two does the work?
 #
 # **The answer.** The fallback's effects are true by construction: where it fires, the prompt *is*
-# the baseline's, and elsewhere it changes nothing. Only the block and the wording are empirical
-# questions, and the models that we could run are mostly too weak to settle them.
+# the baseline's. Only the block and the wording are questions for an experiment. The recording
+# answers each of them once its task has all its planned replies.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 0
-allow_code = False  # in `full` and `paper`, also run HumanEval's generated code
 
 # %%
 import pandas as pd
 
 from memfront import guard, report
-from memfront.guard.analysis import advice, plots
-from memfront.guard.analysis import tables as analysis
-from memfront.guard.studies import plans
+from memfront.core import stats
+from memfront.guard.analysis.recorded import to_decide
+from memfront.guard.analysis.tables import gaps
 
 run = report.start("41_guard_factorial", profile, out)
+recording = guard.Recording.of(run)
 
 # %% [markdown]
-# ## Four corners, two prompts or three
+# ## Four corners
 #
-# |               | block wording | question wording |
-# |---------------|---------------|------------------|
-# | no fallback   | `M3`          | `M3W`            |
-# | with fallback | `M3G`         | `M3Q`            |
+# |               | "use only the block" | "the question outranks it" |
+# |---------------|----------------------|----------------------------|
+# | no fallback   | `M3`                 | `M3W`                      |
+# | with fallback | `M3G`                | `M3Q`                      |
 #
-# In the authors' code the block's heading also changes between corners. Here each factor changes
-# one thing, so with accuracies $a$, $a_W$, $a_G$ and $a_Q$:
-#
-# $$\text{fallback} = \tfrac12 (a_G + a_Q - a - a_W), \qquad
-#   \text{wording} = \tfrac12 (a_W + a_Q - a - a_G),$$
-#
-# and the interaction is $(a_Q - a_G) - (a_W - a)$. Each is computed problem by problem, and tested
-# with an exact sign test. An effect is *inert* when its prompts cancel.
+# Here is a question with no facts under `M3`, in the authors' words. The model is told to use only
+# the facts above, and there are none.
 
 # %%
-studies = [plans.standin_study(run, task, "all", seed=seed) for task in ("recall", "two_hops")]
-scores = guard.score(sample for study in studies for sample in plans.run(study, run))
-effects = analysis.factorial(scores)
-formats = dict.fromkeys(["difference", "low", "high"], "+.0%") | {"p": ".2g", "p_holm": ".2g"}
-
-
-def short(table):
-    return table.assign(model=table.model.map(plots.plain))
-
-
-report.table("guard_factorial", effects, formats, show=short(effects))
+capital = guard.Problem("capital", "What is the capital of Peru?", "Lima")
+print(guard.Study([capital], "M3", prompt_set="paper").prompts["M3"][0])
 
 # %% [markdown]
-# ## The real benchmarks
+# The fallback fires on a problem with fewer than two facts, whatever the model. The authors' `M3G`
+# also changes the block's heading, so it can differ from `M3` where the fallback does nothing.
+
+# %%
+rows = []
+for kind, task in [("trivia", "recall"), ("facts to chain", "two_hops"), ("puzzles", "puzzles")]:
+    made = guard.Study(guard.load_task(task, 10), "M0,M3,M3G", prompt_set="paper").prompts
+    same = [sum(a == b for a, b in zip(made["M3G"], made[s], strict=True)) for s in ("M0", "M3")]
+    rows.append((kind, len(made["M0"]), *same))
+fires = pd.DataFrame(rows, columns=["kind", "problems", "M3G is M0", "M3G is M3"])
+report.table("guard_fallback", fires)
+
+# %% [markdown]
+# ## What the model does with an empty block
 #
-# The paper's claims are decided here, on the samples that the previous notebook describes. Each
-# line is a paired difference on the same problems. The hollow markers are the paper's, from larger
-# models and ten or twenty problems.
+# This is a recorded trivia question that the model gets right under `M0` and wrong under `M3`. A
+# refusal is shown if there is one.
 
 # %%
-real, basis = plans.benchmark_scores(run, seed, allow_code)
-print(f"These numbers are {basis}.")
-block = analysis.compare(real).query("strategy == 'M3'").assign(label="block")
-wording = analysis.compare(real, "M3").query("strategy == 'M3W'").assign(label="wording")
-contrasts = pd.concat([block, wording]).drop(columns=["same_prompts", "p_holm"])
-report.table("guard_contrasts", contrasts, formats, show=short(contrasts).drop(columns="label"))
+trivia = recording.replies.query("task.str.startswith('trivia') and strategy in ['M0', 'M3']")
+pairs = trivia.pivot(
+    index=["model", "task", "problem"], columns="strategy", values=["status", "text"]
+)
+lost = pairs[(pairs.status.M0 == "correct") & (pairs.status.M3 != "correct")].text.dropna()
+refuses = lost.M3.str.contains(
+    "(?i)cannot (?:be )?(?:determin|answer)|not enough|no (?:known )?facts"
+)
+for _, pair in (
+    lost.assign(fits=~refuses, size=lost.M0.str.len() + lost.M3.str.len())
+    .sort_values(["fits", "size"])
+    .head(1)
+    .iterrows()
+):
+    print(f"Under M0:\n{pair.M0.strip()}\n\nUnder M3:\n{pair.M3.strip()}")
+
+# %% [markdown]
+# ## Paired differences
+#
+# Two strategies answer the same $n$ problems, so only the problems on which they differ are
+# evidence. If $g$ are gained and $l$ lost, the difference in accuracy and its error are about
+#
+# $$d = \frac{g - l}{n}, \qquad \mathrm{SE} = \frac{\sqrt{g + l - (g - l)^2 / n}}{n}.$$
+#
+# The 95% interval adds one imagined gain and one imagined loss, which keeps it honest when few
+# problems change. The paper's claims are judged with its prompts and its marking. Our marking of
+# the same replies stands beside them, and on TriviaQA our prompts do too.
 
 # %%
-cells, listed = report.published("guard_cells"), report.published("guard_differences")
-theirs = {(row.task, "block"): [row.M3 - row.M0] for row in cells.itertuples()}
-theirs["trivia_qa", "block"] = list(-listed.query("contrast == 'trivia_guard'").difference)
-theirs[plans.PUZZLES, "wording"] = list(listed.query("contrast == 'puzzle_wording'").difference)
+CONTRASTS = [
+    ("trivia_qa", "M3", "M0"),
+    ("trivia_qa", "M3W", "M3"),
+    ("trivia_qa, our prompts", "M3", "M0"),
+    ("puzzles", "M3Q", "M3G"),
+    ("hotpot_qa", "M3", "M0"),
+    ("hotpot_qa", "M3G", "M3"),
+    ("arc", "M3", "M0"),
+    ("gsm_hard", "M3", "M0"),
+]
+MARKINGS = {"paper": "their marking", "strict": "our marking"}
+
+
+def changes(task, strategy, baseline, rule="paper"):
+    """For each problem: +1 if gained, -1 if lost. Several models are averaged."""
+    cell = recording.scores(rule).query("task == @task and sample == 0")
+    found = [gaps(own, strategy, baseline) for _, own in cell.groupby("model")]
+    return pd.concat(found, axis=1).mean(axis=1) if found else pd.Series()
+
+
+cells = report.published("guard_cells").set_index("task")
+listed = report.published("guard_differences").groupby("contrast").difference
+theirs = {f"{task}: M3 − M0": [row.M3 - row.M0] for task, row in cells.iterrows()}
+theirs["trivia_qa: M3 − M0"] = list(-listed.get_group("trivia_guard"))
+theirs["hotpot_qa: M3G − M3"] = [cells.M3G.hotpot_qa - cells.M3.hotpot_qa]
+theirs["puzzles: M3Q − M3G"] = list(listed.get_group("puzzle_wording"))
+
+rows = []
+for task, strategy, baseline in CONTRASTS:
+    for rule, marking in MARKINGS.items():
+        if len(found := changes(task, strategy, baseline, rule)):
+            label = f"{task}: {strategy} − {baseline}"
+            rows.append(
+                {"label": label, "marking": marking, "problems": len(found)}
+                | dict(zip(["gained", "lost"], stats.signs(found), strict=True))
+                | stats.columns("difference", stats.difference(found))
+                | {"the paper": ", ".join(f"{d:+.0%}" for d in sorted(theirs.get(label, [])))}
+                | {"complete": not recording.lacks(task)}
+            )
+contrasts = pd.DataFrame(rows)
+report.table("guard_contrasts", contrasts, show=stats.readable(contrasts, "+.0%"))
+
+# %%
+unfinished = "" if contrasts.complete.all() else " (recording unfinished)"
 report.figure(
     "guard_contrasts",
-    plots.effects(contrasts, "What the block (M3 − M0) and the wording (M3W − M3) change", theirs),
-    alt="Paired differences for the block and for the wording on each benchmark, with intervals "
-    "and the paper's values.",
+    guard.plots.differences(
+        contrasts, f"What the block and the guard change{unfinished}", "marking", theirs
+    ),
+    alt="Paired differences in accuracy on each recorded task, under two markings, with "
+    "intervals and the paper's values.",
 )
 
-# %%
-real_effects = analysis.factorial(real)
-shown = short(real_effects).query("not inert").drop(columns=["family", "inert"])
-report.table("guard_benchmark_factorial", real_effects, formats, show=shown)
-
 # %% [markdown]
-# The paper's own summary is a sign test over models. It takes six models to reach $p < 0.05$.
+# ## A loss needs something to lose
+#
+# The paper's model gets all its trivia right, and ours does not. So here is the change from `M3` as
+# a share of what `M0` gets right. The second line keeps only the questions that the model knows,
+# judged by a separate reply: the one to `M0` under our prompts.
 
 # %%
-across = analysis.across_models(real).rename(columns=plots.plain)
-points = dict.fromkeys([*real.model.map(plots.plain), "median"], "+.0%") | {"p": ".2g"}
-if len(across):
-    report.table("guard_across_models", across, points, show=across.query("contrast == 'M3 - M0'"))
-
-# %%
-report.table("guard_benchmark_advice", short(advice.recommend(real)))
+right = recording.scores().pivot(
+    index=["model", "problem"], columns=["task", "strategy"], values="correct"
+)
+both = right.trivia_qa[["M0", "M3"]].dropna().astype(float)
+losses = {"as a share of M0's accuracy": (len(both), stats.ratio(both.M3 - both.M0, both.M0))}
+if ("trivia_qa, our prompts", "M0") in right:
+    known = both[right["trivia_qa, our prompts"].M0.reindex(both.index).eq(True)]
+    losses["on questions that it knows"] = (len(known), stats.difference(known.M3 - known.M0))
+relative = pd.DataFrame(
+    {"measure": name, "problems": count} | stats.columns("change", estimate)
+    for name, (count, estimate) in losses.items()
+)
+report.table("guard_trivia_relative", relative, show=stats.readable(relative, "+.0%"))
 
 # %% [markdown]
 # ## Claims
 #
-# A difference is averaged over the models that clearly beat guessing on the task. If none does,
-# there is no accuracy to lose, and the verdict is `inconclusive` whatever the interval says.
+# A claim holds if its whole interval agrees with the paper, and differs if none of it does.
 
 # %%
-FLOOR = "No model is clearly above guessing on this task."
+ledger = report.published("claims").set_index("id")
 for claim, task, strategy, baseline in [
     ("guard_trivia_hurts", "trivia_qa", "M3", "M0"),
     ("guard_trivia_loss", "trivia_qa", "M3", "M0"),
     ("guard_wording_helps", "trivia_qa", "M3W", "M3"),
     ("guard_hotpot_hurts", "hotpot_qa", "M3", "M0"),
+    ("guard_hotpot_fallback", "hotpot_qa", "M3G", "M3"),
     ("guard_gsm", "gsm_hard", "M3", "M0"),
     ("guard_arc", "arc", "M3", "M0"),
-    ("guard_wording_harms", plans.PUZZLES, "M3Q", "M3G"),
+    ("guard_wording_harms", "puzzles", "M3Q", "M3G"),
 ]:
-    estimate, able = analysis.pooled(real, task, strategy, baseline)
-    best = real.query("task == @task and strategy == 'M0'").groupby("model").correct.mean().max()
-    note = f"Not the paper's models or problems: with M0 the best here gets {best:.0%} right."
-    floor = None if able else FLOOR
-    report.claim(claim, estimate, own_setup=False, basis=basis, inconclusive=floor, note=note)
+    if needs := recording.lacks(task):
+        report.not_run(claim, needs)
+        continue
+    found, strictly = (changes(task, strategy, baseline, rule) for rule in MARKINGS)
+    note = f"Our marking gives {stats.text(stats.difference(strictly), '+.0%')}. "
+    report.claim(
+        claim,
+        stats.difference(found),
+        own_setup=False,
+        basis=recording.basis,
+        note=note + to_decide(found, ledger.loc[claim]),
+        evidence="guard_contrasts",
+    )
 
 # %%
-for claim, task, baseline in [
-    ("guard_fallback_restores", "trivia_qa", "M0"),
-    ("guard_fallback_inert", plans.PUZZLES, "M3"),
+counts = fires.set_index("kind")
+for claim, exceptions, note in [
+    ("guard_fallback_restores", counts.problems.trivia - counts["M3G is M0"].trivia, "is always"),
+    ("guard_fallback_inert", counts["M3G is M0"].puzzles, "is never"),
 ]:
-    estimate, _ = analysis.pooled(real, task, "M3G", baseline)
-    note = f"M3G and {baseline} are the same prompt on this task."
-    report.claim(claim, estimate, basis=basis, by_construction=True, note=note)
-
-report.claim(
-    "guard_hotpot_fallback",
-    analysis.pooled(real, "hotpot_qa", "M3G", "M3")[0],
-    own_setup=False,
-    basis=basis,
-    note="With two or more facts the fallback cannot fire. Either the paper's problems had fewer, "
-    "or its gain came from the heading, which its M3G also changes.",
-)
+    note = f"On such problems the authors' M3G {note} the prompt of M0."
+    report.claim(claim, exceptions, by_construction=True, note=note, evidence="guard_fallback")
+report.finish()
 
 # %% [markdown]
-# To settle the rest, serve the paper's four models with Ollama and run
-# `memfront reproduce --only guard --profile paper --base-url URL`.
-
-# %%
-report.finish()
+# ## Try this
+#
+# A fair marker should not favour a strategy. Count the replies that the rules disagree on.
+#
+# ```python
+# recording.replies.groupby(["task", "strategy"]).disputed.agg(["size", "sum"])
+# ```

@@ -1,56 +1,57 @@
 # %% [markdown]
 # # Best-of-N, with a solver that solves
 #
-# The paper's largest gain comes from drawing four answers to a logic puzzle and letting a
-# "constraint solver" pick one. What is such a verifier worth?
+# Instead of giving a model more memory, one can ask it several times and let a **verifier** pick an
+# answer. The paper's largest gain comes from four answers to a logic puzzle, picked by a
+# "constraint solver". What is such a verifier worth?
 #
-# **The answer.** The paper's solver compares each answer with the key, so its Best-of-N is pass@4.
-# A real solver, given only the puzzle's text, does as well. But on small puzzles it does at least
-# as well with four blind guesses as with our small models, and on its own it needs no model at all.
+# **The answer.** The paper's verifier compares each answer with the key, so its Best-of-4 counts a
+# puzzle as solved if any of the four is right. A real solver, given only the puzzle's text, can do
+# the same. But it also makes much of four blind guesses, and on its own it needs no model at all.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
 seed = 0
-allow_code = False  # in `full` and `paper`, also run HumanEval's generated code
 
 # %%
 from dataclasses import replace
 
+import meme_core
 import pandas as pd
 
 from memfront import guard, report
-from memfront.core import stats
-from memfront.guard.analysis import plots
-from memfront.guard.analysis import tables as analysis
-from memfront.guard.studies import plans
+from memfront.core import paths, stats
+from memfront.guard.analysis import tables
+from memfront.guard.analysis.recorded import to_decide
 
 run = report.start("42_guard_best_of_n", profile, out)
+N = 4
 
 # %% [markdown]
-# ## The paper's quick start
+# ## Best-of-N
 #
-# Only the import has changed. The problem has no constraints, and yet the "solver" finds the
-# answer, because it is handed `expected`. Our scores say so.
+# Draw answers $a_1, \dots, a_N$, give each a merit $v(a_i)$, and return
+#
+# $$a^* = \arg\max_i v(a_i).$$
+#
+# Everything lies in $v$. A **majority vote** takes the share of the answers that agree with $a_i$.
+# A **solver** gives 1 to an answer that the clues imply. An **oracle** gives 1 to an answer that
+# equals the key, which nobody has outside a benchmark.
 
 # %%
-problem = guard.Problem(id=1, question="Who is the engineer?", expected="lawyer")
-answers = ["doctor", "lawyer", "engineer", "lawyer"]
-winner, marks = guard.best_of_n(answers, problem, use_solver=True)
-as_printed = (winner, [mark.confidence for mark in marks]) == ("lawyer", [0, 100, 0, 100])
-report.claim("guard_quick_start", as_printed)
-marks
+report.source(guard.best_of_n)
 
 # %% [markdown]
 # ## A solver that never sees the key
 #
-# Ours reads each clue as a relation between two houses, and hands them to a SAT solver. It proves
-# that there is one solution, and refuses a sentence that it cannot read. Here is a fresh puzzle.
+# Ours reads each clue as a relation between two houses, and hands them to a SAT solver: a program
+# that finds values for yes-or-no variables under given rules. Here is a fresh puzzle, and its grid.
 
 # %%
 (puzzle,) = guard.fresh_problems(1, houses=3, attributes=3, seed=seed)
 solution = guard.solve(puzzle.question)
-print(puzzle.question, "", solution.status, *map("  ".join, solution.rows), sep="\n")
+print(puzzle.question, "", *map("  ".join, solution.rows), sep="\n")
 
 # %% [markdown]
 # For a wrong answer it names clues that cannot all hold, with none to spare.
@@ -65,163 +66,208 @@ report.explore(
 )
 
 # %% [markdown]
-# Now give both verifiers a false key. A solver should not notice.
+# ## The paper's verifier reads the key
+#
+# The paper says so itself: it calls its solver "the ground truth", since each puzzle was checked
+# to have one solution. This is all that its solver does:
 
 # %%
-framed = replace(puzzle, expected=wrong)
-by_paper, _ = guard.best_of_n(names, framed, use_solver=True)
-by_solver, _ = guard.best_of_n(names, framed, selector="solver")
-print(f"True: {puzzle.expected}. False key: {wrong}. The paper's: {by_paper}. Ours: {by_solver}.")
-report.claim(
-    "guard_solver_solves",
-    by_paper == puzzle.expected,
-    note="It compares candidates with the answer key and never reads a constraint, so it follows "
-    "a false key. We restate it from meme-core 0.2.0. The paper's Best-of-N is thus pass@4.",
-)
+report.source(guard.ConstraintSolver.score)
 
 # %% [markdown]
-# ## Fresh puzzles that do not leak
-#
-# A question is no test of reasoning if one clue settles it, outright or by elimination. The audit
-# tries every clue alone.
+# So give the authors' package a false key, and our solver the same. The first line of the table is
+# the paper's own opening example, which has no clues at all.
 
 # %%
-study = plans.standin_study(run, "puzzles", "M0", samples=plans.N, seed=seed)
-print(study)
-checks = guard.leak_audit(study.problems)[["unique", "key_holds", "leaks"]]
-report.table("guard_leak_audit", checks.sum().to_frame().T.assign(puzzles=len(checks)))
+example = meme_core.guard.Problem(1, "Who is the engineer?", "lawyer")
+candidates = ["doctor", "lawyer", "engineer", "lawyer"]
+first_pick, first_scores = meme_core.best_of_n(candidates, example)
+confidences = [score.confidence for score in first_scores]
+rows = [("the paper's example", example.expected, first_pick, "(no clues to read)")]
+for case, key in (("the true key", puzzle.expected), ("a false key", wrong)):
+    posed = replace(puzzle, expected=key)
+    ours, _ = guard.best_of_n(names, posed, selector="solver")
+    rows.append((case, key, meme_core.best_of_n(names, posed)[0], ours))
+picks = pd.DataFrame(rows, columns=["case", "key", "meme-core picks", "our solver picks"])
+report.table("guard_false_key", picks)
+print("In the paper's example the candidates score", *confidences)
 
 # %% [markdown]
-# ## Four samples, and ways to choose
+# ## Four recorded samples, and ways to choose
 #
-# A guess is right with probability $c$, one over the number of houses, so a verifier makes
-# $1 - (1 - c)^4$ of four blind guesses. That is the figure to beat. `solver, stopping` draws no
-# further sample once one is verified: the same answers for fewer tokens.
+# The recording has a greedy reply to each of its fresh puzzles, and four more drawn at random. No
+# single clue gives an answer away. Until all of them are in, the tables show a much smaller model
+# on ZebraLogic's smallest puzzles, which decides no claim.
 
 # %%
-picked = analysis.selectors(guard.score(plans.run(study, run)))
-formats = {"accuracy": ".0%", "tokens": ".0f", "p": ".2g", "p_holm": ".2g"}
-formats |= dict.fromkeys(["difference", "low", "high"], "+.0%") | {"gained": ".0f", "lost": ".0f"}
-
-
-def short(table):
-    return table.assign(model=table.model.map(plots.plain))[["model", "selector", *formats]]
-
-
-report.table("guard_selectors", picked, formats, show=short(picked))
+recording = guard.Recording.of(run)
+needs = recording.lacks("puzzles")
+if needs:
+    print(needs)
+    puzzles = guard.rescore(paths.recorded("guard/small_model/scores.csv"), rule="paper")
+else:
+    puzzles = recording.scores("paper").query("task == 'puzzles'")
+drawn = puzzles.query("strategy == 'M0'")
+drawn = drawn.assign(sample=(drawn["sample"] - 1) % (N + 1))  # the pool first, then the one apart
 
 # %% [markdown]
-# ## Does it help to say what was wrong?
-#
-# A real solver can do what a key cannot: tell the model which clues its answer broke. Each retry
-# then reads a longer prompt. The table counts the puzzles verified by each attempt.
+# A blind guess is right with probability $c$, one over the number of houses. A verifier therefore
+# makes $1 - (1 - c)^4$ of four guesses, and that is the figure to beat. `separate` is the reply
+# from outside the pool, which the others are compared with. `first` is one sample of the pool.
+# `solver, stopping` draws no more once an answer is verified.
 
 # %%
-rows = []
-for backend in plans.backends(run):
-    for feedback in (False, True):
-        tried = guard.until_verified(
-            study.problems, backend, plans.N, feedback, "M0", study.sampling
-        )
-        solved = {
-            f"by {n}": tried[tried.attempt <= n].verified.sum() for n in range(1, plans.N + 1)
-        }
-        cost = {"calls": len(tried), "tokens": (tried.prompt_tokens + tried.tokens).sum()}
-        rows.append({"model": plots.plain(backend.name), "feedback": feedback} | solved | cost)
-report.table("guard_feedback", pd.DataFrame(rows).assign(puzzles=len(checks)))
-
-# %% [markdown]
-# ## The real puzzles
-#
-# These are ZebraLogic's smallest, with two or three houses. Their keys come from our solver, whose
-# grids match the SHA-256 digests of the benchmark's withheld solutions.
-
-# %%
-real, basis = plans.benchmark_scores(run, seed, allow_code)
-real = real.query("task == @plans.PUZZLES and strategy == 'M0'")
-print(f"These numbers are {basis}.")
-real_picked = analysis.selectors(real, plans.N)
-report.table("guard_benchmark_selectors", real_picked, formats, show=short(real_picked))
-
-# %%
-alone = plans.solver_results(run)
+picked = tables.selectors(drawn, N, baseline="separate")
+formats = {"accuracy": ".0%", "tokens": ".0f", "p": ".2g", "gained": ".0f", "lost": ".0f"}
+formats |= dict.fromkeys(["difference", "low", "high"], "+.0%")
 report.table(
-    "guard_solver_alone",
-    alone.groupby(alone["size"].str[0].rename("houses"))
-    .agg(puzzles=("id", "size"), unique=("unique", "sum"), most_clues=("clues", "max"))
-    .reset_index(),
+    "guard_benchmark_selectors", picked, formats, show=picked[["model", "selector", *formats]]
 )
-share = stats.proportion(alone.unique.sum(), len(alone))
-report.finding(
-    "guard_solver_alone",
-    f"With no model, a real solver settles {alone.unique.sum():,} of {len(alone):,} ZebraLogic "
-    "puzzles from their text.",
-    share.value,
-    basis=basis,
-    headline=True,
-    note="Its sentence patterns were written for this benchmark; it does not read free English.",
-)
-
-# %%
-numbers = dict(zip(["accuracy", "accuracy_low", "accuracy_high"], share, strict=True))
-no_model = real_picked.query("selector == 'first'").assign(selector="solver alone", **numbers)
 report.figure(
     "guard_best_of_n",
-    plots.selectors(
-        pd.concat([real_picked, no_model]),
-        "A verifier lifts even blind guesses, and a solver needs no model",
-    ),
-    alt="Accuracy on real puzzles of the first sample, a majority vote, the solver, the oracle, "
-    "the oracle on blind guesses, and the solver with no model.",
+    guard.plots.selectors(picked, "Accuracy on puzzles, by how one of four samples is picked"),
+    alt="Accuracy on puzzles of one sample, a majority vote, the solver, the oracle, and the "
+    "oracle on blind guesses.",
     key=True,
 )
 
 # %% [markdown]
-# The first sample is in the pool, so a verifier cannot lose to it. The paper's p-value implies a
-# baseline that was drawn apart (see the next notebook), so we compare with a fifth sample too.
+# ## How much of the gain survives?
+#
+# Each line is a paired difference. The first is the paper's measure. A greedy reply that loops
+# until it is cut off inflates it, so the second compares with one random sample instead.
 
 # %%
-apart = analysis.selectors(real, plans.N, baseline="separate").query("selector == 'solver'")
-report.table("guard_separate_baseline", apart, formats, show=short(apart))
+right = tables.selections(drawn, N).pivot(
+    index=["problem", "model"], columns="selector", values="correct"
+)
+right = right.groupby("problem").mean()
+stated = report.published("guard_best_of_n")
+lines = [
+    (
+        "oracle",
+        "separate",
+        ", ".join(f"{d:+.0%}" for d in sorted(stated.best_of_n - stated.single)),
+    ),
+    ("oracle", "first", ""),
+    ("solver", "separate", ""),
+    ("majority", "separate", ""),
+    ("oracle", "majority", ""),
+    ("solver", "oracle on guesses", ""),
+]
+gains = pd.DataFrame(
+    {"pick": one, "against": other}
+    | stats.columns("gain", stats.difference(right[one] - right[other]))
+    | {"the paper": theirs}
+    for one, other, theirs in lines
+)
+report.table("guard_gains", gains, show=stats.readable(gains, "+.0%"))
+cut = (drawn.status == "cut_off").groupby(drawn["sample"] == N).mean()
+print(f"Cut off: {cut[True]:.0%} of the separate replies, {cut[False]:.0%} of the pool.")
+
+# %% [markdown]
+# Here is a puzzle that the solver rescues, with the end of each reply.
+
+# %%
+rescued = right.index[(right.solver == 1) & (right.separate == 0) & (right.majority == 0)]
+texts = recording.replies.query("strategy == 'M0' and problem in @rescued[:1]")
+print(texts.question.iloc[0] if len(texts) else "The replies on file hold no such puzzle yet.")
+for row in texts.head(N + 1).itertuples():
+    print(f"\nSample {row.sample}, {row.status.replace('_', ' ')}: …{row.text.strip()[-160:]}")
+
+# %% [markdown]
+# ## Two ways to spend tokens
+#
+# A memory in the prompt costs tokens, and so does another sample. The summary draws this table.
+
+# %%
+memories = tables.accuracy(puzzles.query("sample == 0")).query("same_as == ''")
+curves = [memories.assign(series="a memory in the prompt")]
+for n in range(2, N + 1):
+    more = tables.selectors(drawn, n).query("selector in ['first', 'solver']")
+    more = more.assign(low=more.accuracy_low, high=more.accuracy_high, series="more samples")
+    curves.append(more if n == 2 else more.query("selector == 'solver'"))
+spent = pd.concat(curves).rename(columns={"tokens": "memory"})
+spent = spent[spent.model == spent.model.iloc[0]].sort_values(["series", "memory"])
+spent = spent[["series", "memory", "accuracy", "low", "high"]]
+best = spent.groupby("series").accuracy.max()
+title = (
+    "Samples buy more than memory" if best.idxmax() == "more samples" else "Samples against memory"
+)
+report.table(
+    "guard_tokens", spent, {"memory": ".0f"} | dict.fromkeys(["accuracy", "low", "high"], ".0%")
+)
+report.tradeoff(spent, title, xlabel="tokens a puzzle", ylabel="accuracy")
+
+# %% [markdown]
+# ## The solver alone
+#
+# A solver that can check an answer can also find it. These are all of ZebraLogic's puzzles.
+
+# %%
+alone = pd.read_csv(recording.folder / "solver.csv")
+by_size = alone.groupby(alone["size"].str[0].rename("houses"))
+counted = by_size.agg(puzzles=("id", "size"), unique=("unique", "sum"), most_clues=("clues", "max"))
+report.table("guard_solver_alone", counted.reset_index())
 
 # %% [markdown]
 # ## Claims
-#
-# If no model beats guessing, a gain shows what a verifier does with guesses, and says nothing of
-# the paper's models. The verdict is then `inconclusive`.
 
 # %%
-able = analysis.above_floor(real)
-judged = real[real.model.isin(able)] if able else real
-floor = None if able else "No model is clearly above guessing on these puzzles."
-for claim, selector, baseline in [
-    ("guard_bon_gains", "solver", "separate"),
-    ("guard_bon_beats_vote", "solver", "majority"),
+as_printed = (first_pick, confidences) == ("lawyer", [0, 100, 0, 100])
+report.claim("guard_quick_start", as_printed, evidence="guard_false_key")
+report.claim(
+    "guard_solver_solves",
+    picks["meme-core picks"].iloc[-1] == puzzle.expected,
+    note="The authors' package follows a false key, and never reads a constraint. The paper does "
+    "call its solver the ground truth. It follows that its Best-of-N is pass@4, an upper bound.",
+    evidence="guard_false_key",
+)
+ledger = report.published("claims").set_index("id")
+for claim, one, other in [
+    ("guard_bon_gains", "oracle", "separate"),
+    ("guard_bon_never_loses", "oracle", "separate"),
+    ("guard_bon_beats_vote", "oracle", "majority"),
     ("guard_vote_gain", "majority", "separate"),
 ]:
-    estimate = analysis.pooled_selectors(judged, plans.N, selector, baseline)
-    report.claim(claim, estimate, own_setup=False, basis=basis, inconclusive=floor)
-report.claim(
-    "guard_bon_never_loses",
-    real_picked.query("selector == 'oracle'").lost.sum(),
-    basis=basis,
-    by_construction=True,
-    note="An oracle cannot lose to a sample that is in its pool.",
-)
-lead = analysis.pooled_selectors(real, plans.N, "solver", "oracle on guesses")
-report.finding(
-    "guard_over_guessing",
-    f"When a solver picks, four samples from our models score {100 * lead.value:+.0f} points "
-    "against four blind guesses.",
-    lead,
-    basis=basis,
-    headline=True,
-    note="On puzzles of two or three houses. A model repeats its mistakes, and guesses do not.",
-)
-
-# %% [markdown]
-# Try `guard.fresh_problems(20, houses=6, attributes=4)`, where guessing is worth far less, or pass
-# your own function as `selector=`.
+    if needs:
+        report.not_run(claim, needs)
+        continue
+    found = right[one] - right[other]
+    facts = {"basis": recording.basis, "note": to_decide(found, ledger.loc[claim])}
+    report.claim(claim, stats.difference(found), own_setup=False, evidence="guard_gains", **facts)
 
 # %%
+lead = stats.difference(right.solver - right["oracle on guesses"])
+model = ", ".join(name.rpartition("/")[2] for name in drawn.model.unique())
+report.finding(
+    "guard_over_guessing",
+    f"When a solver picks, four samples from {model} score {100 * lead.value:+.0f} points "
+    "against four blind guesses.",
+    lead,
+    basis=recording.basis,
+    headline=True,
+    note="On puzzles of two or three houses.",
+    evidence="guard_gains",
+)
+report.finding(
+    "guard_solver_alone",
+    f"With no model, a real solver settles {alone.unique.sum():,} of {len(alone):,} ZebraLogic "
+    "puzzles from their text.",
+    alone.unique.mean(),
+    basis=recording.basis,
+    headline=True,
+    note="Its sentence patterns were written for this benchmark; it does not read free English.",
+    evidence="guard_solver_alone",
+)
 report.finish()
+
+# %% [markdown]
+# ## Try this
+#
+# With six houses a guess is worth far less. Make such puzzles, and check that each has one
+# solution and that no single clue gives its answer away.
+#
+# ```python
+# guard.leak_audit(guard.fresh_problems(5, houses=6, attributes=4))
+# ```

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from memfront import report
-from memfront.guard.analysis import audit, paired, plots
+from memfront.core import stats, style
 
 run = report.start("43_guard_audit", profile, out)
 stated = report.published("guard_figures").set_index("name").value
@@ -27,19 +27,29 @@ listed = report.published("guard_differences").groupby("contrast").difference
 # %% [markdown]
 # ## Which table gives the paper's p-value?
 #
-# McNemar's test looks only at the $g$ problems gained and the $l$ lost:
+# A **p-value** is the chance of so lopsided a result if two methods were equally good. McNemar's
+# test looks only at the $g$ problems gained and the $l$ lost, and treats each as a coin's toss:
 #
 # $$p = 2 \sum_{i \le \min(g, l)} \binom{g + l}{i} 2^{-(g + l)}.$$
 #
 # The two accuracies of Llama 3.2 allow just these tables.
 
+
 # %%
-tables = audit.possible_tables(*gains.loc["llama3.2:3b"])
+def possible_tables(problems, before, after):
+    """Every paired table that two accuracies allow, with its exact p-value."""
+    first, second = round(problems * before), round(problems * after)
+    rows = []
+    for both in range(min(first, second), max(0, first + second - int(problems)) - 1, -1):
+        gained, lost = second - both, first - both
+        never = int(problems) - both - gained - lost
+        rows.append((gained, lost, both, never, stats.mcnemar(gained, lost)))
+    return pd.DataFrame(rows, columns=["gained", "lost", "both", "never", "p"])
+
+
+tables = possible_tables(*gains.loc["llama3.2:3b"])
 report.table("guard_audit_tables", tables, {"p": ".4f"})
 meant = tables.loc[(tables.p - stated.bon_p).abs().idxmin()]
-report.claim(
-    "guard_bon_p", meant.p, note=f"With {meant.gained:.0f} gained and {meant.lost:.0f} lost."
-)
 
 # %% [markdown]
 # The matching table has losses. An oracle cannot lose a problem that a sample in its pool got
@@ -50,30 +60,10 @@ report.claim(
 # The smallest p-value that each model's accuracies allow is that of a table with no losses.
 
 # %%
-gains["smallest_p"] = [audit.possible_tables(*row).p.min() for row in gains.to_numpy()]
+gains["smallest_p"] = [possible_tables(*row).p.min() for row in gains.to_numpy()]
 gains["gain"] = gains.best_of_n - gains.single
 formats = {"single": ".0%", "best_of_n": ".0%", "gain": "+.0%", "smallest_p": ".4f"}
 report.table("guard_audit_gains", gains.reset_index(), formats)
-report.claim("guard_bon_median", gains.gain.median())
-report.claim("guard_bon_one_significant", (gains.smallest_p < paired.ALPHA).sum())
-report.claim(
-    "guard_significant_negative",
-    not (tables.p < paired.ALPHA).all(),
-    note="The paper's own Best-of-N gain for Llama 3.2 is significant under every table that its "
-    "accuracies allow, and it is no loss.",
-)
-
-# %%
-cells = stated.bon_cells_positive + stated.bon_cells_tied + stated.bon_cells_negative
-report.claim("guard_bon_cells", cells)
-others = gains.smallest_p.drop("llama3.2:3b")
-report.finding(
-    "guard_bon_corrected",
-    "The p-value of the paper's one significant gain, after Holm's correction for its four models.",
-    paired.holm([meant.p, *others])[0],
-    headline=True,
-    note=f"Over all {cells:.0f} cells, Bonferroni's correction gives {meant.p * cells:.2f}.",
-)
 
 # %% [markdown]
 # ## Sign tests and medians
@@ -93,30 +83,12 @@ series = {
     "wording, the six listed": wording,
     "wording, all seven (the last a gain)": all_pairs,
 }
-rows = [(name, np.median(values), paired.sign_test(values)) for name, values in series.items()]
-tally = paired.mcnemar(stated.bon_cells_positive, stated.bon_cells_negative)
-signs = pd.DataFrame([*rows, ("Best-of-N cells", np.nan, tally)], columns=["series", "median", "p"])
-report.table("guard_audit_signs", signs, {"median": "+.1%", "p": ".3g"})
-
-# %%
-negative = stated.trivia_models_negative
-report.claim("guard_sign_p", paired.mcnemar(stated.trivia_models - negative, negative))
-report.claim(
-    "guard_trivia_median",
-    np.median(trivia),
-    note="The fifth loss is inferred from the stated range.",
-)
-report.claim("guard_wording_median", wording.median())
-report.finding(
-    "guard_wording_all_pairs",
-    "The median effect of the question wording over all seven pairs, not just the negative six.",
-    np.median(all_pairs),
-)
-report.claim(
-    "guard_four_significant",
-    (-wording).between(stated.significant_loss_least, stated.significant_loss_most).sum(),
-    inconclusive="Only one listed pair is in that range; the other cells may be unlisted ones.",
-)
+rows = [(name, len(own), np.median(own), stats.sign_test(own)) for name, own in series.items()]
+tally = stats.mcnemar(stated.bon_cells_positive, stated.bon_cells_negative)
+cells = stated.bon_cells_positive + stated.bon_cells_tied + stated.bon_cells_negative
+rows.append(("Best-of-N cells", cells, np.nan, tally))
+signs = pd.DataFrame(rows, columns=["series", "count", "median", "p"])
+report.table("guard_audit_signs", signs, {"count": ".0f", "median": "+.1%", "p": ".3g"})
 
 # %% [markdown]
 # ## What can ten or twenty problems resolve?
@@ -126,33 +98,113 @@ report.claim(
 # way.
 
 # %%
-curves = audit.resolution([10, 20, 50, 200], np.arange(0, 71, 2.5) / 100)
+NOISE = 0.05
+
+
+def power(problems, gain):
+    return stats.power(problems, gain + NOISE, NOISE)
+
+
+ax, true_gains = style.axes(), np.arange(0, 71, 2.5) / 100
+for size in (10, 20, 50, 200):
+    ax.plot(100 * true_gains, [power(size, gain) for gain in true_gains], label=f"{size} problems")
+ax.axhline(0.8, color=style.GREY, linestyle="--", linewidth=1)
+missed = max(gain for gain in true_gains if power(20, gain) < 0.5)
+ax.set_title(f"Twenty problems usually miss a gain of up to {int(100 * missed)} points")
+ax.set(xlabel="true gain (points)", ylabel="chance of p < 0.05", ylim=(0, 1.02))
+ax.legend(loc="lower right")
+style.percent(ax.yaxis)
 report.figure(
     "guard_resolution",
-    plots.resolution(curves, "Twenty problems miss most gains under 30 points"),
+    ax,
     alt="The power of McNemar's test against the true gain, for 10, 20, 50 and 200 problems.",
 )
 
 # %%
 needed = pd.DataFrame({"gain": [0.05, 0.1, 0.2, 0.3, 0.45]})
 for size in (10, 20):
-    needed[f"found with {size}"] = list(audit.resolution([size], needed.gain).power)
-needed["problems for 80% power"] = needed.gain.map(audit.problems_needed)
+    needed[f"found with {size}"] = [power(size, gain) for gain in needed.gain]
+needed["problems for 80% power"] = [
+    next(size for size in range(10, 10_001, 10) if power(size, gain) >= 0.8) for gain in needed.gain
+]
 report.table("guard_resolution", needed, dict.fromkeys(needed.columns[:3], ".0%"))
 
 # %% [markdown]
-# ## Claims, and something to try
-#
 # Before a study of your own, see what its size can detect.
 
 
 # %%
 def chance(problems, gain_in_points):
-    power = audit.resolution([problems], [gain_in_points / 100]).power[0]
-    return f"{problems} problems detect a gain of {gain_in_points} points {power:.0%} of the time."
+    found = power(problems, gain_in_points / 100)
+    return f"{problems} problems detect a gain of {gain_in_points} points {found:.0%} of the time."
 
 
 report.explore(chance, alt="The power of a study.", problems=(10, 190, 10), gain_in_points=(0, 40))
 
+# %% [markdown]
+# ## Claims
+
 # %%
+others, negative = gains.smallest_p.drop("llama3.2:3b"), stated.trivia_models_negative
+report.claim(
+    "guard_bon_p",
+    meant.p,
+    note=f"With {meant.gained:.0f} gained and {meant.lost:.0f} lost.",
+    evidence="guard_audit_tables",
+)
+report.claim("guard_bon_median", gains.gain.median(), evidence="guard_audit_gains")
+report.claim(
+    "guard_bon_one_significant",
+    (gains.smallest_p < stats.ALPHA).sum(),
+    evidence="guard_audit_gains",
+)
+report.claim(
+    "guard_significant_negative",
+    not (tables.p < stats.ALPHA).all(),
+    note="The paper's own Best-of-N gain for Llama 3.2 is significant under every table that its "
+    "accuracies allow, and it is no loss.",
+    evidence="guard_audit_tables",
+)
+report.claim("guard_bon_cells", cells, evidence="guard_audit_signs")
+report.finding(
+    "guard_bon_corrected",
+    "The p-value of the paper's one significant gain, after Holm's correction for its four models.",
+    stats.holm([meant.p, *others])[0],
+    headline=True,
+    note=f"Over all {cells:.0f} cells, Bonferroni's correction gives {meant.p * cells:.2f}.",
+    evidence="guard_audit_gains",
+)
+report.claim(
+    "guard_sign_p",
+    stats.mcnemar(stated.trivia_models - negative, negative),
+    evidence="guard_audit_signs",
+)
+report.claim(
+    "guard_trivia_median",
+    np.median(trivia),
+    note="The fifth loss is inferred from the stated range.",
+    evidence="guard_audit_signs",
+)
+report.claim("guard_wording_median", wording.median(), evidence="guard_audit_signs")
+report.finding(
+    "guard_wording_all_pairs",
+    "The median effect of the question wording over all seven pairs, not just the negative six.",
+    np.median(all_pairs),
+    evidence="guard_audit_signs",
+)
+report.claim(
+    "guard_four_significant",
+    (-wording).between(stated.significant_loss_least, stated.significant_loss_most).sum(),
+    inconclusive="Only one listed pair is in that range; the other cells may be unlisted ones.",
+    evidence="guard_audit_signs",
+)
 report.finish()
+
+# %% [markdown]
+# ## Try this
+#
+# Which tables lie behind another model's gain? Try Phi-3.5, from 45% to 70% of twenty problems.
+#
+# ```python
+# possible_tables(20, 0.45, 0.70)
+# ```

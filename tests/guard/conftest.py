@@ -4,6 +4,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from memfront.guard.analysis import summary
+
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
@@ -14,6 +16,12 @@ class Handler(BaseHTTPRequestHandler):
         content = body.encode() if isinstance(body, str) else json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    def do_GET(self):
+        content = json.dumps(self.server.pages.get(self.path)).encode()
+        self.send_response(200 if self.path in self.server.pages else 404)
         self.end_headers()
         self.wfile.write(content)
 
@@ -29,7 +37,7 @@ class Mock(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.calls, self.authorisations = [], []
+        self.calls, self.authorisations, self.pages = [], [], {}
 
     def say(self, asked, choice):
         return f"Answer: {asked['seed'] + choice}"
@@ -40,7 +48,10 @@ class Mock(ThreadingHTTPServer):
         read = min(sum(len(m["content"].split()) for m in asked["messages"]), self.window)
         return 200, {
             "choices": [{"message": {"content": t}, "finish_reason": "stop"} for t in texts],
-            "usage": {"prompt_tokens": read, "completion_tokens": 3 * count},
+            "usage": {
+                "prompt_tokens": read,
+                "completion_tokens": len(" ".join(texts).split()) + count,
+            },
         }
 
     respond = complete
@@ -52,8 +63,13 @@ class Mock(ThreadingHTTPServer):
 @pytest.fixture
 def mock(monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setattr("memfront.guard.backends.server.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("memfront.guard.backends.connection.FIRST_WAIT", 0.001)
     with Mock() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr(summary, "FIGURES", {})

@@ -6,7 +6,7 @@ from memfront.core.errors import InputError
 from memfront.guard import Problem, extract_answer, is_correct
 from memfront.guard.backends.sampling import Reply
 from memfront.guard.marking.answers import vote
-from memfront.guard.marking.extraction import extract_code, is_complete
+from memfront.guard.marking.extraction import is_complete
 from memfront.guard.studies.scoring import grade
 
 OPTIONS = ["A. a magnet", "B. copper wire", "C. glass", "D. not a metal"]
@@ -194,9 +194,6 @@ def test_generation_stops_only_at_a_finished_answer_line():
     assert is_complete("<think>x</think>\nAnswer: Bob\n")
     for text in ["Answer: Bo", "Answer:\n", "<think>\nAnswer: Bob\n", "Answer: <value>\n"]:
         assert not is_complete(text)
-    code = "Here:\n```python\ndef f():\n    return 1\n```\n"
-    assert is_complete(code, code=True) and not is_complete(code[:-4], code=True)
-    assert extract_code(code) == "def f():\n    return 1\n"
 
 
 def test_equivalent_answers_vote_together():

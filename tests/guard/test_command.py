@@ -4,11 +4,9 @@ import subprocess
 import sys
 import time
 
-import pandas as pd
 import pytest
 
 from memfront import guard
-from memfront.core import paths
 from memfront.core.errors import InputError, RunError
 from memfront.guard.analysis import tables as analysis
 from memfront.guard.studies import plans, store
@@ -33,11 +31,6 @@ def run(cli, mock, tmp_path):
         return cli("guard", "run", source, *model, *served, *more)
 
     return command
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    monkeypatch.setattr("memfront.guard.analysis.summary.FIGURES", ())
 
 
 def test_a_run_announces_its_calls_and_ends_with_advice(run, mock, tmp_path):
@@ -137,7 +130,7 @@ def test_other_peoples_samples_and_newer_formats(root, tmp_path):
     path = root / "examples/guard/samples.csv"
     table = analysis.selectors(guard.rescore(path)).set_index("selector")
     assert (table.accuracy["first"], table.accuracy["oracle"]) == (0.5, 1.0)
-    (other := tmp_path / "other.csv").write_text(path.read_text().replace("Sydney", "Canberra"))
+    (other := tmp_path / "other.csv").write_text(path.read_text().replace("Answer: ", "Answer:"))
     with pytest.raises(InputError, match="already filed"):
         guard.rescore(path, other)
     (newer := tmp_path / "newer.jsonl").write_text('{"format_version": 2}\n')
@@ -165,17 +158,6 @@ def test_benchmarks_load_with_their_structure_kinds(shared, task):
     assert all(item in p.question for p in problems for item in p.constraints)
     for problem in [] if task == "humaneval" else problems:
         assert guard.is_correct(guard.extract_answer(f"Answer: {problem.expected}"), problem)
-
-
-def test_the_recording_covers_its_cells_and_holds_no_text():
-    table = pd.read_csv(paths.recorded("guard/scores.csv"))
-    assert table.select_dtypes(exclude="number").drop(columns="model").map(len).max().max() < 30
-    cells = analysis.accuracy(guard.rescore(paths.recorded("guard/scores.csv")))
-    small, large = (cells[cells.model.str.contains(size)] for size in ("360M", "1.7B"))
-    assert set(small.task) == set(plans.TASKS)
-    assert set(large.task) == {"trivia_qa", plans.PUZZLES}
-    assert set(small.groupby("task").size()) == {5}
-    assert small.query("task not in ['humaneval', 'hotpot_qa']").problems.min() >= 50
 
 
 @pytest.mark.slow

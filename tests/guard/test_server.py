@@ -135,11 +135,11 @@ def test_notebooks_keep_a_servers_replies_unless_told_to_start_afresh(
     mock, empty_cache, monkeypatch
 ):
     profile = Profile("smoke", ("m",), mock.url)
-    study, calls = plans.standin_study(profile, "recall", "M0"), []
+    study, calls = guard.Study(guard.load_task("recall", 2), "M0"), []
     for fresh in (False, False, True):
         if fresh:
             monkeypatch.setenv("MEMFRONT_CACHE_SINCE", str(time.time()))
         mock.calls.clear()
-        plans.run(study, profile)
+        plans.demonstrate(study, profile)
         calls.append(len(mock.calls))
     assert calls[0] == calls[2] > calls[1] == 0

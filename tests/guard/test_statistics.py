@@ -1,12 +1,9 @@
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.stats import binomtest, multinomial
 
 from memfront import guard
-from memfront.guard.analysis import advice, audit, paired
+from memfront.core import stats
+from memfront.guard.analysis import advice
 from memfront.guard.analysis import tables as analysis
 from memfront.guard.backends.sampling import Reply
 from memfront.guard.studies.store import Sample
@@ -28,39 +25,6 @@ def scores(answers, model="m", prompts=None):
         for index, letters in enumerate(problems)
         for number, letter in enumerate(letters)
     )
-
-
-@given(st.integers(0, 80), st.integers(1, 80))
-def test_mcnemar_is_the_exact_binomial_test(gained, lost):
-    assert paired.mcnemar(gained, lost) == pytest.approx(binomtest(gained, gained + lost).pvalue)
-
-
-def test_the_papers_tables():
-    tables = audit.possible_tables(20, 0.40, 0.85)
-    assert list(zip(tables.gained, tables.lost, strict=True)) == [(9, 0), (10, 1), (11, 2), (12, 3)]
-    assert list(tables.p.round(4)) == [0.0039, 0.0117, 0.0225, 0.0352]
-    assert paired.sign_test([-1] * 5 + [0]) == 0.0625
-
-
-def test_holm():
-    assert list(paired.holm([0.04, 0.01, 0.03, 0.9])) == pytest.approx([0.09, 0.04, 0.09, 0.9])
-
-
-def test_power_is_the_sum_over_all_tables():
-    total = sum(
-        multinomial.pmf([g, lost, 20 - g - lost], 20, [0.35, 0.05, 0.6])
-        for g in range(21)
-        for lost in range(min(g, 21 - g))
-        if paired.mcnemar(g, lost) < 0.05
-    )
-    assert paired.power(20, 0.35, 0.05) == pytest.approx(total)
-    assert paired.power(5, 1.0) == 0
-
-
-def test_the_interval_covers_the_truth():
-    draws = np.random.default_rng(0).choice([1, -1, 0], (2000, 20), p=[0.15, 0.05, 0.8])
-    intervals = [paired.difference(row) for row in draws]
-    assert np.mean([low <= 0.1 <= high for _, low, high in intervals]) >= 0.95
 
 
 def test_the_factorial_recovers_planted_effects():
@@ -100,12 +64,23 @@ def test_recommendations(answers, strategy, said):
     assert row.strategy == strategy and said in row.advice
 
 
-def test_a_model_at_the_floor_is_left_out_of_a_pooled_difference():
-    able = scores({"M0": "y" * 20, "M3": "y" * 10 + "n" * 10})
-    weak = scores({"M0": "n" * 20, "M3": "n" * 20}, "weak")
-    estimate, above = analysis.pooled(pd.concat([able, weak], ignore_index=True), "t", "M3", "M0")
-    assert (estimate.value, above) == (-0.5, True)
-    assert analysis.pooled(weak, "t", "M3", "M0")[1] is False
+def test_more_problems_would_usually_tell():
+    answers = {"M0": "y" * 20 + "n" * 20, "M3": "n" * 3 + "y" * 25 + "n" * 12}
+    (row,) = advice.recommend(scores(answers)).itertuples()
+    assert f"About {row.more_problems} more problems would decide M3 against M0" in row.advice
+    assert 0.75 < stats.power(40 + row.more_problems, 8 / 40, 3 / 40) < 0.9
+
+
+def test_models_are_compared_on_the_problems_they_share():
+    one, two = scores({"M0": "y" * 9}, "one"), scores({"M0": "n" * 8 + "yyy"}, "two")
+    (row,) = guard.summarise(pd.concat([one, two]))["between_models"].itertuples()
+    assert (row.model, row.baseline, row.problems, row.lost, row.p) == ("two", "one", 9, 8, 2 / 256)
+
+
+def test_a_strategy_with_few_problems_does_not_shrink_the_other_comparisons():
+    found = guard.summarise(scores({"M0": "y" * 9, "M2": "n" * 9, "M3": "yy"}))
+    assert list(found["comparisons"].problems) == [9, 2]
+    assert "leave out 7 problems" in found["recommendations"].advice[0]
 
 
 def test_pareto():

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import pytest
+from meme_core import guard as theirs
 
 from memfront import guard
 from memfront.guard import STRATEGIES, GuardedMemory, Problem, best_of_n, best_of_n_from_texts
@@ -91,3 +92,31 @@ def test_a_users_selector_is_not_handed_the_key():
 
     winner, scores = best_of_n([None, "long", "ab"], RICH, selector=shortest)
     assert (winner, keys, scores[1].raw) == ("ab", ["", ""], "shortest")
+
+
+def test_meme_cores_problems_and_functions_work_here():
+    problem = theirs.Problem(1, RICH.question, "Alice", CLUES, "constraints")
+    assert guard.render_prompt("m3", problem) == render("M3", RICH)
+    assert guard.has_structure(problem) and guard.is_correct("alice", problem)
+    assert best_of_n(["Bob", "Alice"], problem)[0] == "Alice"
+    assert guard.data_hash([problem]) == guard.data_hash([RICH])
+    assert guard.score_with_solver("not Alice", "Alice").correct
+    for name in STRATEGIES:
+        for fact in ("is_guarded", "has_fallback", "is_wording_only", "authority"):
+            assert getattr(GuardedMemory(name), fact) == getattr(theirs.GuardedMemory(name), fact)
+
+
+def test_the_papers_prompts_are_theirs_and_stand_alone():
+    problem = theirs.Problem(1, RICH.question, "Alice", CLUES, "constraints")
+    study = guard.Study([problem], STRATEGIES[:-1], prompt_set="paper")
+    for request, ((_, strategy, _), *_) in study.requests.items():
+        prompt = theirs.render_prompt(strategy, problem)
+        assert request.chat == (("system", theirs.SYSTEM_PROMPT), ("user", prompt))
+        assert not request.stop  # their marker reads the last answer line
+
+
+def test_a_vote_counts_as_a_study_does(root):
+    problem = Problem(1, (root / "examples/guard/puzzle.txt").read_text(), "Ines")
+    assert best_of_n(["Joel", "Ines", "It is Ines"], problem, selector="majority")[0] == "Ines"
+    answers = ["Bob", "Eve is the engineer", "The engineer is Eve"]
+    assert best_of_n(answers, RICH, selector="majority")[0] == answers[1]

@@ -11,7 +11,11 @@ from memfront.core.files import plain
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Profile = Annotated[
     str,
-    typer.Option("--profile", envvar="MEMFRONT_PROFILE", help="smoke, quick, full or paper."),
+    typer.Option(
+        "--profile",
+        envvar="MEMFRONT_PROFILE",
+        help="Choose the size of the run: smoke, quick, full or paper.",
+    ),
 ]
 Scheduler = Annotated[
     str | None,
@@ -27,13 +31,30 @@ DataDir = Annotated[
 ]
 Models = Annotated[
     list[str] | None,
-    typer.Option("--model", help="A hub name, a folder or a server's model. Repeatable."),
+    typer.Option(
+        "--model",
+        metavar="NAME",
+        help="Use this model from the hub, a folder or a server. Repeat it for several.",
+    ),
 ]
 BaseUrl = Annotated[
-    str | None, typer.Option("--base-url", metavar="URL", help="An OpenAI-compatible server.")
+    str | None,
+    typer.Option(
+        "--base-url",
+        metavar="URL",
+        help="Ask a chat server with OpenAI's interface at this address.",
+    ),
 ]
-Device = Annotated[str, typer.Option("--device", help="auto, cpu, cuda, cuda:N or mps.")]
-Dtype = Annotated[str, typer.Option("--dtype", help="auto, fp32, bf16 or fp16.")]
+Device = Annotated[
+    str, typer.Option("--device", help="Run a local model on auto, cpu, cuda, cuda:N or mps.")
+]
+Dtype = Annotated[
+    str,
+    typer.Option(
+        "--dtype",
+        help="Hold a local model in auto, fp32, bf16, fp16 or, for paper 4 on a CPU, int8.",
+    ),
+]
 
 
 def print_json(value: Any) -> None:

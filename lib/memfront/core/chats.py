@@ -22,19 +22,26 @@ def without_system(messages: Messages) -> Messages:
     return [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
 
 
+def refuses_system(tokenizer: Any) -> bool:
+    try:
+        _render(tokenizer, [{"role": role, "content": "Hello."} for role in ("system", "user")])
+    except TemplateError:
+        return True
+    return False
+
+
 def as_text(tokenizer: Any, messages: Messages, thinking: bool = False) -> str:
     """The chat up to where the model's reply begins."""
+    try:
+        turns = without_system(messages) if refuses_system(tokenizer) else messages
+        return _render(tokenizer, turns, thinking)
+    except TemplateError as error:
+        raise InputError(f"the model's template refuses this chat: {first_line(error)}") from None
+
+
+def _render(tokenizer: Any, messages: Messages, thinking: bool = False) -> str:
     if not tokenizer.chat_template:
         return "".join("{role}: {content}\n\n".format(**turn) for turn in messages) + "assistant:"
     dated = CLOCK.sub(lambda call: repr(TODAY.strftime(call[2])), tokenizer.get_chat_template())
-    options = {"enable_thinking": thinking, "chat_template": dated}
-    try:
-        return str(
-            tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True, **options
-            )
-        )
-    except TemplateError as error:
-        if (folded := without_system(messages)) != messages:
-            return as_text(tokenizer, folded, thinking)
-        raise InputError(f"the model's template refuses this chat: {first_line(error)}") from None
+    options = {"enable_thinking": thinking, "chat_template": dated, "add_generation_prompt": True}
+    return str(tokenizer.apply_chat_template(messages, tokenize=False, **options))

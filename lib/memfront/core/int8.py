@@ -159,7 +159,13 @@ def quantised(load: Callable[[], Any], folder: Path) -> Any:
     for name, path in paths.items():
         layer = Int8Linear(**load_file(path), bias=model.get_submodule(name).bias)
         model.set_submodule(name, layer)
-    return model.float()
+    # The table of embeddings stays mapped, so only the rows in use take up memory.
+    embeddings = model.get_input_embeddings()
+    table, embeddings.weight = embeddings.weight, None
+    model.float()
+    embeddings.weight = table
+    embeddings.register_forward_hook(lambda _, __, rows: rows.float())
+    return model
 
 
 def is_quantised(model: Any) -> bool:

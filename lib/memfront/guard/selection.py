@@ -2,15 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 from memfront.core.errors import InputError, unknown
 from memfront.guard.logic.puzzles import Clue, parse, read_question
 from memfront.guard.logic.solver import Grid
-from memfront.guard.marking.answers import is_correct, states, vote
-from memfront.guard.marking.extraction import extract_answer
-from memfront.guard.problem import Problem
+from memfront.guard.marking.answers import extract_answer, is_correct, states, vote
+from memfront.guard.problem import Problem, as_problem
 
 SELECTORS = ("first", "majority", "solver", "oracle")
 Judge = Callable[[str, Problem], float]  # the higher, the better; True and False will do
@@ -49,6 +49,32 @@ class Score:
     broken: tuple[Clue, ...] = ()
 
 
+def pick(merits: Sequence[float]) -> int:
+    """Best-of-N itself: the candidate with the highest merit, and the earliest of equals."""
+    return max(range(len(merits)), key=merits.__getitem__)
+
+
+def shares(ballots: Sequence[Hashable | None]) -> list[float]:
+    """The merits of a majority vote: the share of all candidates that agree with each."""
+    counts = Counter(ballots)
+    return [0 if cast is None else counts[cast] / len(ballots) for cast in ballots]
+
+
+def ballot(answer: str | None, problem: Problem) -> tuple[str | None, Verdict | None]:
+    """What an answer votes for and, if the problem is a puzzle, the solver's verdict on it."""
+    verdict = verify(answer, problem.question) if is_puzzle(problem.question) else None
+    named = verdict.value if verdict else None
+    return None if answer is None else named or vote(str(answer), problem), verdict
+
+
+@lru_cache(maxsize=256)
+def is_puzzle(text: str) -> bool:
+    try:
+        return bool(read_question(parse(text)))
+    except InputError:
+        return False
+
+
 def verify(answer: str | None, text: str) -> Verdict:
     """Check an answer against a puzzle's text, which ends with its question."""
     puzzle = parse(text)
@@ -81,10 +107,10 @@ def best_of_n(
     """
     if isinstance(answers, str):
         raise InputError("the answers must be a list, not one string")
-    answers = list(answers)
+    answers, problem = list(answers), as_problem(problem)
     if selector is None:
         selector = "oracle" if use_solver else "majority"
-    blind = replace(problem, expected="", aliases=(), tests="")
+    blind = problem.without_key()
     broken: Sequence[tuple[Clue, ...]] = [()] * len(answers)
     merits: list[float]
     if callable(selector):
@@ -94,9 +120,7 @@ def best_of_n(
     elif selector == "first":
         merits = [index == 0 for index in range(len(answers))]
     elif selector == "majority":
-        ballots = [None if a is None else vote(str(a), blind) for a in answers]
-        counts = Counter(ballot for ballot in ballots if ballot is not None)
-        merits = [0 if ballot is None else counts[ballot] / len(answers) for ballot in ballots]
+        merits = shares([ballot(answer, blind)[0] for answer in answers])
     elif selector == "solver":
         verdicts = [verify(answer, blind.question) for answer in answers]
         merits, broken = [v.verified for v in verdicts], [v.broken for v in verdicts]
@@ -112,8 +136,7 @@ def best_of_n(
         else Score(None, False, 0, "no answer")
         for answer, merit, clues in zip(answers, merits, broken, strict=True)
     ]
-    ranked = zip(answers, merits, strict=True)
-    return next((answer for answer, merit in ranked if merit == best), None), scores
+    return answers[pick(merits)] if answers else None, scores
 
 
 def best_of_n_from_texts(

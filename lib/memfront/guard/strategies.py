@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from memfront.core.errors import InputError
-from memfront.guard.problem import Problem
+from memfront.guard.problem import Problem, as_problem
 from memfront.guard.prompts.entities import facts
 from memfront.guard.prompts.retrieval import Retriever
 
@@ -21,6 +21,18 @@ STRATEGIES = (
     "M4", "M4W", "M4G", "M4Q",
     "B0", "B1",
 )  # fmt: skip
+
+MEANINGS = {
+    "M0": "The question alone.",
+    "M1": "The question, and a request to list its facts first.",
+    "M2": "The facts as a list, before the question.",
+    "M3": "The facts grouped by whom they are about, before the question.",
+    "M4": "The facts as a graph, before the question.",
+    "B0": "The whole problem, twice.",
+    "B1": "The three facts that match the question best, before it.",
+    "W": "The question outranks them.",
+    "G": "With fewer than two facts, the question alone.",
+}
 
 BLOCK_WORDING = "Use ONLY the {noun} listed above."
 QUESTION_WORDING = "The {noun} above are just an aid. Where they fall short, go by the question."
@@ -83,6 +95,17 @@ class GuardedMemory:
         """Whether the prompt gives authority to the question, not to the block."""
         return self.strategy[2:] in ("W", "Q")
 
+    # meme-core's names for the same.
+    is_guarded = has_fallback = fallback
+
+    @property
+    def is_wording_only(self) -> bool:
+        return self.strategy[2:] == "W"
+
+    @property
+    def authority(self) -> str | None:
+        return "question" if self.question_wording else "block" if self.fallback else None
+
     def render(
         self,
         problem: Problem,
@@ -91,6 +114,7 @@ class GuardedMemory:
         n: int | None = None,
     ) -> str:
         """The prompt. Only B1 reads the other arguments: `retrieved` are the top `k` of `n`."""
+        problem = as_problem(problem)
         question = f"Question: {problem.question}"
         if self.strategy == "M0" or (self.fallback and not problem.has_structure):
             parts = [question]
@@ -118,11 +142,24 @@ class GuardedMemory:
         return f"Retrieved items (top {k or len(items)} of {n or len(items)}):\n{bullets(items)}"
 
 
-def strategy_names(names: str | Iterable[str]) -> tuple[str, ...]:
-    """Checked names, each once, from a list or from text such as "m0,m3" or "all"."""
-    names = names.replace(",", " ").split() if isinstance(names, str) else list(names)
-    if not names:
-        raise InputError("name at least one strategy")
-    if [name.lower() for name in names] == ["all"]:
-        return STRATEGIES
-    return tuple(dict.fromkeys(GuardedMemory(name).strategy for name in names))
+def render_prompt(
+    strategy: str,
+    problem: Problem,
+    *,
+    retrieved: Sequence[str] | None = None,
+    k: int | None = None,
+    n: int | None = None,
+) -> str:
+    return GuardedMemory(strategy).render(problem, retrieved, k, n)
+
+
+def canonical(name: str) -> str:
+    """A built-in name in capitals. Any other keeps its case."""
+    return name.strip().upper() if name.strip().upper() in STRATEGIES else name.strip()
+
+
+def describe(name: str) -> str:
+    """What a built-in strategy does, in a sentence, or "" for any other."""
+    if name not in STRATEGIES:
+        return ""
+    return " ".join([MEANINGS[name[:2]], *(MEANINGS[part] for part in name[2:].replace("Q", "WG"))])

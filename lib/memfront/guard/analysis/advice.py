@@ -1,64 +1,124 @@
-"""What a study's numbers recommend, or that they cannot tell."""
+"""What a study's numbers recommend, or how many more problems would tell."""
+
+import math
+from statistics import NormalDist
 
 import pandas as pd
 
-from memfront.guard.analysis import tables as analysis
-from memfront.guard.analysis.paired import ALPHA
+from memfront.core import stats
+from memfront.core.stats import ALPHA
+from memfront.guard.analysis import tables
+from memfront.guard.marking.answers import RULES
+from memfront.guard.studies.scoring import under
+
+WORTH_FINDING = 0.1  # the gain that more problems are counted for, where none is seen
 
 
-def recommend(scores: pd.DataFrame) -> pd.DataFrame:
+def recommend(scores: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
     """For each model and task, a `strategy` (empty if the data cannot tell) and the `advice`.
 
     Only differences that survive Holm's correction are acted on.
     """
     rows = []
-    for (model, task), cell in scores.groupby(analysis.CELL, sort=False):
-        strategy, advice = _on_memory(cell, analysis.accuracy(cell))
-        rows.append((model, task, strategy, " ".join([advice, *_on_sampling(cell)])))
-    return pd.DataFrame(rows, columns=[*analysis.CELL, "strategy", "advice"])
+    for (model, task), cell in scores.groupby(tables.CELL, sort=False):
+        base = baseline if baseline in set(cell.strategy) else tables.in_order(cell.strategy)[0]
+        strategy, advice, more = _on_memory(cell, base)
+        remarks = [*_on_rules(cell, base, strategy), *_on_replies(cell), *_on_sampling(cell)]
+        rows.append((model, task, strategy, " ".join([advice, *remarks]), more))
+    return pd.DataFrame(rows, columns=[*tables.CELL, "strategy", "advice", "more_problems"])
 
 
-def _on_memory(cell: pd.DataFrame, table: pd.DataFrame) -> tuple[str, str]:
-    baseline = table.strategy.iloc[0]
-    tests = analysis.compare(cell, baseline)
-    tests = tests[tests.strategy.isin(table.strategy[table.same_as == ""])]
+def _on_memory(cell: pd.DataFrame, baseline: str) -> tuple[str, str, float]:
+    table, tests = tables.accuracy(cell), tables.compare(cell, baseline)
+    distinct = tests.strategy.isin(table.strategy[table.same_as == ""])
+    tests = tests[distinct & ~tests.same_prompts.astype(bool)]
     if tests.empty:
-        return "", "The data cannot tell which strategy is best: only one prompt was tried."
+        return (
+            "",
+            "The data cannot tell which strategy is best: only one prompt was tried.",
+            math.nan,
+        )
+    more, wanted = _more_problems(tests)
     if table.at_floor.all():
         advice = "The data cannot tell: no strategy is clearly above guessing."
         if (lost := (table.no_answer + table.cut_off).mean()) > 0.25:
-            advice += f" {lost:.0%} of replies were cut off or gave no answer."
-        return "", f"{advice} Try a stronger model or more problems."
+            return (
+                "",
+                f"{advice} {lost:.0%} of replies were cut off or gave no answer: read them.",
+                math.nan,
+            )
+        return "", f"{advice} Try a stronger model. {wanted}", more
     decided = tests[tests.p_holm < ALPHA]
     better = decided[(decided.difference > 0) & (decided.gained > decided.lost)]
     worse = decided[(decided.difference < 0) & (decided.gained < decided.lost)]
     avoid = f" Avoid {', '.join(worse.strategy)}: worse than {baseline}." if len(worse) else ""
     if len(better):
         best = better.loc[better.difference.idxmax()]
-        return best.strategy, f"Use {best.strategy}: {_effect(best)} over {baseline}.{avoid}"
+        return best.strategy, f"Use {best.strategy}: {_effect(best)} over {baseline}.{avoid}", 0
     if len(worse):
-        return baseline, f"Use {baseline}: nothing is shown to beat it.{avoid}"
+        return baseline, f"Use {baseline}: nothing is shown to beat it.{avoid}", 0
     span = f"{100 * tests.low.min():+.0f} to {100 * tests.high.max():+.0f} points"
     advice = (
         f"The data cannot tell the strategies apart: on {table.problems.iloc[0]} problems, "
-        f"differences from {baseline} of {span} remain possible."
+        f"differences from {baseline} of {span} remain possible. {wanted}"
     )
     if table.tokens.any():
         advice += f" {table.strategy[table.tokens.idxmin()]} spends the fewest tokens."
-    return "", advice
+    return "", advice, more
+
+
+def _more_problems(tests: pd.DataFrame) -> tuple[int, str]:
+    """How many give the clearest difference four chances in five, after Holm's correction."""
+    lead = tests.loc[(tests.gained - tests.lost).abs().idxmax()]
+    gained, lost, count = int(lead.gained), int(lead.lost), int(lead.problems)
+    what = f"decide {lead.strategy} against {lead.baseline}, if the difference is as seen"
+    if gained == lost:
+        gained = min(gained + math.ceil(WORTH_FINDING * count), count)
+        lost = min(lost, count - gained)
+        what = f"show a difference of {100 * (gained - lost) / count:.0f} points"
+    total: float = count + (
+        stats.more_pairs([1] * gained + [-1] * lost + [0] * (count - gained - lost)) or 0
+    )
+    stricter = NormalDist().inv_cdf(1 - ALPHA / 2 / len(tests))
+    total *= ((stricter + stats.Z_POWER) / (stats.Z + stats.Z_POWER)) ** 2
+    more = int(float(f"{max(total - count, 5):.2g}"))
+    return more, f"About {more:,} more problems would {what}."
+
+
+def _on_rules(cell: pd.DataFrame, baseline: str, strategy: str) -> list[str]:
+    remarks = []
+    for rule in RULES:
+        marks = cell[f"{rule}_correct"]
+        if marks.notna().all() and (marks.astype(bool) != cell.correct).any():
+            other = _on_memory(under(cell, rule), baseline)[0]
+            outcome = f"the recommendation would be {other}" if other else "the data could not tell"
+            remarks += [f"Under the rule '{rule}' {outcome}."] * (other != strategy)
+    return remarks
+
+
+def _on_replies(cell: pd.DataFrame) -> list[str]:
+    remarks = []
+    if (share := cell.still_thinking.mean()) > 0.1:
+        remarks.append(
+            f"{share:.0%} of replies ended while the model was still thinking: give --thinking or "
+            "a larger --max-tokens, or turn thinking off in the server."
+        )
+    if left := cell.problem.nunique() - next(tables.cells(cell))[1].problem.nunique():
+        remarks.append(f"The accuracies leave out {left} problems that some strategy lacks.")
+    return remarks
 
 
 def _on_sampling(cell: pd.DataFrame) -> list[str]:
-    table = analysis.selectors(cell)
+    table = tables.selectors(cell)
     if table.empty:
         return []
-    advice = []
-    votes = table[(table.selector == "majority") & (table.p_holm < ALPHA) & (table.difference > 0)]
-    if len(votes):
-        best = votes.loc[votes.accuracy.idxmax()]
-        advice.append(f"A vote of {best.n} samples of {best.strategy} adds {_effect(best)}.")
-    else:
-        advice.append("A majority vote is not shown to help.")
+    advice, helps = [], table[(table.p_holm < ALPHA) & (table.difference > 0)]
+    for selector, name in (("majority", "A majority vote"), ("verifier", "Your verifier")):
+        if len(own := helps[helps.selector == selector]):
+            best = own.loc[own.accuracy.idxmax()]
+            advice.append(f"{name} on {best.n} samples of {best.strategy} adds {_effect(best)}.")
+        elif selector in set(table.selector):
+            advice.append(f"{name} is not shown to help.")
     if cell.verified.notna().all():
         advice.append("The solver reads these puzzles, and needs no model: memfront guard solve.")
     else:

@@ -1,29 +1,41 @@
-"""Figures of the tables in `analysis`."""
+"""Figures of the tables that `summarise` gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import add
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from memfront.core import style
+from memfront.core.plots import dots, legend
 from memfront.guard.analysis.tables import in_order
+from memfront.guard.strategies import STRATEGIES
+
+__all__ = ["accuracy", "differences", "pareto", "selectors"]
 
 FAMILY_COLOURS = {"M0": style.BLACK, "M1": style.SKY, "M2": style.ORANGE, "M3": style.BLUE}
 FAMILY_COLOURS |= {"M4": style.GREEN, "B0": style.PURPLE, "B1": style.RED}
 SUFFIX_MARKERS = {"W": "s", "G": "^", "Q": "D"}
 SELECTOR_LOOKS = {
     "first": ("first sample", style.BLACK),
+    "separate": ("a sample drawn apart", style.BLACK),
     "majority": ("majority vote", style.ORANGE),
     "solver": ("real solver", style.BLUE),
+    "verifier": ("your verifier", style.GREEN),
     "oracle": ("oracle (reads the key)", style.RED),
     "oracle on guesses": ("oracle on blind guesses", style.GREY),
 }
 
 
+def short(model: str) -> str:
+    """A model's name without its publisher."""
+    return str(model).rstrip("/").rpartition("/")[2].removesuffix("-Instruct")
+
+
 def plain(text: str) -> str:
-    """A name without its publisher, and safe from being read as a formula."""
-    return str(text).rstrip("/").rpartition("/")[2].removesuffix("-Instruct").replace("$", r"\$")
+    """A short name, safe from being read as a formula."""
+    return short(text).replace("$", r"\$")
 
 
 def _panels(table: pd.DataFrame, title: str, height: float) -> Iterator[tuple[Axes, pd.DataFrame]]:
@@ -40,13 +52,12 @@ def _panels(table: pd.DataFrame, title: str, height: float) -> Iterator[tuple[Ax
         yield ax, cell
 
 
-def _dot(ax: Axes, y: float, value: float, low: float, high: float, color: str) -> None:
-    spread = [[max(value - low, 0)], [max(high - value, 0)]]
-    ax.errorbar(value, y, xerr=spread, fmt="o", color=color)
-
-
-def _colour(strategy: str) -> str:
-    return FAMILY_COLOURS.get(strategy[:2], style.GREY)
+def _colour(strategy: str, strategies: Sequence[str]) -> str:
+    """A built-in family has its own. Users' strategies take the palette in turn."""
+    if strategy in STRATEGIES:
+        return FAMILY_COLOURS[strategy[:2]]
+    own = [name for name in in_order(strategies) if name not in STRATEGIES]
+    return style.PALETTE[own.index(strategy) % len(style.PALETTE)]
 
 
 def _distinct(cell: pd.DataFrame) -> pd.DataFrame:
@@ -57,16 +68,15 @@ def accuracy(table: pd.DataFrame, title: str = "Accuracy of each strategy") -> A
     """Strategies with one prompt share a line. Dashes mark blind guessing."""
     height = 1.3 + 0.24 * _distinct(table).groupby(["model", "task"]).size().max()
     for ax, cell in _panels(table, title, height):
-        labels = []
-        for y, row in enumerate(_distinct(cell).itertuples()):
-            _dot(ax, y, row.accuracy, row.low, row.high, color=_colour(row.strategy))
-            twins = [plain(name) for name in cell.strategy[cell.same_as == row.strategy]]
+        looks = {}
+        for name in _distinct(cell).strategy:
+            twins = list(cell.strategy[cell.same_as == name])
             twins = twins if len(twins) < 3 else [f"{len(twins)} more"]
-            labels.append(" = ".join([plain(row.strategy), *twins]))
+            looks[name] = (" = ".join([name, *twins]), _colour(name, table.strategy))
+        dots(_distinct(cell), "accuracy", "strategy", looks=looks, ax=ax)
         if cell.chance.any():
             ax.axvline(cell.chance.mean(), color=style.GREY, linestyle="--", linewidth=1)
-        ax.set_yticks(range(len(labels)), labels, size=9)
-        ax.set(xlim=(-0.03, 1.03), ylim=(len(labels) - 0.5, -0.5), xlabel="accuracy")
+        ax.set(xlim=(-0.03, 1.03), xlabel="accuracy (95% interval)")
         style.percent(ax.xaxis)
     return ax
 
@@ -79,7 +89,8 @@ def pareto(table: pd.DataFrame, title: str = "Accuracy against tokens spent") ->
         best = points[points.pareto]
         ax.step(best.tokens, best.accuracy, where="post", color=style.GREY, linewidth=1.2)
         for row in points.itertuples():
-            colour, marker = _colour(row.strategy), SUFFIX_MARKERS.get(row.strategy[2:], "o")
+            colour = _colour(row.strategy, table.strategy)
+            marker = SUFFIX_MARKERS.get(row.strategy[2:], "o")
             ax.vlines(row.tokens, row.low, row.high, color=colour, alpha=0.35)
             (marks[row.strategy],) = ax.plot(row.tokens, row.accuracy, marker, color=colour, ms=7)
         ax.set(xlabel="tokens read and written", ylabel="accuracy", ylim=(-0.04, 1.04))
@@ -89,57 +100,36 @@ def pareto(table: pd.DataFrame, title: str = "Accuracy against tokens spent") ->
     return ax
 
 
-def effects(
+def differences(
     table: pd.DataFrame,
-    title: str,
-    published: dict[tuple[str, str], list[float]] | None = None,
-    ax: Axes | None = None,
+    title: str = "What each strategy changes",
+    series: str | None = None,
+    published: dict[str, list[float]] | None = None,
 ) -> Axes:
-    """Paired differences, one a line, named by a `label` column.
-
-    `published` holds the paper's differences by (task, label).
-    """
-    ax = style.axes(ax, (8.0, 1.4 + 0.3 * len(table)))
-    colours = dict(zip(table.label.unique(), style.PALETTE * 8, strict=False))
-    for y, row in enumerate(table.itertuples()):
-        values = 100 * np.array([row.difference, row.low, row.high])
-        _dot(ax, y, values[0], values[1], values[2], color=colours[row.label])
-        if theirs := (published or {}).get((row.task, row.label)):
-            ax.plot(100 * np.array(theirs), [y] * len(theirs), label="paper", **style.PUBLISHED)
-    labels = [f"{plain(r.task)}, {plain(r.model)}: {r.label}" for r in table.itertuples()]
-    ax.axvline(0, color=style.BLACK, linewidth=0.8)
-    ax.set_yticks(range(len(labels)), labels, size=9)
-    ax.set(ylim=(len(labels) - 0.5, -0.5), xlabel="change in accuracy (points, 95% interval)")
+    """Paired differences, one a line. `published` holds the paper's by the line's `label`."""
+    if "label" not in table:
+        table = table[~table.same_prompts] if not table.same_prompts.all() else table
+        varying = [
+            table[name].map(short) + ", " for name in ("task", "model") if table[name].nunique() > 1
+        ]
+        table = table.assign(label=reduce(add, [*varying, table.strategy, " − ", table.baseline]))
+    ax = dots(table, "difference", "label", series, published=published, reference=0)
+    ax.set_xlabel("change in accuracy (points, 95% interval)")
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:+z.0f}")
     ax.figure.suptitle(title)
-    if handles := ax.get_legend_handles_labels()[0]:
-        ax.legend(handles[:1], ["the paper's models"], loc="lower left", bbox_to_anchor=(0, 1))
+    legend(ax)
     return ax
 
 
-def selectors(table: pd.DataFrame, title: str = "Accuracy of each selector") -> Axes:
-    """One strategy's selectors. A row named "solver alone" is drawn as needing no model."""
-    looks = SELECTOR_LOOKS | {"solver alone": ("solver alone, no model", style.GREEN)}
-    for ax, cell in _panels(table, title, 3.3):
-        shown = cell[cell.selector.isin(looks) & (cell.strategy == cell.strategy.iloc[0])]
-        for y, row in enumerate(shown.itertuples()):
-            colour = looks[row.selector][1]
-            _dot(ax, y, row.accuracy, row.accuracy_low, row.accuracy_high, color=colour)
-            ax.annotate(f"{row.accuracy:.0%}", (row.accuracy, y - 0.17), ha="center", size=9)
-        first_column = ax is ax.figure.axes[0] or table.task.nunique() > 1
-        labels = [looks[name][0] if first_column else "" for name in shown.selector]
-        ax.set_yticks(range(len(shown)), labels)
+def selectors(table: pd.DataFrame, title: str = "Accuracy of each way to pick a sample") -> Axes:
+    """The selectors of each cell's first strategy."""
+    for ax, cell in _panels(table, title, 3.0):
+        shown = cell[cell.selector.isin(SELECTOR_LOOKS) & (cell.strategy == cell.strategy.iloc[0])]
+        dots(shown, "accuracy", "selector", looks=SELECTOR_LOOKS, ax=ax)
+        for y, share in enumerate(shown.accuracy):
+            ax.annotate(f"{share:.0%}", (share, y - 0.17), ha="center", size=9)
+        ax.tick_params(labelleft=ax is ax.figure.axes[0] or table.task.nunique() > 1)
         ax.set(xlim=(-0.05, 1.1), ylim=(len(shown) - 0.5, -0.7))
         ax.set_xlabel(f"accuracy, {shown.n.iloc[0]} samples of {plain(shown.strategy.iloc[0])}")
         style.percent(ax.xaxis)
-    return ax
-
-
-def resolution(table: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
-    ax = style.axes(ax)
-    for size, curve in table.groupby("problems"):
-        ax.plot(100 * curve.effect, curve.power, label=f"{size} problems")
-    ax.axhline(0.8, color=style.GREY, linestyle="--", linewidth=1)
-    ax.set(title=title, xlabel="true gain (points)", ylabel="chance of p < 0.05", ylim=(0, 1.02))
-    ax.legend(loc="lower right")
-    style.percent(ax.yaxis)
     return ax

@@ -1,20 +1,23 @@
 """Tables from scores. Everything is paired by problem, within one model on one task (a cell)."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from memfront.core import stats
 from memfront.core.errors import InputError
 from memfront.core.stats import Estimate, proportion
-from memfront.guard.analysis import paired
+from memfront.guard import selection
 from memfront.guard.strategies import BLOCKS, STRATEGIES
 
 CELL = ["model", "task"]
 FLOOR = 0.05  # for open answers, what counts as no better than guessing
 TEST = ["difference", "low", "high", "gained", "lost", "p"]
+TESTED = ["majority", "solver", "verifier", "oracle"]
 NOTHING = Estimate(0.0, 0.0, 0.0)
 # Weights of the plain, W, G and Q corners.
 EFFECTS = {
@@ -55,8 +58,8 @@ def _twins(cell: pd.DataFrame) -> dict[str, str]:
 
 
 def _test(differences: Any, identical: bool = False, limit: float = 1.0) -> tuple[Any, ...]:
-    estimate = NOTHING if identical else paired.difference(differences, limit)
-    return *estimate, *paired.signs(differences), paired.sign_test(differences)
+    estimate = NOTHING if identical else stats.difference(differences, limit)
+    return *estimate, *stats.signs(differences), stats.sign_test(differences)
 
 
 def accuracy(scores: pd.DataFrame) -> pd.DataFrame:
@@ -90,57 +93,46 @@ def pareto(cost: Any, merit: Any) -> Any:
     return ~(as_good & ((cost > cost.T) | (merit < merit.T))).any(axis=1)
 
 
-def compare(scores: pd.DataFrame, baseline: str = "M0") -> pd.DataFrame:
-    """Each strategy against `baseline`. Holm's correction counts a cell's distinct prompts once.
+def gaps(cell: pd.DataFrame, one: str, other: str, by: str = "strategy") -> pd.Series:
+    """For each problem, the accuracy of `one` less that of `other`, on the samples both have."""
+    right = cell.pivot(index=["problem", "sample"], columns=by, values="correct")
+    both = right.reindex(columns=[one, other]).dropna().astype(float)
+    return (both[one] - both[other]).groupby("problem").mean()
 
-    The test is McNemar's with one sample, and the sign test on problems with several.
+
+def compare(scores: pd.DataFrame, baseline: str | None = "M0") -> pd.DataFrame:
+    """Each strategy against `baseline`, or with None against its cell's first strategy.
+
+    The test is McNemar's with one sample, and the sign test on problems with several. Holm's
+    correction counts a cell's distinct prompts once.
     """
     rows = []
-    for key, cell in cells(scores):
-        shares, twins = _by_problem(cell), _twins(cell)
-        if baseline not in shares:
+    for key, cell in scores.groupby(CELL, sort=False):
+        twins = _twins(next(cells(cell))[1])
+        if (base := baseline or next(iter(twins))) not in twins:
             continue
-        tests = {
-            name: _test(shares[name] - shares[baseline], twins[name] == twins[baseline])
-            for name in shares.columns.drop(baseline)
-        }
-        distinct = {twins[n]: test[-1] for n, test in tests.items() if twins[n] != twins[baseline]}
-        adjusted = dict(zip(distinct, paired.holm(list(distinct.values())), strict=True))
+        found = {name: gaps(cell, name, base) for name in twins if name != base}
+        tests = {name: _test(found[name], twins[name] == twins[base]) for name in found}
+        distinct = {twins[n]: test[-1] for n, test in tests.items() if twins[n] != twins[base]}
+        adjusted = dict(zip(distinct, stats.holm(list(distinct.values())), strict=True))
         for name, test in tests.items():
-            p_holm, same = adjusted.get(twins[name], 1.0), twins[name] == twins[baseline]
-            rows.append((*key, name, baseline, len(shares), *test, p_holm, same))
+            p_holm, same = adjusted.get(twins[name], 1.0), twins[name] == twins[base]
+            rows.append((*key, name, base, len(found[name]), *test, p_holm, same))
     columns = [*CELL, "strategy", "baseline", "problems", *TEST, "p_holm", "same_prompts"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def pooled(scores: pd.DataFrame, task: str, strategy: str, baseline: str) -> tuple[Estimate, bool]:
-    """One difference on a task, averaged over the models above the floor, and whether any is."""
-    scores = scores[(scores.task == task) & scores.strategy.isin([strategy, baseline])]
-    able = above_floor(scores)
-    gaps, identical = [], True
-    for _, cell in cells(scores[scores.model.isin(able)] if able else scores):
-        shares, twins = _by_problem(cell), _twins(cell)
-        gaps.append(shares[strategy] - shares[baseline])
-        identical &= twins[strategy] == twins[baseline]
-    return NOTHING if identical else _over_models(gaps), bool(able)
-
-
-def pooled_selectors(scores: pd.DataFrame, n: int, selector: str, baseline: str) -> Estimate:
-    """One difference between two selectors, averaged over the models in `scores`."""
-    right = selections(scores, n).set_index(["selector", "model", "problem"]).correct
-    return _over_models(
-        [gaps.droplevel(0) for _, gaps in (right[selector] - right[baseline]).groupby("model")]
-    )
-
-
-def above_floor(scores: pd.DataFrame) -> list[str]:
-    """The models that clearly beat guessing under some strategy."""
-    return list(accuracy(scores).query("not at_floor").model.unique())
-
-
-def _over_models(gaps: list[pd.Series]) -> Estimate:
-    """Models share their problems, so the problem stays the unit of evidence."""
-    return paired.difference(pd.concat(gaps, axis=1).mean(axis=1))
+def between_models(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each pair of models under each distinct strategy, with Holm's correction over a task."""
+    rows = []
+    for task, cell in scores.groupby("task", sort=False):
+        for strategy in dict.fromkeys(_twins(cell).values()):
+            own = cell[cell.strategy == strategy]
+            for other, model in combinations(own.model.unique(), 2):
+                if len(found := gaps(own, model, other, "model")):
+                    rows.append((task, strategy, model, other, len(found), *_test(found)))
+    table = pd.DataFrame(rows, columns=["task", "strategy", "model", "baseline", "problems", *TEST])
+    return table.assign(p_holm=table.groupby("task").p.transform(stats.holm))
 
 
 def factorial(scores: pd.DataFrame) -> pd.DataFrame:
@@ -162,7 +154,7 @@ def factorial(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_holm(table: pd.DataFrame, tested: pd.Series) -> pd.DataFrame:
-    adjusted = table[tested].groupby(CELL).p.transform(paired.holm)
+    adjusted = table[tested].groupby(CELL).p.transform(stats.holm)
     return table.assign(p_holm=adjusted.reindex(table.index))
 
 
@@ -175,6 +167,7 @@ def selections(scores: pd.DataFrame, n: int | None = None) -> pd.DataFrame:
     for sample in scores.sort_values("sample", kind="stable").itertuples():
         drawn[sample.model, sample.task, sample.strategy][sample.problem].append(sample)
     rows, seen = [], set()
+    yes_or_no = "verifier" in scores and scores.verifier.isin([0, 1]).all()
     for key, problems in drawn.items():
         prompts = [sample.prompt for own in problems.values() for sample in own]
         coincides = (*key[:2], *prompts) in seen and all(prompts)
@@ -182,29 +175,28 @@ def selections(scores: pd.DataFrame, n: int | None = None) -> pd.DataFrame:
         size = n or max(map(len, problems.values()))
         for problem, own in problems.items():
             if 1 < size <= len(own) and not coincides:
-                picks = _picks(own[:size], own[size:])
+                picks = _picks(own[:size], own[size:], yes_or_no)
                 rows += [(*key, size, problem, name, *pick) for name, pick in picks.items()]
     columns = [*CELL, "strategy", "n", "problem", "selector", "correct", "tokens"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def _picks(pool: list[Any], spare: list[Any]) -> dict[str, tuple[float, int]]:
+def _picks(pool: list[Any], spare: list[Any], yes_or_no: bool) -> dict[str, tuple[float, int]]:
     def cost(samples: list[Any]) -> int:  # the samples share one reading of the prompt
         return samples[0].prompt_tokens + sum(sample.tokens for sample in samples)
 
-    votes = Counter(sample.vote for sample in pool if sample.vote >= 0)
     picks = {"first": (pool[0].correct, cost(pool[:1]))}
     if spare:
         picks["separate"] = (spare[0].correct, cost(spare[:1]))
-    picks["majority"] = (max(pool, key=lambda sample: votes[sample.vote]).correct, cost(pool))
-    if not np.isnan(pool[0].verified):
-        accepted = next((i for i, sample in enumerate(pool) if sample.verified), None)
-        right = pool[accepted or 0].correct
-        picks["solver"] = (right, cost(pool))
-        picks["solver, stopping"] = (
-            right,
-            cost(pool[: None if accepted is None else accepted + 1]),
-        )
+    votes = selection.shares([None if sample.vote < 0 else sample.vote for sample in pool])
+    picks["majority"] = (pool[selection.pick(votes)].correct, cost(pool))
+    for name, column in (("solver", "verified"), ("verifier", "verifier")):
+        merits = [getattr(sample, column, np.nan) for sample in pool]
+        if not np.isnan(merits).any():
+            picks[name] = (pool[selection.pick(merits)].correct, cost(pool))
+            accepted = next((n for n, merit in enumerate(merits, 1) if merit == 1), len(pool))
+            if name == "solver" or yes_or_no:  # nothing after the first yes need be drawn
+                picks[f"{name}, stopping"] = (picks[name][0], cost(pool[:accepted]))
     picks["oracle"] = (any(sample.correct for sample in pool), cost(pool))
     if pool[0].chance:
         picks["oracle on guesses"] = (1 - (1 - pool[0].chance) ** len(pool), 0)
@@ -228,32 +220,34 @@ def selectors(scores: pd.DataFrame, n: int | None = None, baseline: str = "first
             rows.append((*key, name, len(own), *estimate, own.tokens.mean(), *test))
     columns = [*CELL, "strategy", "n", "selector", "problems", "accuracy", "accuracy_low"]
     table = pd.DataFrame(rows, columns=[*columns, "accuracy_high", "tokens", *TEST])
-    return _with_holm(table, table.selector.isin(["majority", "solver", "oracle"]))
+    return _with_holm(table, table.selector.isin(TESTED))
 
 
-def across_models(scores: pd.DataFrame) -> pd.DataFrame:
+def across_models(scores: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
     """The paper's cross-model table: each model's difference, their median, and a sign test."""
     guarded = compare(scores, "M3").query("strategy in ['M3W', 'M3G', 'M3Q']")
-    picked = selectors(scores).query("selector in ['majority', 'solver', 'oracle']")
+    picked = selectors(scores).query("selector in @TESTED")
     contrasts = [
         (row.task, f"{row.strategy} - {row.baseline}", row.model, row.difference)
-        for table in (compare(scores), guarded)
+        for table in (compare(scores, baseline), guarded)
         for row in table.itertuples()
     ] + [
         (row.task, f"{row.strategy}: {row.selector} of {row.n} - first", row.model, row.difference)
         for row in picked.itertuples()
     ]
-    tidy = pd.DataFrame(contrasts, columns=["task", "contrast", "model", "difference"])
+    tidy = pd.DataFrame(
+        dict.fromkeys(contrasts).keys(), columns=["task", "contrast", "model", "difference"]
+    )
     rows = []
     for (task, contrast), group in tidy.groupby(["task", "contrast"], sort=False):
-        positive, negative = paired.signs(group.difference)
+        positive, negative = stats.signs(group.difference)
         rows.append(
             {"task": task, "contrast": contrast}
             | dict.fromkeys(tidy.model, np.nan)
             | dict(zip(group.model, group.difference, strict=True))
             | {"median": group.difference.median(), "positive": positive}
             | {"tied": len(group) - positive - negative, "negative": negative}
-            | {"p": paired.sign_test(group.difference)}
+            | {"p": stats.sign_test(group.difference)}
         )
     return pd.DataFrame(rows)
 
@@ -263,11 +257,8 @@ def rule_gap(scores: pd.DataFrame) -> pd.DataFrame:
     replies = scores[
         ~scores.duplicated([*CELL, "problem", "prompt", "sample"]) | (scores.prompt == "")
     ]
-    marks = replies[CELL].assign(
-        replies=1,
-        strict=replies.correct,
-        paper=replies.paper_correct,
-        only_paper=replies.paper_correct & ~replies.correct,
-        only_strict=replies.correct & ~replies.paper_correct,
-    )
-    return marks.groupby(CELL, sort=False, as_index=False).sum()
+    strict, paper = replies.strict_correct.astype(bool), replies.paper_correct.astype(bool)
+    marks = replies[CELL].assign(replies=1, strict=strict, paper=paper)
+    marks = marks.assign(only_paper=paper & ~strict, only_strict=strict & ~paper)
+    marks["contains"] = replies.contains_correct.astype(float)
+    return marks.groupby(CELL, sort=False, as_index=False).sum(min_count=1)

@@ -6,6 +6,7 @@ prefix that it shares with another, and a row gives up its place when it finishe
 """
 
 import math
+import mmap
 import random
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -62,7 +63,7 @@ class Row:
 
     def answered(self, tokenizer: Any) -> bool:
         at_line_end = self.request.stop and "\n" in tokenizer.decode(self.tokens[-1:])
-        return at_line_end and is_complete(self.text(tokenizer), self.request.code)
+        return at_line_end and is_complete(self.text(tokenizer))
 
     def finished(self, tokenizer: Any, cut_off: bool) -> tuple[Job, Reply]:
         length = len(self.tokens) - self.prompt_length
@@ -175,8 +176,10 @@ def _new_cache(model: Any, positions: int) -> Tensor:
     config = model.config
     width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     shape = (config.num_hidden_layers, 2, config.num_key_value_heads, positions, width)
-    dtype = torch.bfloat16 if int8.is_quantised(model) else model.dtype
-    return torch.empty(shape, dtype=dtype, device=model.device)
+    if int8.is_quantised(model):  # pages of its own go back to the system; the heap's would not
+        pages = mmap.mmap(-1, 2 * math.prod(shape))
+        return torch.frombuffer(pages, dtype=torch.bfloat16).view(shape)
+    return torch.empty(shape, dtype=model.dtype, device=model.device)
 
 
 def _admits(live: list[Row], row: Row, room: int) -> bool:

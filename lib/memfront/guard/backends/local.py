@@ -1,12 +1,14 @@
 """A transformers model as a back end, here or on a cluster."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from memfront.core import models, parallel
+from memfront.core import chats, models, parallel
 from memfront.guard.backends.sampling import Job, Reply, Request, Sampling
 
 UNIT_REQUESTS = 96
+NO_SYSTEM_TURN = "its template refuses a system turn, so that text opens the first user turn"
 
 
 class LocalModel:
@@ -19,6 +21,7 @@ class LocalModel:
         self, name: str, device: str = "auto", dtype: str = "auto", stream: bool = False
     ) -> None:
         self.name, self.stream = name, stream
+        self.notes: list[str] = []  # whatever had to be adapted to this model
         self.spec = models.resolve(models.ModelSpec(name, device=device, dtype=dtype))
 
     def __repr__(self) -> str:
@@ -36,6 +39,9 @@ class LocalModel:
     def work(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Reply]]:
         """As `generate`, for requests with settings of their own, which may share a step."""
         if jobs and self.stream and not parallel.scheduler():
+            if chats.refuses_system(models.load_tokenizer(self.spec)) and not self.notes:
+                self.notes.append(NO_SYSTEM_TURN)
+                logging.getLogger(__name__).warning("%s: %s", self.name, NO_SYSTEM_TURN)
             yield from _stream(self.spec, jobs)
             return
         starts = range(0, len(jobs), UNIT_REQUESTS)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from memfront.core.errors import InputError
+from memfront.core.errors import InputError, RunError
 
 Chat = tuple[tuple[str, str], ...]  # (role, content)
 
@@ -20,9 +20,10 @@ EXAMPLES: Chat = (
 )
 
 
-def chat(prompt: str, code: bool = False) -> Chat:
+def chat(prompt: str, system: str = SYSTEM_PROMPT, examples: bool = True) -> Chat:
     """A rendered prompt, behind the opening that every strategy shares."""
-    return (("system", SYSTEM_PROMPT), *(() if code else EXAMPLES), ("user", prompt))
+    opening = [("system", system)] if system else []
+    return (*opening, *(EXAMPLES if examples else ()), ("user", prompt))
 
 
 def messages(turns: Chat) -> list[dict[str, str]]:
@@ -49,7 +50,7 @@ class Sampling:
 class Request(NamedTuple):
     """The reply numbered `sample` to a chat.
 
-    With `stop`, it may end after its answer line or, with `code`, after its code block.
+    With `stop`, it may end after its answer line. `code` says that it asks for a program.
     """
 
     chat: Chat
@@ -75,6 +76,16 @@ class Reply(NamedTuple):
     prompt_tokens: int
     tokens: int
     cut_off: bool = False  # by the token limit
+
+
+class UnansweredError(RunError):
+    """Some requests got no reply, each for its reason. `names` say what they were for."""
+
+    def __init__(self, failures: dict[Request, str], names: Sequence[str] = ()) -> None:
+        self.failures = failures
+        names = names or [f"the prompt {request.chat[-1][1][:40]!r}" for request in failures]
+        more = f" and {len(names) - 10} more" if len(names) > 10 else ""
+        super().__init__(f"no reply to {', '.join(names[:10])}{more}: {[*failures.values()][0]}")
 
 
 class Backend(Protocol):

@@ -1,34 +1,52 @@
-"""An OpenAI-compatible chat server as a back end: Ollama, vLLM, llama.cpp and their like."""
+"""A chat server with OpenAI's interface as a back end: Ollama, llama.cpp, vLLM and their like."""
 
 import logging
-import os
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
-import httpx
+from memfront.core import chats
+from memfront.core.errors import InputError, RunError
+from memfront.guard.backends.connection import Connection, PassingError, RefusedError
+from memfront.guard.backends.sampling import (
+    Chat,
+    Reply,
+    Request,
+    Sampling,
+    UnansweredError,
+    messages,
+)
+from memfront.guard.backends.window import Window
+from memfront.guard.marking.extraction import CLOSE, OPEN, visible
 
-from memfront.core.errors import InputError, RunError, first_line
-from memfront.guard.backends.sampling import Reply, Request, Sampling, messages
-
-KEY_VARIABLE = "MEMFRONT_API_KEY"
-RETRIED = (408, 429, 500, 502, 503, 504)
-FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0  # seconds
-SMALLEST_WINDOW = 250  # tokens; a shorter prompt is not worth probing
-PADDING = " x" * 16
+# A local model samples from the whole distribution. Servers narrow it unless told not to.
+WHOLE_DISTRIBUTION = {"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repeat_penalty": 1.0}
+# What a server may refuse, and what follows from doing without it.
+CONCESSIONS = {
+    "n": "the server ignores n or refuses it, so each sample is its own request",
+    "reasoning_effort": "the server refuses 'reasoning_effort', so it may think unasked",
+    "chat_template_kwargs": "the server refuses 'chat_template_kwargs', so it may think unasked",
+    **{name: f"the server refuses {name!r}, so its own applies" for name in WHOLE_DISTRIBUTION},
+    "seed": "the server refuses 'seed', so its replies cannot be repeated",
+    "temperature": "the server refuses 'temperature', so its own applies",
+    "max_tokens": "the server refuses 'max_tokens', so it is sent as 'max_completion_tokens'",
+    "system": "the server refuses a system turn, so its text opens the first user turn",
+}
+TOO_LONG = re.compile(r"context (?:length|size|window)|too (?:long|large)|exceed")
+FAILURES_IN_A_ROW = 10  # after which it is the server that is at fault, not the prompts
 
 log = logging.getLogger(__name__)
 Batch = list[Request]  # samples of one chat, asked for in one call
 
 
-class RefusedError(RunError):
-    """The server did not accept the fields of a request."""
-
-
 class Server:
-    """The model `name` at `base_url`. The key comes from `api_key` or MEMFRONT_API_KEY."""
+    """The model `name` at `base_url`. The key comes from `api_key` or MEMFRONT_API_KEY.
+
+    `notes` lists whatever had to be adapted to this server.
+    """
 
     def __init__(
         self,
@@ -39,16 +57,16 @@ class Server:
         retries: int = 3,
         concurrency: int = 4,
     ) -> None:
-        self.name, self.url = name, _endpoint(base_url)
-        self._key = (os.environ.get(KEY_VARIABLE, "") if api_key is None else api_key).strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError("the API key holds characters that no header can carry")
         if not timeout > 0 or retries < 0 or concurrency < 1:
             raise InputError("the time-out and concurrency must be positive, and retries 0 or more")
+        self._connection = Connection(base_url, api_key, timeout, retries)
+        self._window = Window(self._connection, name)
+        self.name, self.url = name, self._connection.url
         self.timeout, self.retries, self.concurrency = timeout, retries, concurrency
         self.honours_n = True
-        self._refused_fields: set[str] = set()
-        self._warned: set[str] = set()
+        self.notes: list[str] = []
+        self._conceded: set[str] = set()
+        self._has_answered = False
 
     def __repr__(self) -> str:
         return f"Server({self.name!r}, {self.url!r})"
@@ -59,32 +77,42 @@ class Server:
     def generate(
         self, requests: Sequence[Request], sampling: Sampling
     ) -> Iterator[tuple[Request, Reply]]:
+        """A prompt that fails does not stop the rest: an UnansweredError lists it at the end."""
         pending = dict.fromkeys(sorted(requests, key=lambda request: -len(str(request.chat))))
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        stop = threading.Event()
-        with (
-            httpx.Client(headers=headers, timeout=self.timeout) as client,
-            ThreadPool(self.concurrency) as pool,
-        ):
+        failures: dict[Request, str] = {}
+        stop, alone, in_a_row = threading.Event(), True, 0
 
-            def ask(batch: Batch) -> list[tuple[Request, Reply]]:
-                replies = self._ask(client, batch, sampling, stop)
-                return list(zip(batch, replies, strict=False))
-
+        def ask(batch: Batch) -> tuple[Batch, list[Reply] | RunError]:
             try:
-                # The longest prompt goes first and alone, to learn what this server does.
-                for batch in self._batches(list(pending))[:1]:
-                    answered = ask(batch)
-                    self._probe(client, *answered[0], sampling, stop)
-                    yield from answered
-                    pending = {r: None for r in pending if r not in batch[: len(answered)]}
+                return batch, self._ask(batch, sampling, stop)
+            except (RefusedError, PassingError) as error:
+                if not (self._has_answered or re.search(r"HTTP (4[012][023]|500)", str(error))):
+                    raise
+                return batch, error
+
+        with ThreadPool(self.concurrency) as pool:
+            try:
                 while pending:
-                    for answered in pool.imap_unordered(ask, self._batches(list(pending))):
-                        for request, reply in answered:
+                    # The longest prompt goes first and alone, to learn what this server does.
+                    # If it fails, the shortest shows whether its length was the cause.
+                    batches = self._batches(list(pending))
+                    batches = [batches[-1 if failures else 0]] if alone else batches
+                    for batch, outcome in pool.imap_unordered(ask, batches):
+                        if isinstance(outcome, RunError):
+                            failures |= dict.fromkeys(batch, str(outcome))
+                            pending = {r: None for r in pending if r not in batch}
+                            in_a_row += not isinstance(outcome, RefusedError) or alone
+                            if in_a_row == FAILURES_IN_A_ROW:
+                                raise UnansweredError(failures)
+                            continue
+                        alone, in_a_row = False, 0
+                        for request, reply in zip(batch, outcome, strict=False):
                             del pending[request]
                             yield request, reply
             finally:
                 stop.set()
+        if failures:
+            raise UnansweredError(failures)
 
     def _batches(self, requests: list[Request]) -> list[Batch]:
         batches = defaultdict(list)
@@ -92,149 +120,135 @@ class Server:
             batches[request.chat, None if self.honours_n else request.sample].append(request)
         return list(batches.values())
 
-    def _ask(
-        self, client: httpx.Client, batch: Batch, sampling: Sampling, stop: threading.Event
-    ) -> list[Reply]:
-        """At least one reply. A field that the server refuses is dropped, with a warning."""
-        required = {
-            "model": self.name,
-            "messages": messages(batch[0].chat),
-            "temperature": sampling.temperature,
-            "max_tokens": sampling.max_tokens,
-            "seed": batch[0].seed(sampling),
-        }
-        # Servers differ in how thinking is switched: Ollama reads the first, the others the second.
-        optional: dict[str, Any] = {"n": len(batch)} if len(batch) > 1 else {}
-        optional |= {} if sampling.thinking else {"reasoning_effort": "none"}
-        optional |= {"chat_template_kwargs": {"enable_thinking": sampling.thinking}}
-        optional = {k: v for k, v in optional.items() if k not in self._refused_fields}
-        dropped = []
-        while True:
-            try:
-                body = self._post(client, required | optional, stop)
-                break
-            except RefusedError as error:
-                if not optional:
-                    raise
-                named = [field for field in optional if len(field) > 1 and field in str(error)]
-                dropped.append((named or list(optional))[0])
-                del optional[dropped[-1]]
-        for field in set(dropped) - {"n"}:
-            self._refused_fields.add(field)
-            self._warn(f"the server refuses {field!r}, so it may not switch thinking as asked")
-        replies = self._read(body)[: len(batch)]
+    def _ask(self, batch: Batch, sampling: Sampling, stop: threading.Event) -> list[Reply]:
+        """Replies to the first requests of a batch. The others are asked for again, singly."""
+        body = self._negotiate(batch, sampling, stop)
+        replies = self._read(body, sampling)[: len(batch)]
         if len(replies) < len(batch):
             self.honours_n = False
-            self._warn("the server ignores n or refuses it, so each sample is its own request")
-        # No tokenizer makes much fewer tokens than there are words.
-        count = sum(len(content.split()) for _, content in batch[0].chat)
+            self._note(CONCESSIONS["n"])
         if not replies[0].prompt_tokens:
-            self._warn("the server reports no token counts, so a shortened prompt would not show")
-        elif replies[0].prompt_tokens < 0.8 * count - 100:
-            raise self._shortened(batch[0], replies[0])
+            self._note("the server reports no token counts, so a shortened prompt would not show")
+            return replies
+        words = sum(len(reply.text.split()) for reply in replies)
+        if len(replies) > 1 and ("timings" in body or 0 < sum(r.tokens for r in replies) < words):
+            self.honours_n = False  # `timings` is llama.cpp's, whose builds differ in this
+            self._note("the server may count only one of n replies, so each is its own request")
+            return []
+
+        def count(chat: Chat) -> int:
+            brief = Sampling(0, 1, sampling.thinking)
+            return _usage(self._negotiate([Request(chat)], brief, stop))[0]
+
+        longest = max(replies, key=lambda reply: reply.tokens)
+        self._window.check(batch[0].chat, longest, sampling.max_tokens, count)
+        if self._window.is_ollama:
+            self._note("Ollama applies the top_k and repeat_penalty of the model's own Modelfile")
         return replies
 
-    def _probe(
-        self,
-        client: httpx.Client,
-        request: Request,
-        reply: Reply,
-        sampling: Sampling,
-        stop: threading.Event,
-    ) -> None:
-        """If a longer prompt counts no more tokens, then this one was already cut to fit."""
-        if reply.prompt_tokens >= SMALLEST_WINDOW:
-            *before, (role, content) = request.chat
-            longer = Request((*before, (role, content + PADDING)))
-            brief = Sampling(0, 1, sampling.thinking)
-            if self._ask(client, [longer], brief, stop)[0].prompt_tokens <= reply.prompt_tokens:
-                raise self._shortened(request, reply)
-
-    def _shortened(self, request: Request, reply: Reply) -> RunError:
-        return RunError(
-            f"the server truncated the prompt that starts {request.chat[-1][1][:50]!r} to "
-            f"{reply.prompt_tokens} tokens; enlarge its context window (for Ollama, set "
-            "OLLAMA_CONTEXT_LENGTH or num_ctx)"
-        )
-
-    def _post(self, client: httpx.Client, fields: dict[str, Any], stop: threading.Event) -> Any:
-        wait, failure = 0.0, "stopped"
-        for attempt in range(self.retries + 1):
-            if stop.wait(min(wait, LONGEST_WAIT)):
-                break
-            wait = FIRST_WAIT * 2 ** min(attempt, 10)
+    def _negotiate(self, batch: Batch, sampling: Sampling, stop: threading.Event) -> Any:
+        """Post a request. If it is refused, concede what the server names, or else each in turn."""
+        conceded, guesses, refusal = set(self._conceded), None, None
+        trying: set[str] = set()
+        while True:
+            fields = self._fields(batch, sampling, conceded | trying)
             try:
-                response = client.post(self.url, json=fields)
-            except httpx.TimeoutException:
-                failure = f"no reply in {self.timeout:g} s"
-                continue
-            except httpx.HTTPError as error:
-                failure = self._scrub(first_line(error))
-                continue
-            if response.is_success:
-                try:
-                    return response.json()
-                except ValueError:
-                    raise RunError(f"{self.url} did not answer with JSON") from None
-            failure = f"HTTP {response.status_code}, {self._scrub(response.text)}"
-            if response.status_code in (401, 403):
-                raise RunError(f"{self.url}: {failure}; put a valid key in {KEY_VARIABLE}")
-            if response.status_code not in RETRIED:
-                kind = RefusedError if response.status_code in (400, 422) else RunError
-                raise kind(f"{self.url}: {failure}")
-            asked = response.headers.get("Retry-After", "")
-            wait = float(asked) if asked.isdecimal() else wait
-        raise RunError(f"{self.url}: {failure} (tried {self.retries + 1} times)")
+                body = self._connection.post(fields, stop)
+                break
+            except RefusedError as error:
+                refusal = refusal or error
+                sent = [name for name in CONCESSIONS if name in fields]
+                sent += ["system"] * (fields["messages"][0]["role"] == "system")
+                said = re.sub(
+                    r"roles? must alternate|developer instruction", "system", error.reason
+                )
+                named = {name for name in sent if re.search(rf"(?<![\w\\]){name}\b", said)}
+                if self._has_answered or TOO_LONG.search(said):  # so the prompt is at fault
+                    named, sent = named & {"n"}, [name for name in sent if name == "n"]
+                    sent = [] if TOO_LONG.search(said) else sent
+                if named:
+                    conceded |= named
+                    continue
+                if guesses is None:
+                    extras = set(sent) - {"seed", "temperature", "max_tokens", "system"}
+                    guesses = [{name} for name in sent] + [extras, set(sent)] * (len(sent) > 1)
+                if not guesses:
+                    raise refusal from None
+                trying = guesses.pop(0)
+        self._has_answered = True
+        for name in (conceded | trying) - self._conceded:
+            self._conceded.add(name)
+            self._note(CONCESSIONS[name])
+        return body
 
-    def _read(self, body: Any) -> list[Reply]:
+    def _fields(self, batch: Batch, sampling: Sampling, conceded: set[str]) -> dict[str, Any]:
+        turns = messages(batch[0].chat)
+        fields = {
+            "model": self.name,
+            "messages": chats.without_system(turns) if "system" in conceded else turns,
+            "temperature": sampling.temperature,
+            "max_completion_tokens"
+            if "max_tokens" in conceded
+            else "max_tokens": sampling.max_tokens,
+            "seed": batch[0].seed(sampling),
+            **WHOLE_DISTRIBUTION,
+            **({"n": len(batch)} if len(batch) > 1 else {}),
+            # Ollama switches thinking by the first of these, and the others by the second.
+            **({} if sampling.thinking else {"reasoning_effort": "none"}),
+            "chat_template_kwargs": {"enable_thinking": sampling.thinking},
+        }
+        return {name: value for name, value in fields.items() if name not in conceded}
+
+    def _read(self, body: Any, sampling: Sampling) -> list[Reply]:
         try:
-            usage = body.get("usage") or {}
-            read = int(usage.get("prompt_tokens") or body.get("prompt_eval_count") or 0)
-            written = int(usage.get("completion_tokens") or 0)
-            texts = [self._hide_key(_text(choice["message"])) for choice in body["choices"]]
-            cut = [choice.get("finish_reason") == "length" for choice in body["choices"]]
+            (read, written), choices = _usage(body), body["choices"]
+            cut = [choice.get("finish_reason") == "length" for choice in choices]
+            texts = [
+                self._text(c["message"], o, sampling) for c, o in zip(choices, cut, strict=True)
+            ]
         except (AttributeError, LookupError, TypeError, ValueError):
             texts = []
         if not texts:
-            raise RunError(f"{self.url} did not send a chat completion: {self._scrub(str(body))}")
-        # The count covers all choices together, so share it out by length.
-        per_character = written / max(sum(map(len, texts)), 1)
+            shown = self._connection.scrub(str(body))
+            raise RunError(f"{self.url} did not send a chat completion: {shown}")
+        per_character = written / max(sum(map(len, texts)), 1)  # the count covers all choices
         return [
-            Reply(text, read, round(len(text) * per_character), cut_off)
+            Reply(self._connection.hide_key(text), read, round(len(text) * per_character), cut_off)
             for text, cut_off in zip(texts, cut, strict=True)
         ]
 
-    def _hide_key(self, text: str) -> str:
-        """A dummy key such as "x" or "ollama" is no secret, and may be part of an answer."""
-        return text.replace(self._key, "[key]") if len(self._key) > 8 else text
+    def _text(self, message: dict[str, Any], cut_off: bool, sampling: Sampling) -> str:
+        """A message's text, with any reasoning that the server split off in a think block."""
+        text = message.get("content") or ""
+        text = "".join(p.get("text", "") for p in text) if isinstance(text, list) else "" + text
+        if reasoning := message.get("reasoning_content") or message.get("reasoning"):
+            if not text.strip() and not cut_off:
+                self._note(
+                    "the server puts whole replies in 'reasoning_content' and leaves 'content' "
+                    "empty; check its reasoning parser. Without --thinking they are read as replies"
+                )
+                return f"<think>{reasoning}" if sampling.thinking else str(reasoning)
+            text = f"<think>{reasoning}</think>\n{text}" if text else f"<think>{reasoning}"
+        thought = visible(text) is None or OPEN.sub("", CLOSE.split(text)[0]).strip() != ""
+        thought = thought and bool(OPEN.search(text) or CLOSE.search(text))
+        if thought and not sampling.thinking:
+            self._note(
+                "the model thinks although thinking is off, so the server ignores the switch; "
+                "give --thinking, which leaves room for it, or turn it off in the server"
+            )
+        elif sampling.thinking and not thought and not cut_off:
+            self._note(
+                "a reply shows no thinking although it is on; the server may ignore the switch"
+            )
+        return text
 
-    def _scrub(self, text: str) -> str:
-        return " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
-
-    def _warn(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
+    def _note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
             log.warning("%s: %s", self.name, message)
 
 
-def _endpoint(base_url: str) -> str:
-    try:
-        url = httpx.URL(base_url.strip())
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host:
-        raise InputError("the base URL must have the form http://HOST:PORT/v1")
-    if url.userinfo or url.query:
-        raise InputError(f"the base URL may hold no password or query; use {KEY_VARIABLE}")
-    path = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-    return str(url.copy_with(path=f"{path}/chat/completions"))
-
-
-def _text(message: dict[str, Any]) -> str:
-    """A message's text, with any reasoning that the server split off put back in a think block."""
-    content = message.get("content") or ""
-    if isinstance(content, list):
-        content = "".join(part.get("text", "") for part in content)
-    if reasoning := message.get("reasoning_content") or message.get("reasoning"):
-        return f"<think>{reasoning}</think>\n{content}" if content else f"<think>{reasoning}"
-    return "" + content
+def _usage(body: Any) -> tuple[int, int]:
+    usage = body.get("usage") or {}
+    read = usage.get("prompt_tokens") or body.get("prompt_eval_count") or 0
+    return int(read), int(usage.get("completion_tokens") or 0)

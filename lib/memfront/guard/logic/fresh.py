@@ -10,7 +10,7 @@ from memfront.core.errors import InputError
 from memfront.guard.logic.phrases import ORDINALS, Value
 from memfront.guard.logic.puzzles import NUMBERS, parse, read_question
 from memfront.guard.logic.solver import Grid, leaking_clues
-from memfront.guard.problem import Problem
+from memfront.guard.problem import Problem, as_problem
 
 # A bullet's description, how a clue speaks of a value, and the values.
 THEMES = [
@@ -121,7 +121,7 @@ def fresh_problems(
 def leak_audit(problems: Iterable[Problem]) -> pd.DataFrame:
     """For each puzzle: is its answer settled, is that the key, and does one clue give it away?"""
     audited = []
-    for problem in problems:
+    for problem in map(as_problem, problems):
         puzzle = parse(problem.question)
         query = read_question(puzzle)
         with Grid(puzzle) as grid:

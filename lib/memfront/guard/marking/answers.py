@@ -1,73 +1,46 @@
-"""Is an extracted answer the key? Numbers, options and text are each compared in their own way."""
+"""Is an answer the key? First decide what kind of thing the key is, then compare in that way."""
 
 import re
-import unicodedata
-from fractions import Fraction
-from typing import NamedTuple
+from functools import lru_cache, partial
+from string import ascii_lowercase
+from types import ModuleType
 
-from memfront.core.errors import InputError
-from memfront.guard.logic.phrases import stem, word_set, words
-from memfront.guard.marking import paper_rule
-from memfront.guard.marking.extraction import LONGEST_ANSWER, check_rule, tidy
-from memfront.guard.problem import Problem
+from memfront.core.errors import InputError, unknown
+from memfront.guard.marking import extraction, paper_rule
+from memfront.guard.marking.extraction import LONGEST_ANSWER, tidy
+from memfront.guard.marking.kinds import literal, mathematics, option, quantity, words, yes_no
+from memfront.guard.marking.readings import ASIDE, fold, readings
+from memfront.guard.problem import Problem, as_problem
 
-NUMBER = re.compile(
-    r"(?<![\w.])(?P<sign>(?:negative |minus |-)?[$€£¥]? ?-?)"
-    r"(?P<digits>(?:\d{1,3}(?:(?:,\d{3})+|(?: \d{3})+)(?!\d)|\d+)(?:\.\d+)?|\.\d+)"
-    r"(?:(?:e| ?[x*×] ?10\^\{?)(?P<power>[-+]?\d{1,3})\}?| ?/ ?(?P<under>[1-9]\d*))?"
-    r"(?: ?(?P<scale>hundred|thousand|million|billion|trillion|dozen|k)\b)?"
-)
-SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "k": 10**3}
-SCALES |= {"million": 10**6, "billion": 10**9, "trillion": 10**12}
-UNITS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
-    "fifteen sixteen seventeen eighteen nineteen"
-)
-TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-SPELT = {word: value for value, word in enumerate(UNITS.split())}
-SPELT |= {word: 10 * value for value, word in enumerate(TENS.split(), 2)}
-SPELT_NUMBER = re.compile(
-    rf"\b(?:({TENS.replace(' ', '|')})[- ](?=(?:{'|'.join(UNITS.split()[1:10])})\b))?"
-    rf"({'|'.join(SPELT)})\b"
-)
-HEDGE = re.compile(
-    r"\b(?:not|never|neither|nor|or|either|except|maybe|perhaps|possibly|probably|might|unsure"
-    r"|cannot|wrong|incorrect)\b|n't\b|\?"
-)
-BOUND = re.compile(
-    r"\b(?:than|at least|at most|up to|over|under|above|below|between|before|after|twice)"
-    r" \W?\d[\d,.]*(?![^\d]+\d|[\d,.])|\b(?:half|thirds?|quarters?|squared|cubed|and (?:up|more))\b"
-    r"|[<>≤≥≠±√π]|!=|\d[+!²³]|\\(?:sqrt|pi)"
-)
-REASON = re.compile(r",? (?:because|since)\b|, (?:as|given|based on|according to)\b|,? not \w+$")
-COPULA = re.compile(r"\b(?:is|are|was|were|be|by)\b")
-PREPOSITION = re.compile(r"(?<!left)(?<!right)(?<!next) (?:of|into|in|to|as|at|on|from|for) ")
-FILLER = word_set(
-    "it its that this he she they there is are was were be must would has have had by of in to s "
-    "who which one person answer correct right final therefore so thus called named name lives "
-    "house number"
-)
-ARTICLES = word_set("the a an")
-OPTION = re.compile(r"\(?([A-Za-z]|\d{1,2})[.):]\s+(.+)", re.DOTALL)
-CHOICE = re.compile(
-    r"(?:(?:option|choice|letter) |.*\b(?:so|is|therefore|thus|hence),? (?:option |choice )?)?"
-    r"\(?(?P<label>[a-z]|\d{1,2})(?:(?:[.):,]+ ?| [-(] ?| is (?:the )?(?:correct|right).*)"
-    r"(?P<text>.*))?"
-)
+RULES = ("strict", "paper", "contains")
+KINDS = (yes_no, quantity, literal, mathematics, words)  # the first that fits a key is its kind
 
 
-class Number(NamedTuple):
-    value: Fraction
-    step: Fraction  # what its last written digit is worth
+def check_rule(rule: str) -> None:
+    if rule not in RULES:
+        raise unknown("rule", rule, RULES)
+
+
+def extract_answer(text: str | None, rule: str = "strict") -> str | None:
+    """The last answer that a reply states outside its think blocks, or None.
+
+    `rule="paper"` is the authors' rule, with its faults. "contains" takes all of the reply.
+    """
+    check_rule(rule)
+    if rule == "contains":
+        return (extraction.visible(text or "") or "").strip() or None
+    return (paper_rule.extract if rule == "paper" else extraction.extract)(text or "")
 
 
 def is_correct(answer: str | None, problem: Problem, rule: str = "strict") -> bool:
     """Whether an extracted answer is the key or one of its aliases.
 
-    Units, separators, articles, a reason and a restated question are let through. A negation, a
-    hedge and a longer value that holds the key are not. `rule="paper"` is the authors' rule.
+    Markup, a reason and a restated question are let through. A negation, a hedge, another sign or
+    unit, and a longer value that holds the key are not. `rule="paper"` is the authors' rule, and
+    "contains" asks only that the key stands somewhere in the text.
     """
     check_rule(rule)
+    problem = as_problem(problem)
     keys = [key for key in (problem.expected, *problem.aliases) if key.strip()]
     if not keys:
         raise InputError(f"problem {problem.id} has no expected answer")
@@ -76,128 +49,72 @@ def is_correct(answer: str | None, problem: Problem, rule: str = "strict") -> bo
     answer = str(answer)
     if rule == "paper":
         return any(paper_rule.matches(answer, key) for key in keys)
-    if listed := options(problem):
-        wanted = {chosen_option(key, listed) for key in keys} - {None}
-        if wanted:
-            named = any(normalise(answer) == normalise(alias) for alias in problem.aliases)
-            return named or chosen_option(answer, listed) in wanted
-    keys += [tidy(key) for key in keys]  # a key may carry an aside too: "Mercury (planet)"
-    return any(states(answer, key, problem.ask) for key in dict.fromkeys(keys))
+    keys = [*map(final_value, keys)]
+    listed = _labelled(problem)
+    if rule == "contains":
+        return any(_contains(answer, key, listed) for key in keys)
+    if listed and (wanted := {_chosen(key, listed) for key in keys} - {None}):
+        picked = _chosen(answer, listed, problem.ask)
+        return picked in wanted or (not picked and fold(answer) in map(fold, problem.aliases))
+    letters = {fold(key) for key in map(tidy, keys) if re.fullmatch("[A-Z]", key)}
+    if letters and _chosen(answer, dict.fromkeys(ascii_lowercase, "")) in letters:
+        return True  # the options may be anywhere in the question
+    return any(states(answer, key, problem.ask) for key in keys)
 
 
-def states(answer: str, value: str, ask: str = "") -> bool:
-    """Whether `answer` gives `value`, and nothing else, in reply to the question `ask`."""
-    said, value = _fold(tidy(answer[:LONGEST_ANSWER])), _fold(value)
-    if _fold(answer) == value or said == value:
-        return bool(value)
-    said = REASON.split(said)[0]
-    if wanted := NUMBER.fullmatch(_in_digits(value).removesuffix("%")):
-        found = _only_number(said, ask)
-        return found is not None and _agrees(found, _number(wanted).value)
-    key = normalise(value)
-    if not key or ("?" in said and "?" not in value):
+@lru_cache(maxsize=4096)
+def final_value(key: str) -> str:
+    """A key may come with its working, as GSM8K's and MATH's do."""
+    worked = re.search(r"(?m)^#### |\\boxed", key)
+    return (extraction.extract(key[worked.start() :]) if worked else None) or key.strip()
+
+
+@lru_cache(maxsize=4096)
+def kind_of(key: str) -> ModuleType:
+    return next(kind for kind in KINDS if kind.fits(key))
+
+
+def states(answer: str, key: str, ask: str = "") -> bool:
+    """Whether `answer` gives `key`, and nothing else, in reply to the question `ask`."""
+    if answer.strip() == key.strip():
+        return bool(key.strip())
+    answer, key = answer[:LONGEST_ANSWER], tidy(key)
+    if not key:
         return False
-    if normalise(said) == key:
-        return True
-    # "Bob is the engineer", "The engineer is Bob": the rest must only echo the question.
-    echo = {stem(word) for word in (*words(_fold(ask)), *FILLER, *ARTICLES)}
-    cuts = [(said[cut.end() :], said[: cut.start()]) for cut in COPULA.finditer(said)]
-    verbs = re.finditer(r" (?:is|are|was|were|has|had|lives|owns|wrote|who|won)\b|, the\b", said)
-    cuts += [(said[: cut.start()], said[cut.start() :]) for cut in verbs]
-    if f" {key} " not in f" {normalise(ask)} ":  # else the key may itself be part of the echo
-        cuts += [
-            (said[cut.end() :], said[: cut.start()])
-            for cut in PREPOSITION.finditer(said)
-            if len(said[: cut.start()].split()) >= 3
-        ]
-    return any(
-        normalise(part) == key and not HEDGE.search(rest) and echo >= set(map(stem, words(rest)))
-        for part, rest in cuts
-    )
+    if (bare := ASIDE.sub("", key)) != key and not ASIDE.search(answer):
+        return states(answer, bare, ask) or kind_of(key).matches(answer, key, ask)  # Io (moon)
+    return any(kind_of(key).matches(said, key, ask) for said in readings(answer) if said)
 
 
 def vote(answer: str, problem: Problem) -> str:
     """A form that equivalent answers share, for a majority vote. It does not read the key."""
-    if label := chosen_option(answer, options(problem)):
+    if (listed := _labelled(problem)) and (label := _chosen(answer, listed, problem.ask)):
         return f"option {label}"
-    said = REASON.split(_fold(tidy(answer[:LONGEST_ANSWER])))[0]
-    opens_with_number = NUMBER.match(_in_digits(said))
-    if opens_with_number and (number := _only_number(said, "")):
-        return str(number.value)
-    return normalise(said) or said
+    *_, said = readings(answer[:LONGEST_ANSWER])
+    if (meaning := yes_no.meaning(said)) is not None:
+        return str(meaning)
+    if not re.match(r"[A-Z]\w* \d", said) and (found := quantity.stated(said, problem.ask)):
+        return str(found.number.value)
+    if kind_of(said) is not words:
+        return literal.squeezed(said).casefold()
+    halves = re.split(r" (?:is|are|was|were) ", said)
+    asked = set(words.tokens(problem.ask))
+    news = [half for half in halves if not set(words.tokens(half)) <= asked]
+    return words.normalise(news[0] if len(news) == 1 else said) or said
 
 
-def normalise(text: str) -> str:
-    """Words alone: no case, accents, punctuation or leading article."""
-    said = words(re.sub(r"'|(?<=\b[a-z])\.", "", _fold(text)).replace("&", " and "))
-    return " ".join(said[1:] if len(said) > 1 and said[0] in ARTICLES else said)
+def _labelled(problem: Problem) -> dict[str, str]:
+    return {label.casefold(): text for label, text in problem.options.items()}
 
 
-def options(problem: Problem) -> dict[str, str]:
-    """The text of each option by its label, or nothing if this is no labelled multiple choice."""
-    found = [OPTION.fullmatch(item) for item in problem.constraints]
-    if problem.structure_kind != "options" or not all(found):
-        return {}
-    return {option[1].casefold(): option[2] for option in filter(None, found)}
+def _chosen(answer: str, listed: dict[str, str], ask: str = "") -> str | None:
+    return option.chosen(answer[:LONGEST_ANSWER], listed, partial(states, ask=ask))
 
 
-def chosen_option(answer: str, listed: dict[str, str]) -> str | None:
-    """The one option that an answer picks, by label, by text, or by both if they agree."""
-
-    def by_text(text: str) -> list[str]:
-        exact = [label for label, own in listed.items() if _fold(own).strip(".") == text]
-        return exact or [label for label, own in listed.items() if states(text, own)]
-
-    said = _fold(tidy(answer[:LONGEST_ANSWER]))
-    if said in listed:
-        return said
-    choice = CHOICE.fullmatch(REASON.split(said)[0]) or CHOICE.fullmatch(said)
-    if not choice or choice["label"] not in listed or by_text(said)[:1] not in ([], [said[0]]):
-        fits = by_text(said)
-        return fits[0] if len(fits) == 1 else None
-    label, text = choice["label"], (choice["text"] or "").strip(" )")
-    if not text or normalise(listed[label]).startswith(normalise(text) + " "):
-        return label
-    if fits := by_text(text):
-        return label if label in fits else None
-    beyond = text.replace(_fold(listed[label]).strip("."), "")
-    others = re.findall(r"(?:^|[ (])([a-z])(?:[.),]|$| (?:and|or)\b)", beyond)
-    return None if HEDGE.search(beyond) or set(others) & set(listed) - {label} else label
-
-
-def _fold(text: str) -> str:
-    text = text.translate(str.maketrans("\u2019\u2212\u2013\u2014", "'---")).casefold()
-    letters = (c for c in unicodedata.normalize("NFD", text) if not "\u0300" <= c <= "\u036f")
-    return " ".join(unicodedata.normalize("NFC", "".join(letters)).split())
-
-
-def _in_digits(text: str) -> str:
-    return SPELT_NUMBER.sub(lambda found: str(SPELT.get(found[1], 0) + SPELT[found[2]]), text)
-
-
-def _number(found: re.Match[str]) -> Number:
-    digits = re.sub("[, ]", "", found["digits"])[:300]
-    scale = SCALES.get(found["scale"], 1) * Fraction(10) ** int(found["power"] or 0)
-    sign = -1 if re.search("-|negative|minus", found["sign"]) else 1
-    step = scale / 10 ** len(digits.partition(".")[2])
-    return Number(sign * scale * Fraction(digits) / int((found["under"] or "1")[:300]), step)
-
-
-def _only_number(said: str, ask: str) -> Number | None:
-    """The number that an answer gives: after its last "=", and not one echoed from the question."""
-    if HEDGE.search(said) or re.search("[<>!]=", said):
-        return None
-    said = re.split("[=≈]", said)[-1].replace("\\times", "x")
-    said = re.sub(r"(?<=[a-z])\^\d", "", said if re.search(r"\d", said) else _in_digits(said))
-    numbers = [_number(found) for found in NUMBER.finditer(said)]
-    if len(numbers) > 1 and re.search(r"[a-z]{3}", said) and not re.search(r"\d (?:and|to) ", said):
-        given = {_number(found).value for found in NUMBER.finditer(ask)}
-        numbers = [number for number in numbers if number.value not in given]
-    return numbers[0] if len(numbers) == 1 and not BOUND.search(said) else None
-
-
-def _agrees(found: Number, key: Fraction) -> bool:
-    """Equal but for a float's noise, or the key rounded to two or more decimals."""
-    gap = abs(found.value - key)
-    rounded = found.step <= Fraction(1, 100) and gap <= found.step / 2 and gap <= abs(key) / 50
-    return rounded or (gap <= abs(key) / 10**12 and gap < Fraction(1, 100))
+def _contains(text: str, key: str, listed: dict[str, str]) -> bool:
+    if fold(key) in listed:  # any "a" would do otherwise
+        label = re.search(rf"(?<!\w){re.escape(key.upper())}(?![\w']| [a-z])", text)
+        return bool(label) or _contains(text, listed[fold(key)], {})
+    if not (wanted := words.normalise(key)):
+        return key in text
+    return f" {wanted} " in f" {' '.join(words.tokens(text))} "

@@ -1,69 +1,89 @@
-"""Find the answer, or the code, in a model's reply."""
+"""Find the answer in a model's reply. The key is not known here, so only markup is removed."""
 
+import json
 import re
+from collections.abc import Iterator
 
-from memfront.core.errors import unknown
-from memfront.guard.marking import paper_rule
-
-RULES = ("strict", "paper")
 LONGEST_ANSWER = 1000  # characters; a runaway line is read this far
+MOST_MARKERS = 100  # of each sort, counted from the end; a reply with more is in a loop
 
-OPEN, CLOSE = (re.compile(rf"<{slash}think(?:ing)?>", re.IGNORECASE) for slash in ("", "/"))
+THOUGHT = r"(?:\w+:)?(?:think(?:ing)?|thought|reasoning)"
+OPEN = re.compile(rf"(?i)[<\[◁]{THOUGHT}[>\]▷]|<\|channel\|>analysis|<\|begin_of_thought\|>")
+CLOSE = re.compile(rf"(?i)[<\[◁]/{THOUGHT}[>\]▷]|<\|channel\|>final|<\|end_of_thought\|>")
+SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁ ]{1,40}[|｜]>|<(?:end_of_turn|eos|/s)>")
 MARKER = re.compile(
     r"(?P<firm>(?<![^\W_])answer[*_`\"]{0,3} ?[:\uff1a=]|\bfinal answer[*_]{0,3} is\b|<answer>"
-    r"|^[#*]+ *(?:final )?answer[* ]*$)"
+    r"|^[#*]{1,6} *(?:final )?answer[* ]*$|^####(?= *[-$]*[\d,./]+ *$))"
     r"|(?P<boxed>\\(?:boxed|fbox) ?\{)"
-    r"|(?<!this )(?<!that )\banswer(?: to (?:the|this) \w+)?[*_]{0,3} is\b",
+    r"|(?<!this )(?<!that )\banswer(?: to (?:the|this) \w+)?[*_]{0,3} is\b:?",
     re.IGNORECASE | re.MULTILINE,
 )
-VALUE = re.compile(r"(?:[*_]*[\s:]|\\\[(?=\n)|\$\$(?=\n)|```\w*(?=\n)){0,40}([^\n]*)")
+VALUE = re.compile(r"(?:\s|:(?=\s)|(?:\\\[|\$\$|```\w*)(?=\n)){0,40}([^\n]*)")
+NEXT_BOX = re.compile(r"\}[$ ]{0,3}(,|,? ?and|,? ?or)[$ ]{1,3}\\boxed\{")
 REMARK = re.compile(
     r"(?i)(?:\w+ly )?(?:consistent|correct|right|based|supported|unique|verified|confirmed|derived"
-    r"|obtained|found|given|valid|reasonable|in line|as follows|the (?:only|same))\b"
+    r"|obtained|found|given|valid|reasonable|in line|as follows|the (?:only|same))"
+    r"(?:(?P<alone>$|[,.;]| because| since)| (?:with|on|by|from|in|as|and|for|to|one|given)\b)"
 )
 SECOND_THOUGHT = re.compile(r"(?i)\b(?:actually|wait|correction|instead|mistake|sorry)\b")
 PLACEHOLDER = re.compile(r"(?i)[<\[{]? ?(?:and )?(?:(?:your|the|final) )*(?:value|answer) ?[>\]}]?")
-DOUBT = re.compile(r"(?i)(?:or|and|maybe|perhaps|possibly|alternatively|actually|wait)\b")
-SENTENCE_END = re.compile(r"(?<![^\W_])(\w*)[*_\"')]*[.!] +(?=[A-Z])")
-ABBREVIATION = re.compile(r"(?i)[a-z]|mrs?|ms|dr|st|mt|ft|jr|sr|no|vs|prof|gen|rev|capt|co|bros")
 ANSWER_LINE = re.compile(r"(?im)^[ \t>#*_-]*(?:final )?answer[*_]* ?:([^\n]*)\n")
-FENCE = re.compile(r"^[ \t]*```[^\n]*\n(.*?)(^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
-
-
-def check_rule(rule: str) -> None:
-    if rule not in RULES:
-        raise unknown("rule", rule, RULES)
+EMPHASIS = re.compile(r"(?<![\w*)])(\*{1,3}|`+)(?=\S)((?:(?!\1).)+?)(?<=\S)\1(?![\w*(])")
+MATH_MODE = re.compile(r"\$\$(.+?)\$\$|\$([^$]+)\$(?!\d)|\\\((.+?)\\\)|\\\[(.+?)\\\]")
+WRAPPED = re.compile(r"\"([^\"]+)\"|'([^']+)'|“([^”]+)”|‘([^’]+)’|\(([A-Z])\)|\[([A-Z][a-z ]+)\]")
+# Words that open a remark, and hardly ever the rest of a name.
+AFTERTHOUGHT = re.compile(
+    r"(?<=\w\w)[.!] +(?:I|It|This|That|Hope|Let) [a-z].*"
+    r"| \((?:the|since|because|as|see|from) [a-z][^()]*\)$"
+)
+DOUBT = re.compile(
+    r"(?i)^\W*(?:or|and)\b|\b(?:maybe|perhaps|possibly|alternatively|actually|wait|could be"
+    r"|might be|not sure|unsure|also (?:right|correct|possible|valid))\b"
+)
 
 
 def visible(text: str) -> str | None:
     """What follows the last think block, or None if that block never closes."""
     after = CLOSE.split(text)[-1]
-    return None if OPEN.search(after) else after
+    return None if OPEN.search(after) else SPECIAL_TOKEN.sub("\n", after)
 
 
-def extract_answer(text: str | None, rule: str = "strict") -> str | None:
-    """The last answer that a reply states outside its think blocks, or None.
+def extract(text: str) -> str | None:
+    """The last answer that a reply states outside its think blocks.
 
-    `rule="paper"` is the authors' rule, with its faults.
+    After an answer line, "the answer is..." is commentary, unless a second thought comes between.
     """
-    check_rule(rule)
-    if rule == "paper":
-        return paper_rule.extract(text or "")
-    reply = visible(text or "") or ""
-    answer, settled_at = None, None
-    for marker in MARKER.finditer(reply):
+    reply = visible(text) or ""
+    markers = list(MARKER.finditer(reply))
+    end, answer = next(_stated(reply, [m for m in markers if m.lastgroup]), (0, None))
+    if answer is not None:
+        if not (thought := SECOND_THOUGHT.search(reply, end)):
+            return answer
+        end = thought.end()
+    last_resort = None  # "The answer is valid" may be an answer, or praise for one
+    for _, value in _stated(reply, [m for m in markers if not m.lastgroup and m.start() >= end]):
+        if not (remark := REMARK.match(value)):
+            return value
+        last_resort = last_resort or (value if remark["alone"] is not None else None)
+    return answer or last_resort
+
+
+def _stated(reply: str, markers: list[re.Match[str]]) -> Iterator[tuple[int, str]]:
+    """Where each marker ends and what it gives, from the last to the first."""
+    for marker in reversed(markers[-MOST_MARKERS:]):
         rest = reply[marker.end() : marker.end() + LONGEST_ANSWER]
-        value = tidy(_braced(rest) if marker["boxed"] else VALUE.findall(rest)[0])
-        if not value or PLACEHOLDER.fullmatch(value):
-            continue
-        if marker["firm"] or marker["boxed"]:
-            answer, settled_at = value, marker.end()
-        elif not REMARK.match(value) and (
-            # After an answer line, "the answer is..." is commentary unless it corrects that line.
-            settled_at is None or SECOND_THOUGHT.search(reply, settled_at, marker.start())
-        ):
-            answer = value
-    return answer
+        line = reply[max(marker.start() - LONGEST_ANSWER, 0) : marker.end()].rpartition("\n")[2]
+        if marker["boxed"]:
+            joined = NEXT_BOX.sub(r" \1 ", line)  # \boxed{2} or \boxed{3} is one answer
+            value = _braced(joined.rpartition(marker["boxed"])[2] + rest)
+        elif '"' in marker[0]:
+            value = _json_field(rest)
+        else:
+            for mark in ("**", "__", "`"):  # opened before the marker, and closed after it
+                rest = rest.replace(mark, "", line.count(mark) % 2)
+            value = VALUE.findall(rest)[0]
+        if (value := tidy(value)) and not PLACEHOLDER.fullmatch(value):
+            yield marker.end(), value
 
 
 def _braced(text: str) -> str:
@@ -76,41 +96,34 @@ def _braced(text: str) -> str:
     return ""
 
 
+def _json_field(text: str) -> str:
+    try:
+        value, end = json.JSONDecoder().raw_decode(text := text.lstrip())
+    except (ValueError, RecursionError):
+        return str(VALUE.findall(text)[0])
+    return value if isinstance(value, str) else text[:end]
+
+
 def tidy(value: str) -> str:
-    """A value without its markup, its punctuation and the remarks that follow it."""
-    value = re.sub(r"(-?)\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r"\1\2/\3", value)
-    value = re.sub(r"\\(?:text\w*|math\w+|mbox) ?\{([^{}]*)\}", r"\1", value.replace("{,}", ","))
-    value = re.sub(r"\\[()\[\],!;]|\\(?=[$% ])|</?(?:answer|b|strong|em|value)>", "", value)
-    value = re.sub(r"\*\*|__|`", "", value)
-    value = re.sub(r'^"([^"]*)"(?: ?\}.*|, ?"\w+":.*)', r"\1", value)  # a field of a JSON object
-    for end in SENTENCE_END.finditer(value):
-        if not ABBREVIATION.fullmatch(end[1]):
-            value = value if DOUBT.match(value, end.end()) else value[: end.end(1)]
-            break
-    previous = None
-    while value != previous:
-        previous = value
-        value = value.strip(" \t\r*_\"'\u201c\u201d\u2018\u2019").rstrip(".,;:!\u3002")
-        if wrapped := re.fullmatch(r"\$(.*)\$|\(([^()]*)\)|\[([^][]*)\]|<([^<>]*)>", value):
+    """A value without Markdown, TeX's delimiters and closing punctuation. No operator is lost."""
+    value = re.sub(r"</?(?:answer|b|strong|em|value)>", "", value[:LONGEST_ANSWER])
+    value = re.sub(r"(?<![\d}])\\[dt]?frac\{(\d+)\}\{(\d+)\}$", r"\1/\2", value.replace("{,}", ","))
+    for _ in range(8):  # layers of wrapping
+        before, value = value, EMPHASIS.sub(r"\2", value)
+        value = MATH_MODE.sub(lambda found: found[found.lastindex or 0], value)
+        value = re.sub(r"\\(?:text\w*|mathrm|mathbf|mbox) ?\{([^{}]*)\}", r"\1", value)
+        value = re.sub(r"\\[,!;]|(?<!\\)\\(?=[$% ])", "", value).strip()
+        if (remark := AFTERTHOUGHT.search(value)) and not DOUBT.search(remark[0]):
+            value = value[: remark.start()]
+        value = re.sub(r"(?<=[^\W\d])!$", "", value.rstrip(".,;:\u3002") or value)
+        if wrapped := WRAPPED.fullmatch(value):
             value = wrapped[wrapped.lastindex or 0]
-        elif (aside := re.fullmatch(r"(.*\S) \(([^()]*)\)", value)) and not DOUBT.match(aside[2]):
-            value = aside[1]
+        if value == before:
+            break
     return value
 
 
-def extract_code(text: str) -> str | None:
-    """The first code block that defines a function, or the first block, or unfenced code."""
-    reply = visible(text) or ""
-    blocks = [block for block, _ in FENCE.findall(reply) if block.strip()]
-    if not blocks and re.match(r"\s*(?:def |import |from \S+ import )", reply):
-        return reply
-    return next((block for block in blocks if "def " in block), blocks[0] if blocks else None)
-
-
-def is_complete(text: str, code: bool = False) -> bool:
-    """Whether generation may stop: an answer line, or a function's code block, has ended."""
-    reply = visible(text) or ""
-    if code:
-        return any(end and "def " in block for block, end in FENCE.findall(reply))
-    values = (tidy(line) for line in ANSWER_LINE.findall(reply))
+def is_complete(text: str) -> bool:
+    """Whether generation may stop, since an answer line has ended."""
+    values = (tidy(line.strip("*_ ")) for line in ANSWER_LINE.findall(visible(text) or ""))
     return any(value and not PLACEHOLDER.fullmatch(value) for value in values)

@@ -1,30 +1,22 @@
-"""The authors' extraction and comparison (meme-core 0.2.0), restated with their faults intact."""
+"""The authors' marker (meme-core 0.2.0), with its faults intact.
+
+The comparison is their own function. Their extraction takes quadratic time on a run of brackets, so
+it is restated here, and a test holds the two equal.
+"""
 
 import re
+
+from meme_core.solver_bon import normalize_for_comparison as matches
+
+__all__ = ["extract", "matches"]
+
+PLACEHOLDER = re.compile(r"(?:final )?(?:value|answer)|<final value>")
 
 
 def extract(text: str) -> str | None:
     captures = re.findall(r"(?i)answer\s*(?::|is)\s*([^\n]+)", text)
     if not captures:
         return None
-    value = re.sub(r"\([^)]*\)", " ", re.sub(r"^\s*<[^>]*>", "", captures[-1]))
-    value = value.strip().strip(" *\"'`")
-    if re.fullmatch(r"(?i)(?:final\s*)?(?:value|answer)", value):
-        return None
-    return value.rstrip(".,;:").strip() or None
-
-
-def matches(answer: str, key: str) -> bool:
-    answer, key = (text.strip().lower().rstrip(".") for text in (answer, key))
-    if not answer or not key:
-        return False
-    if answer == key:
-        return True
-    try:
-        return abs(float(answer) - float(key)) < 0.01
-    except ValueError:
-        pass
-    if re.search(rf"(?<![a-z0-9]){re.escape(key)}(?![a-z0-9])", answer):
-        return True
-    said, wanted = (re.findall(r"[a-z0-9]+", text)[-1:] for text in (answer, key))
-    return bool(said) and said == wanted
+    closed, bracket, rest = re.sub(r"^<[^>]*>\s*", "", captures[-1].strip()).rpartition(")")
+    value = (re.sub(r"\([^)]*\)", " ", closed + bracket) + rest).strip(" *\"'`")
+    return None if PLACEHOLDER.fullmatch(value.lower()) else value.rstrip(".,;:").strip() or None

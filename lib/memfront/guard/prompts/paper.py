@@ -1,5 +1,7 @@
 """The authors' own prompts, rendered by their package, meme-core."""
 
+from dataclasses import dataclass
+
 from meme_core import guard as theirs
 
 from memfront.guard.problem import Problem
@@ -8,8 +10,13 @@ from memfront.guard.prompts.retrieval import Retriever
 SYSTEM_PROMPT: str = theirs.SYSTEM_PROMPT
 
 
-def render(strategy: str, problem: Problem, retriever: Retriever) -> str:
-    items = list(problem.constraints)
-    keyless = theirs.Problem(0, problem.question, "", items, problem.structure_kind)
-    retrieved = list(retriever(problem.ask, items, 3)) if strategy == "B1" else None
-    return str(theirs.render_prompt(strategy, keyless, retrieved=retrieved, n=len(items)))
+@dataclass(frozen=True)
+class TheirMemory:
+    strategy: str
+    retriever: Retriever
+
+    def render(self, problem: Problem) -> str:
+        items = list(problem.constraints)
+        keyless = theirs.Problem(0, problem.question, "", items, problem.structure_kind)
+        retrieved = list(self.retriever(problem.ask, items, 3)) if self.strategy == "B1" else None
+        return str(theirs.render_prompt(self.strategy, keyless, retrieved=retrieved, n=len(items)))

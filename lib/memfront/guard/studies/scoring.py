@@ -10,31 +10,47 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from memfront.core import files
-from memfront.core.errors import InputError
+from memfront.core.errors import InputError, unknown
 from memfront.core.files import PathLike
 from memfront.core.readers import Row
+from memfront.guard import selection
 from memfront.guard.backends.sampling import Reply
 from memfront.guard.marking import sandbox
-from memfront.guard.marking.answers import is_correct, options, vote
-from memfront.guard.marking.extraction import extract_answer, extract_code, is_complete, visible
+from memfront.guard.marking.answers import RULES, extract_answer, is_correct
+from memfront.guard.marking.code import FENCE, extract_code
+from memfront.guard.marking.extraction import visible
 from memfront.guard.problem import Problem
-from memfront.guard.selection import verify
-from memfront.guard.studies import store
+from memfront.guard.studies import functions, store
+from memfront.guard.studies.functions import Judge, Own
 from memfront.guard.studies.store import Sample
 
 SAMPLES_FILE = "samples.jsonl"
 STATUSES = ("correct", "wrong", "no_answer", "cut_off")
 PLACE = ["model", "task", "problem", "strategy", "sample"]
+SLOT = ["model", "task", "content", "strategy", "sample"]
+MARKS = [f"{rule}_correct" for rule in RULES]
 COLUMNS = [*PLACE, "prompt", "status", "paper_correct", "vote", "verified", "chance"]
-COLUMNS += ["prompt_tokens", "tokens"]
+COLUMNS += ["prompt_tokens", "tokens", "strict_correct", "contains_correct", "still_thinking"]
+COLUMNS += ["verifier", "content", "opening", "rule"]
 
 
 class Grade(NamedTuple):
     status: str
+    strict_correct: bool
     paper_correct: bool  # under the authors' extraction and comparison
+    contains_correct: bool
+    answer: str | None
     ballot: str | None
     verified: float  # by the solver; NaN if it cannot read the problem
     chance: float  # of a blind guess; 0 if the answer is open
+
+
+def choose_rule(rule: str | Judge) -> str | Own:
+    if isinstance(rule, str) and ".py" not in rule:
+        if rule not in RULES:
+            raise unknown("rule", rule, [*RULES, "file.py:function"])
+        return rule
+    return functions.load(rule)
 
 
 def final_answer(reply: Reply) -> str | None:
@@ -44,92 +60,204 @@ def final_answer(reply: Reply) -> str | None:
     return extract_answer(reply.text.rpartition("\n")[0] if reply.cut_off else reply.text)
 
 
-def grade(reply: Reply, problem: Problem, allow_code: bool = False) -> Grade:
-    verified, chance = math.nan, 1 / len(options(problem)) if options(problem) else 0.0
+def grade(
+    reply: Reply, problem: Problem, allow_code: bool = False, rule: str | Own = "strict"
+) -> Grade:
+    verified, chance = math.nan, 1 / len(problem.options) if problem.options else 0.0
     if problem.tests:
-        finished = not reply.cut_off or is_complete(reply.text, code=True)
-        answer = extract_code(reply.text) if finished else None
-        right = by_paper = answer is not None and sandbox.passes(answer, problem, allow_code)
-        ballot = answer and " ".join(answer.split())
+        finished = not reply.cut_off or len(FENCE.findall(reply.text)) > 1
+        code = extract_code(reply.text) if finished else None
+        answers = dict.fromkeys(RULES, code)
+        marks = dict.fromkeys(RULES, code is not None and sandbox.passes(code, problem, allow_code))
+        ballot = code and " ".join(code.split())
     else:
-        answer = final_answer(reply)
-        right = is_correct(answer, problem)
-        by_paper = is_correct(extract_answer(reply.text, "paper"), problem, "paper")
-        ballot = answer and vote(answer, problem)
-        try:
-            verdict = verify(answer, problem.question)
-        except InputError:
-            pass  # not a puzzle that the solver reads
-        else:
+        answers = {"strict": final_answer(reply)}
+        answers |= {name: extract_answer(reply.text, name) for name in RULES[1:]}
+        marks = {name: is_correct(answers[name], problem, name) for name in RULES}
+        ballot, verdict = selection.ballot(answers["strict"], problem.without_key())
+        if verdict:
             verified, chance = float(verdict.verified), 1 / len(verdict.choices)
-            ballot = verdict.value or ballot
-    if answer is not None:
-        status = "correct" if right else "wrong"
-    else:
-        status = "cut_off" if reply.cut_off or visible(reply.text) is None else "no_answer"
-    return Grade(status, by_paper, ballot, verified, chance)
+    right = marks[rule] if isinstance(rule, str) else rule(reply.text, problem) > 0
+    ran_out = reply.cut_off or visible(reply.text) is None
+    answered = (
+        answers[rule] is not None
+        if rule in ("strict", "paper")
+        else not ran_out and reply.text.strip()
+    )
+    status = "correct" if right else "wrong" if answered else "cut_off" if ran_out else "no_answer"
+    answer = answers["paper" if rule == "paper" else "strict"]
+    return Grade(
+        status, marks["strict"], marks["paper"], marks["contains"], answer, ballot, verified, chance
+    )
 
 
-def score(samples: Iterable[Sample], allow_code: bool = False) -> pd.DataFrame:
-    """Grade every sample. `vote` numbers a problem's distinct answers, and is -1 for none."""
+def score(
+    samples: Iterable[Sample],
+    allow_code: bool = False,
+    rule: str | Judge = "strict",
+    verifier: str | Judge | None = None,
+) -> pd.DataFrame:
+    """Grade every sample. `vote` numbers a problem's distinct answers, and is -1 for none.
+
+    `rule` is "strict", "paper", "contains", or a function of a whole reply and its problem.
+    `verifier` is such a function too, for Best-of-N, and gets the problem without its key.
+    """
+    return mark(samples, allow_code, rule, verifier)[[*COLUMNS, "correct"]]
+
+
+def mark(
+    samples: Iterable[Sample],
+    allow_code: bool = False,
+    rule: str | Judge = "strict",
+    verifier: str | Judge | None = None,
+) -> pd.DataFrame:
+    """The scores, with each row's extracted `answer` and its `source`, the Sample."""
+    chosen, judge = choose_rule(rule), cache(functions.load(verifier)) if verifier else None
     graded = cache(grade)  # strategies that coincide share their replies
-    ballots: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    ballots: dict[tuple[object, ...], dict[str, int]] = defaultdict(dict)
     rows = []
     for sample in sorted(samples, key=lambda sample: sample.place):
-        status, by_paper, ballot, *checks = graded(sample.reply, sample.problem, allow_code)
-        seen = ballots[sample.place[:4]]
-        number = -1 if ballot is None else seen.setdefault(ballot, len(seen))
-        verdicts = (status, by_paper, number, *checks)
-        rows.append((*sample.place, sample.prompt_hash[:8], *verdicts, *sample.reply[1:3]))
-    return _frame(rows)
+        reply, problem = sample.reply, sample.problem
+        found, seen = graded(reply, problem, allow_code, chosen), ballots[sample.slot[:-1]]
+        rows.append(
+            dict(zip(PLACE, sample.place, strict=True))
+            | found._asdict()
+            | {
+                "prompt": sample.prompt_hash[:8],
+                "vote": -1 if found.ballot is None else seen.setdefault(found.ballot, len(seen)),
+                "prompt_tokens": reply.prompt_tokens,
+                "tokens": reply.tokens,
+                "still_thinking": visible(reply.text) is None,
+                "verifier": judge(reply.text, problem.without_key()) if judge else math.nan,
+                "content": sample.subject[1],
+                "opening": sample.opening,
+                "rule": getattr(chosen, "name", chosen),
+                "source": sample,
+            }
+        )
+    return _labelled(pd.DataFrame(rows, columns=[*COLUMNS, "answer", "source"]))
 
 
-def _frame(rows: list[tuple[Any, ...]]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, columns=COLUMNS)
-    return frame.assign(correct=frame.status == "correct")
+def _labelled(frame: pd.DataFrame) -> pd.DataFrame:
+    """Give each problem one label, its first id, which no other problem of its task has."""
+    label = frame.groupby(["task", "content"]).problem.transform("first")
+    shared = frame.content.groupby([frame.task, label]).transform("nunique") > 1
+    label = label.mask(shared, label + " (" + frame.content + ")") if shared.any() else label
+    return frame.assign(problem=label, correct=frame.status == "correct")
 
 
 def write_scores(path: PathLike, scores: pd.DataFrame) -> None:
-    table = scores[COLUMNS].astype({"paper_correct": int})
-    files.write_csv(path, table.assign(format_version=store.FORMAT_VERSION), "%.6g")
+    table = scores[COLUMNS].astype(dict.fromkeys([*MARKS, "still_thinking"], float))
+    table.insert(COLUMNS.index("tokens") + 1, "format_version", store.FORMAT_VERSION)
+    files.write_csv(path, table, "%.6g")
 
 
-def rescore(*paths: PathLike, allow_code: bool = False) -> pd.DataFrame:
-    """The scores of one or more runs, with no model: from folders, samples or tables of scores."""
+def rescore(
+    *paths: PathLike,
+    allow_code: bool = False,
+    rule: str | Judge | None = None,
+    verifier: str | Judge | None = None,
+) -> pd.DataFrame:
+    """The scores of one or more runs, with no model: from folders, samples or tables of scores.
+
+    Without a `rule`, replies are marked strictly, and a table of scores keeps its marks.
+    """
+    return remark(paths, allow_code, rule, verifier)[[*COLUMNS, "correct"]]
+
+
+def remark(
+    paths: Iterable[PathLike],
+    allow_code: bool = False,
+    rule: str | Judge | None = None,
+    verifier: str | Judge | None = None,
+) -> pd.DataFrame:
+    """As `rescore`, with the columns of `mark` wherever the replies are on file."""
+    samples: dict[tuple[object, ...], Sample] = {}
+    keys: dict[tuple[str, str], tuple[Problem, Path]] = {}
     frames = []
     for path in map(Path, paths):
         file = path / SAMPLES_FILE if path.is_dir() else path
-        rows = store.read_rows(file, [*store.COLUMNS, *COLUMNS])
+        rows = store.read_lines(file, [*store.COLUMNS, *COLUMNS])
         if "status" in rows[0].fields and "text" not in rows[0].fields:
-            frames.append(_frame([_stored_score(row) for row in rows]))
-        else:
-            frames.append(score(store.samples_from(rows), allow_code))
-        merged = pd.concat(frames, ignore_index=True)
-        merged = merged.drop_duplicates([*PLACE, "prompt", "status", "tokens"], ignore_index=True)
-        if len(clashes := merged[merged.duplicated(PLACE)]):
-            place = ", ".join(f"{name} {clashes.iloc[0][name]}" for name in PLACE)
-            raise InputError(f"another sample is already filed under {place}", file)
+            frames.append(_stored_scores(rows, rule, verifier))
+            continue
+        for sample in store.samples_from(rows):
+            problem, source = keys.setdefault(sample.subject, (sample.problem, file))
+            if not store.same_key(problem, sample.problem):
+                raise InputError(f"{source} gives problem {sample.problem.id} another key", file)
+            if samples.setdefault(sample.slot, sample).reply != sample.reply:
+                raise _clash(sample.place, file)
+    if samples:
+        frames.append(mark(samples.values(), allow_code, rule or "strict", verifier))
     if not frames:
         raise InputError("name at least one file of samples")
-    return merged
+    merged = pd.concat(frames, ignore_index=True)
+    # An older table has no contents, so its ids stand for the problems that bear them elsewhere.
+    known = merged.content.mask(merged.content == "").groupby([merged.task, merged.problem])
+    merged["content"] = merged.content.mask(
+        merged.content == "", known.transform("first").fillna(merged.problem)
+    )
+    merged = merged.drop_duplicates(
+        [*SLOT, "prompt", "status", "tokens"], keep="last", ignore_index=True
+    )
+    if len(clashes := merged[merged.duplicated(SLOT)]):
+        raise _clash(clashes.iloc[0][PLACE], file)
+    for name, what in (
+        ("opening", "prompts of different kinds"),
+        ("rule", "marks by different rules"),
+    ):
+        for task, found in (
+            merged[name].replace("", "the default").groupby(merged.task).unique().items()
+        ):
+            if len(found) > 1:
+                raise InputError(f"{task} has {what} ({' and '.join(found)}); rescore them apart")
+    return _labelled(merged)
 
 
-def _stored_score(row: Row) -> tuple[Any, ...]:
+def _clash(place: Iterable[object], file: Path) -> InputError:
+    where = ", ".join(f"{name} {value}" for name, value in zip(PLACE, place, strict=True))
+    return InputError(f"another reply is already filed under {where}", file)
+
+
+def under(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
+    """The same replies, marked by another built-in rule."""
+    right = scores[f"{rule}_correct"].astype(bool)
+    status = scores.status.replace("correct", "wrong").mask(right, "correct")
+    return scores.assign(status=status, correct=right, rule=rule)
+
+
+def _stored_scores(rows: list[Row], rule: str | Judge | None, verifier: object) -> pd.DataFrame:
+    frame = pd.DataFrame(map(_stored_score, rows), columns=COLUMNS)
+    if verifier or not (rule is None or (rule in RULES and frame[f"{rule}_correct"].notna().all())):
+        raise InputError("holds no replies to mark anew; give the run's folder", rows[0].path)
+    return under(frame, rule) if isinstance(rule, str) else frame
+
+
+def _stored_score(row: Row) -> dict[str, Any]:
     if (status := row.text("status").strip().lower()) not in STATUSES:
         raise row.error(f"'status' must be one of {', '.join(STATUSES)}, not {status[:20]!r}")
-    try:
-        chance = float(row.text("chance", "0").replace(",", "."))
-    except ValueError:
-        raise row.error("'chance' must be a number") from None
-    return (
-        *(row.text(name).strip().removeprefix("'") for name in PLACE[:4]),
-        store.whole_number(row, "sample", 0),
-        row.text("prompt", "").strip(),
-        status,
-        store.truth(row, "paper_correct"),
-        store.whole_number(row, "vote", -1),
-        float(store.truth(row, "verified")) if row.text("verified", "").strip() else math.nan,
-        chance,
-        store.whole_number(row, "prompt_tokens", 0),
-        store.whole_number(row, "tokens", 0),
-    )
+
+    def number(name: str, default: float) -> float:
+        try:
+            return float(row.text(name, "").strip().replace(",", ".") or default)
+        except ValueError:
+            raise row.error(f"{name!r} must be a number") from None
+
+    def truth(name: str, default: float) -> float:
+        return row.truth(name) if row.text(name, "").strip() else default
+
+    defaults = {"prompt": "", "content": "", "opening": "", "rule": "strict"}
+    return {
+        **{name: files.revived(row.text(name).strip()) for name in PLACE[:4]},
+        **{name: files.revived(row.text(name, text).strip()) for name, text in defaults.items()},
+        **{name: row.whole_number(name, 0) for name in ("sample", "prompt_tokens", "tokens")},
+        "status": status,
+        "paper_correct": row.truth("paper_correct"),
+        "strict_correct": truth("strict_correct", status == "correct"),
+        "contains_correct": truth("contains_correct", math.nan),
+        "still_thinking": row.truth("still_thinking"),
+        "vote": row.whole_number("vote", -1),
+        "verified": float(truth("verified", math.nan)),
+        "verifier": number("verifier", math.nan),
+        "chance": number("chance", 0),
+    }

@@ -1,61 +1,93 @@
 """Plan a study, and gather its samples without generating any of them twice."""
 
-from collections import defaultdict
+import hashlib
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from tqdm import tqdm
-
-from memfront.core.errors import InputError
+from memfront.core.errors import InputError, unknown
 from memfront.core.files import PathLike
-from memfront.guard.backends.sampling import Backend, Reply, Request, Sampling, chat
-from memfront.guard.problem import Problem, data_hash
+from memfront.core.waiting import progress
+from memfront.guard.backends.sampling import (
+    SYSTEM_PROMPT,
+    Backend,
+    Chat,
+    Reply,
+    Request,
+    Sampling,
+    UnansweredError,
+    chat,
+)
+from memfront.guard.problem import Problem, as_problem, content_id, data_hash
 from memfront.guard.prompts import paper
 from memfront.guard.prompts.retrieval import Retriever, bm25
-from memfront.guard.strategies import GuardedMemory, strategy_names
+from memfront.guard.prompts.templates import Function, Template
+from memfront.guard.strategies import STRATEGIES, GuardedMemory
 from memfront.guard.studies import store
 from memfront.guard.studies.store import Sample
 
 FACTORIAL = ("M0", "M3", "M3W", "M3G", "M3Q")  # the control, and the paper's main 2x2
+PROMPT_SETS = ("memfront", "paper")
+
+Strategy = GuardedMemory | paper.TheirMemory | Template | Function
 
 
 @dataclass(frozen=True)
 class Study:
-    """Every problem under every strategy, `samples` times. Printing it shows what it will cost."""
+    """Every problem under every strategy, `samples` times. Printing it shows what it will cost.
+
+    A strategy is a built-in name, a template's file or a function of a problem. The built-in ones
+    use our wording, or with `prompt_set="paper"` the authors'. `system` replaces the system prompt
+    ("" for none), and `examples=False` leaves out the two worked examples.
+    """
 
     problems: Iterable[Problem]
-    strategies: str | Iterable[str] = FACTORIAL
+    strategies: str | Iterable[Any] = FACTORIAL
     samples: int = 1
     sampling: Sampling = field(default_factory=Sampling)
     task: str = "task"
     retriever: Retriever = bm25
     prompt_set: str = "memfront"
+    system: str | None = None
+    examples: bool = True
+    stop: bool = True  # whether a local model may stop after the answer line of a built-in prompt
 
     def __post_init__(self) -> None:
-        problems = tuple(self.problems)
+        problems = tuple(map(as_problem, self.problems))
         object.__setattr__(self, "problems", problems)
-        object.__setattr__(self, "strategies", strategy_names(self.strategies))
+        if self.prompt_set not in PROMPT_SETS:
+            raise unknown("set of prompts", self.prompt_set, PROMPT_SETS)
+        object.__setattr__(self, "strategies", choose(self.strategies))
         if not problems or self.samples < 1:
             raise InputError("a study needs at least one problem and one sample")
         if len({str(problem.id) for problem in problems}) < len(problems):
             raise InputError("every problem needs an id of its own")
-        if unkeyed := [p.id for p in problems if not (p.expected.strip() or p.tests)]:
+        if unkeyed := [p.id for p in self.problems if not (p.expected.strip() or p.tests)]:
             raise InputError(f"problem {unkeyed[0]} has no expected answer")
+
+    @cached_property
+    def memories(self) -> dict[str, Strategy]:
+        """What renders each strategy's prompts, by its name."""
+        built_in: Any = paper.TheirMemory if self.prompt_set == "paper" else GuardedMemory
+        made = [built_in(s, self.retriever) if isinstance(s, str) else s for s in self.strategies]
+        return {memory.strategy: memory for memory in made}
 
     @cached_property
     def prompts(self) -> dict[str, tuple[str, ...]]:
         """For each strategy, the prompt of each problem."""
-        if self.prompt_set == "paper":
-            return {
-                name: tuple(paper.render(name, p, self.retriever) for p in self.problems)
-                for name in self.strategies
-            }
-        memories = [GuardedMemory(name, self.retriever) for name in self.strategies]
-        return {memory.strategy: tuple(map(memory.render, self.problems)) for memory in memories}
+        return {name: tuple(map(m.render, self.problems)) for name, m in self.memories.items()}
+
+    def chat(self, prompt: str, problem: Problem) -> Chat:
+        """All that the model is given with a prompt."""
+        theirs = self.prompt_set == "paper"
+        usual = paper.SYSTEM_PROMPT if theirs else SYSTEM_PROMPT
+        examples = self.examples and not theirs and not problem.tests
+        return chat(prompt, usual if self.system is None else self.system, examples)
 
     @cached_property
     def requests(self) -> dict[Request, list[tuple[Problem, str, int]]]:
@@ -63,14 +95,16 @@ class Study:
         requests = defaultdict(list)
         for strategy, prompts in self.prompts.items():
             for problem, prompt in zip(self.problems, prompts, strict=True):
-                code = bool(problem.tests)
+                # Only our own prompts ask for nothing after the answer line.
+                ours = isinstance(self.memories[strategy], GuardedMemory) and self.system is None
+                code, turns = bool(problem.tests), self.chat(prompt, problem)
                 for number in range(self.samples):
                     drawn = number if self.sampling.temperature else 0  # greedy replies are alike
-                    request = Request(chat(prompt, code), drawn, code)
-                    if self.prompt_set == "paper":
-                        turns = (("system", paper.SYSTEM_PROMPT), ("user", prompt))
-                        request = Request(turns, drawn, code, stop=False)
-                    requests[request].append((problem, strategy, number))
+                    request = Request(turns, drawn, code, self.stop and ours and not code)
+                    twin = request._replace(stop=not request.stop)
+                    requests[twin if twin in requests else request].append(
+                        (problem, strategy, number)
+                    )
         return dict(requests)
 
     @property
@@ -89,11 +123,23 @@ class Study:
             "Strategies that coincide on this data: "
             + ("; ".join(" = ".join(group) for group in self.coinciding) or "none"),
         ]
-        if bare := sum(not problem.has_structure for problem in self.problems):
+        bare = sum(not problem.has_structure for problem in self.problems)
+        if bare and any(name in STRATEGIES and name[-1] in "GQ" for name in self.prompts):
             lines.append(f"{bare} of {count} problems have nothing to structure: G and Q use M0")
         if self.samples > 1 and not self.sampling.temperature:
             lines.append("At temperature 0 all samples of a prompt are one and the same")
         return "\n".join(lines)
+
+    @property
+    def opening(self) -> dict[str, Any]:
+        """How the prompts differ from the default ones, whatever the strategy."""
+        system = self.system and hashlib.sha256(ascii(self.system).encode()).hexdigest()[:8]
+        theirs = self.prompt_set == "paper"
+        return (
+            ({"prompts": "paper"} if theirs else {})
+            | ({} if system is None else {"system": system or "none"})
+            | ({} if self.examples or theirs else {"examples": "none"})
+        )
 
     def run(
         self,
@@ -102,39 +148,82 @@ class Study:
         tell: Callable[[str], object] = lambda _: None,
     ) -> list[Sample]:
         """All samples. With a `path`, each is stored as it arrives, and a rerun resumes."""
-        facts = backend.identity() | asdict(self.sampling)
+        facts = backend.identity() | asdict(self.sampling) | self.opening
         settings = " ".join(f"{name}={value}" for name, value in facts.items())
+        blank = Sample(
+            backend.name, self.task, Problem("", ""), "", 0, Reply("", 0, 0), "", settings
+        )
         with ExitStack() as stack:
             stored = stack.enter_context(store.opened(Path(path))) if path else []
-            have = {s.place: s for s in stored if (s.model, s.task) == (backend.name, self.task)}
-            if other := next((s.settings for s in have.values() if s.settings != settings), None):
-                changed = " ".join(fact for fact in other.split() if fact not in settings.split())
-                cause = f"its samples were made with {changed}; use that, or another folder"
-                raise InputError(cause, path)
-            known = {(sample.prompt_hash, sample.number): sample.reply for sample in have.values()}
-            found = {
-                request: known.get((request.prompt_hash, request.sample))
-                for request in self.requests
-            }
+            store.check_settings(stored, blank, path)
+            own = [sample for sample in stored if sample.place[:2] == blank.place[:2]]
+            have = {sample.slot: sample for sample in store.current(stored)}
+            known = {(sample.prompt_hash, sample.number): sample.reply for sample in own}
+            found = {r: known.get((r.prompt_hash, r.sample)) for r in self.requests}
             missing = [request for request, reply in found.items() if reply is None]
             if done := len(found) - len(missing):
                 tell(f"{backend.name} on {self.task}: {done} stored, {len(missing)} to go")
             fresh = backend.generate(missing, self.sampling) if missing else ()
-            fresh = tqdm(fresh, self.task, len(found), False, initial=done, disable=None, delay=1)
+            fresh = progress(fresh, self.task, len(found), done)
             samples = []
-            for request, reply in chain(((r, y) for r, y in found.items() if y), fresh):
-                for twins in self._samples(backend.name, request, reply, settings):
-                    samples += twins
-                    if path and (new := [s for s in twins if have.get(s.place) != s]):
-                        store.append(Path(path), new)
+            try:
+                for request, reply in chain(((r, y) for r, y in found.items() if y), fresh):
+                    for twins in self._samples(replace(blank, reply=reply), request):
+                        samples += twins
+                        if path and (new := [s for s in twins if have.get(s.slot) != s]):
+                            store.append(Path(path), new)
+            except UnansweredError as error:
+                places = [place for request in error.failures for place in self.requests[request]]
+                names = dict.fromkeys(f"problem {p.id} under {name}" for p, name, _ in places)
+                raise UnansweredError(error.failures, [*names]) from None
         return sorted(samples, key=lambda sample: sample.place)
 
-    def _samples(
-        self, model: str, request: Request, reply: Reply, settings: str
-    ) -> list[list[Sample]]:
+    @cached_property
+    def _contents(self) -> dict[Any, str]:
+        names, repeats = {}, Counter[str]()
+        for problem in self.problems:
+            names[problem.id] = content_id(problem.question, repeats[content_id(problem.question)])
+            repeats[content_id(problem.question)] += 1
+        return names
+
+    def _samples(self, blank: Sample, request: Request) -> list[list[Sample]]:
         """The places that a reply fills, grouped into those that differ only in strategy."""
         twins = defaultdict(list)
         for problem, strategy, number in self.requests[request]:
-            place = (model, self.task, replace(problem, id=str(problem.id)), strategy, number)
-            twins[problem.id, number].append(Sample(*place, reply, request.prompt_hash, settings))
+            version = getattr(self.memories[strategy], "version", "")
+            sample = replace(blank, strategy=strategy, number=number, version=version)
+            named = problem if isinstance(problem.id, str) else replace(problem, id=str(problem.id))
+            sample = replace(sample, problem=named, content=self._contents[problem.id])
+            sample = replace(sample, prompt_hash=request.prompt_hash, chat=request.chat)
+            twins[problem.id, number, version].append(sample)
         return list(twins.values())
+
+
+def choose(strategies: str | Iterable[Any]) -> tuple[Any, ...]:
+    """Built-in names, templates and functions, each once, from a list or text like "m0,my.txt"."""
+    if isinstance(strategies, str):
+        parts = [part.strip() for part in strategies.split(",")]
+        strategies = [name for part in parts for name in ([part] if "." in part else part.split())]
+    chosen: dict[str, Any] = {}
+    for given in strategies:
+        for each in _strategies(given):
+            name = each if isinstance(each, str) else each.strategy
+            if not isinstance(each, str) and name.upper() in STRATEGIES:
+                raise InputError(f"{name} is the name of a built-in strategy; rename yours")
+            if chosen.setdefault(name, each) != each:
+                raise InputError(f"two strategies are named {name}; rename one")
+    if not chosen:
+        raise InputError("name at least one strategy")
+    return tuple(chosen.values())
+
+
+def _strategies(given: Any) -> Iterable[Any]:
+    if isinstance(given, Template | Function):
+        return [given]
+    if callable(given):
+        return [Function(given)]
+    if str(given).lower() == "all":
+        return STRATEGIES
+    if Path(given).suffix or (str(given).upper() not in STRATEGIES and Path(given).is_file()):
+        return [Template.read(given)]
+    return [GuardedMemory(given).strategy]

@@ -1,68 +1,147 @@
 """Users' files of problems and of puzzles."""
 
+import logging
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from string import ascii_uppercase
 
+from memfront.core import readers
 from memfront.core.errors import InputError
 from memfront.core.files import PathLike
-from memfront.core.readers import Row, parse_rows, read_rows, read_text
-from memfront.guard.logic.puzzles import CLUES_HEADING, parse
-from memfront.guard.marking.answers import OPTION, normalise
-from memfront.guard.problem import Problem
+from memfront.core.readers import Row, fold
+from memfront.guard.logic.puzzles import first_clue_line, parse
+from memfront.guard.marking.kinds.words import normalise
+from memfront.guard.problem import OPTION, Problem, RowNumber
 from memfront.guard.tasks.benchmarks import multiple_choice
 
 KEYS = ("expected", "answer")
+PASSAGES = ("context", "contexts")  # facts too
 MATERIAL = ("constraints", "facts", "quantities", "options")  # each names its structure kind
-COLUMNS = ("id", "question", *KEYS, *MATERIAL, "aliases", "structure_kind", "tests")
+COLUMNS = ["id", "question", *KEYS, *MATERIAL, *PASSAGES, "aliases", "structure_kind"]
+COLUMNS += ["tests", "entry_point"]
+WITH_COMMA = re.compile(r"(\W{0,2}\d+),(\d+)(\D*)")
+THOUSANDS = re.compile(r"\W{0,2}[1-9]\d{0,2},\d{3}\D*")
+
+log = logging.getLogger(__name__)
 
 
-def read_problems(path: PathLike, need_keys: bool = True) -> list[Problem]:
-    """Problems from JSON Lines, JSON, CSV or TSV. A row without an `id` gets its number."""
-    rows = read_rows(path, COLUMNS)
-    problems = [problem_from(row, str(n), need_keys) for n, row in enumerate(rows, 1)]
-    seen = set()
-    for row, problem in zip(rows, problems, strict=True):
-        if problem.id in seen:
+def read_problems(
+    path: PathLike, need_keys: bool = True, also_read: Collection[str] = ()
+) -> list[Problem]:
+    """Problems from JSON Lines, JSON, CSV, TSV, Excel or Parquet, gzipped or not.
+
+    A row without an `id` is shown by its number. Other columns go to `Problem.columns`, and a
+    note names those that are not among `also_read`.
+    """
+    rows = readers.read_rows(path, COLUMNS)
+    problems: dict[object, Problem] = {}
+    first: dict[object, tuple[Row, Problem]] = {}
+    for row, problem in zip(rows, problems_from(rows, also_read, need_keys), strict=True):
+        if type(problem.id) is RowNumber:
+            earlier, twin = first.setdefault(
+                (problem.question, repr(problem.columns)), (row, problem)
+            )
+            if twin.expected != problem.expected:
+                raise row.error(f"line {earlier.line} gives this question another key")
+            if earlier is not row:
+                log.warning("%s", row.error(f"repeats line {earlier.line}, so it is counted once"))
+                continue
+            problem = replace(problem, id=RowNumber(len(problems) + 1))
+        if problems.setdefault(problem.id, problem) is not problem:
             raise row.error(f"the id {problem.id!r} is used twice")
-        seen.add(problem.id)
+    return list(problems.values())
+
+
+def problems_from(
+    rows: Sequence[Row],
+    also_read: Collection[str] = (),
+    need_keys: bool = True,
+    known: Collection[str] = COLUMNS,
+) -> list[Problem]:
+    """A problem for each row. Without ids, rows that ask the same get the same number."""
+    others = dict.fromkeys(name for row in rows for name in row.fields if name not in known)
+    unread = [name for name in others if fold(name) not in map(fold, also_read)]
+    unread += ["answer"] * any(all(map(row.has, KEYS)) for row in rows)
+    if unread:
+        names = ", ".join(map(repr, unread))
+        log.warning("%s: no prompt or built-in rule reads the column %s", rows[0].path, names)
+    decimal_commas = _has_decimal_commas(rows)
+    numbers: dict[str, RowNumber] = {}
+    problems = []
+    for row in rows:
+        key = WITH_COMMA.fullmatch(_key(row)) if decimal_commas and not row.has("options") else None
+        problem = _problem(row, key.expand(r"\1.\2\3") if key else _key(row), need_keys)
+        number = numbers.setdefault(problem.question, RowNumber(len(numbers) + 1))
+        columns = {name: row.fields[name] if row.has(name) else "" for name in others}
+        problems.append(replace(problem, id=problem.id or number, columns=columns))
     return problems
 
 
-def problem_from(row: Row, default_id: str, need_key: bool = True) -> Problem:
+def _key(row: Row) -> str:
+    return next((row.text(column).strip() for column in KEYS if row.has(column)), "")
+
+
+def _has_decimal_commas(rows: Sequence[Row]) -> bool:
+    """A spreadsheet that writes 3,5 for 3.5 puts semicolons or tabs between its cells."""
+    commas = [row for row in rows if WITH_COMMA.fullmatch(_key(row)) and not row.has("options")]
+    decimal = [row for row in commas if not THOUSANDS.fullmatch(_key(row))]
+    if not commas or (decimal and rows[0].separator in (";", "\t")):
+        return bool(commas)
+    if rows[0].separator == ";" and not any(re.search(r"\d\.\d", _key(row)) for row in rows):
+        key = _key(commas[0])
+        plain, pointed = key.replace(",", ""), key.replace(",", ".")
+        raise commas[0].error(f"the key {key!r} may mean {plain} or {pointed}; write one of those")
+    for row in [row for row in decimal if not re.match(r"\W*0,", _key(row))][:1]:
+        log.warning(
+            "%s", row.error(f"the key {_key(row)!r} is read as a list; a decimal needs a point")
+        )
+    return False
+
+
+def _problem(row: Row, key: str, need_key: bool) -> Problem:
     """Items that the question does not hold are added to it, so that every strategy sees them."""
-    name = row.text("id", "").strip() or default_id
-    question, tests = row.text("question").strip(), row.text("tests", "")
-    key = next((row.text(column).strip() for column in KEYS if row.has(column)), "")
+    name, question, tests = row.text("id", "").strip(), row.text("question").strip(), _tests(row)
     if not question:
         raise row.error("'question' is missing or empty")
     if need_key and not key and not tests:
         raise row.error("'expected' is missing or empty")
-    filled = [column for column in MATERIAL if row.items(column)]
+    material = {column: row.items(column) for column in MATERIAL}
+    material["facts"] += [item for column in PASSAGES for item in row.items(column, bars=False)]
+    filled = [column for column in MATERIAL if material[column]]
     if len(filled) > 1 and filled[1:] != ["options"]:
         raise row.error(f"give only one of {filled[0]!r} and {filled[1]!r}")
-    items = row.items(filled[0]) if filled else []
-    held = f" {normalise(question)} "
-    absent = [item for item in items if item not in question and f" {normalise(item)} " not in held]
+    items, aliases = material[filled[0]] if filled else [], row.items("aliases")
+    absent = [item for item in items if item not in question]
+    absent = [item for item in absent if f" {normalise(item)} " not in f" {normalise(question)} "]
     if absent and filled[0] != "options":
         question = "\n".join([*absent, "", question])
     if "options" in filled:
         choice = _multiple_choice(row, name, question, key)
+        question, key = choice.question, choice.expected
         if filled == ["options"]:
-            question, key, items = choice.question, choice.expected, list(choice.constraints)
+            items = list(choice.constraints)
         else:  # the other column is the material, so the key is given both ways
-            right = [item for item in choice.constraints if item[0] == choice.expected]
-            aliases = [*row.items("aliases"), *right, *(item[3:] for item in right)]
-            return Problem(name, choice.question, choice.expected, items, filled[0], aliases)
+            right = [item for item in choice.constraints if item[0] == key]
+            aliases += [*right, *(item[3:] for item in right)]
     kind = filled[0] if filled else "none"
     if not filled and (clues := _clues(question)):
         items, kind = clues, "constraints"
     kind = row.text("structure_kind", "").strip().lower() or kind
     try:
-        return Problem(name, question, key, items, kind, row.items("aliases"), tests)
+        return Problem(name, question, key, items, kind, aliases, tests)
     except InputError as error:
         raise row.error(error.cause) from None
+
+
+def _tests(row: Row) -> str:
+    """Source, or MBPP's list of lines. HumanEval's `check` is called on the `entry_point`."""
+    listed = isinstance(row.fields.get("tests"), list)
+    tests = "\n".join(row.items("tests")) if listed else row.text("tests", "")
+    if row.has("entry_point") and re.search(r"(?m)^def check\(", tests):
+        return f"{tests}\ncheck({row.text('entry_point')})\n"
+    return tests
 
 
 def _clues(question: str) -> list[str]:
@@ -81,11 +160,10 @@ def _multiple_choice(row: Row, name: str, question: str, key: str) -> Problem:
     if [found[1].upper() for found in lettered] == labels:
         options = [found[2] for found in lettered]
     by_label = {i for i, label in enumerate(labels) if key.strip("().").upper() == label}
-    by_text = {i for i, option in enumerate(options) if option == key} or {
-        i
-        for i, option in enumerate(options)
-        if normalise(key) in (normalise(option), normalise(f"{labels[i]} {option}"))
-    }
+    by_text = {i for i, option in enumerate(options) if option == key}
+    if not by_text and not by_label:
+        spellings = [(normalise(o), normalise(f"{labels[i]} {o}")) for i, o in enumerate(options)]
+        by_text = {i for i, own in enumerate(spellings) if normalise(key) in own}
     if key and len(by_label | by_text) != 1:
         raise row.error(f"'expected' is {key!r}, which is not the letter or text of one option")
     choice = multiple_choice(name, question, options, min(by_label | by_text, default=0))
@@ -94,15 +172,16 @@ def _multiple_choice(row: Row, name: str, question: str, key: str) -> Problem:
 
 def read_puzzles(path: PathLike) -> list[tuple[str | int, str]]:
     """(id, text) from rows with a `puzzle` column, or from a file that is one puzzle's text."""
-    text = read_text(path)
-    tabular = Path(path).suffix.lower() in (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
-    if not text.strip():
-        raise InputError("the file is empty", path)
-    if not tabular and not re.match(r"\s*(\[\s*)?\{", text):
-        if not any(CLUES_HEADING.fullmatch(line.strip()) for line in text.splitlines()):
-            raise InputError("expected JSON Lines, or a puzzle with a '## Clues:' line", path)
-        return [(Path(path).stem, text)]
-    rows = parse_rows(text, ("id", "puzzle", "question"), path)
+    if readers.suffix(path) not in readers.TABLES:
+        if not (text := readers.read_text(path)).strip():
+            raise InputError("the file is empty", path)
+        if not re.match(r"\s*(\[\s*)?\{", text):
+            if first_clue_line([line.strip() for line in text.splitlines()]) is None:
+                raise InputError("expected JSON Lines, or a puzzle with numbered clues", path)
+            return [(Path(path).stem, text)]
+        rows = readers.parse_rows(text, ("id", "puzzle", "question"), path)
+    else:
+        rows = readers.read_rows(path, ("id", "puzzle", "question"))
     return [
         (
             row.fields["id"] if type(row.fields.get("id")) is int else row.text("id", str(number)),

@@ -1,0 +1,68 @@
+"""The page of a run: one file that works offline, in which users' and models' text stays text."""
+
+import base64
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader
+
+from memfront.core import files
+from memfront.guard.analysis.tables import in_order
+from memfront.guard.marking.answers import RULES
+from memfront.guard.strategies import describe
+
+FOLDER = Path(__file__).parent
+
+
+def render(
+    title: str,
+    advice: pd.DataFrame,
+    figures: dict[str, bytes],
+    tables: dict[str, pd.DataFrame],
+    replies: pd.DataFrame,
+    notes: list[str],
+) -> str:
+    """`figures` are PNG files by what they show, and `replies` come from `replies.table`."""
+    script = (FOLDER / "page.js").read_text("utf-8")
+    strategies = in_order(replies.strategy)
+    jinja = Environment(loader=FileSystemLoader(FOLDER), autoescape=True, trim_blocks=True)
+    return jinja.get_template("page.html.j2").render(
+        title=title,
+        advice=advice.to_dict("records"),
+        figures={alt: base64.b64encode(png).decode() for alt, png in figures.items()},
+        tables=tables,
+        notes=notes,
+        rule=replies.rule.iloc[0],
+        strategies={name: describe(name) for name in strategies},
+        choices={name: list(replies[name].unique()) for name in ("task", "model")},
+        data=files.plain(_data(replies, strategies)),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _data(replies: pd.DataFrame, strategies: list[str]) -> dict[str, Any]:
+    """Problems with their replies. A turn of a chat is stored once, however many chats have it."""
+    problems: dict[tuple[str, str], dict[str, Any]] = {}
+    turns: dict[tuple[str, ...], int] = {}
+    rows = replies.to_dict("records")
+    for row in sorted(
+        rows,
+        key=lambda r: (
+            r["task"],
+            len(r["problem"]),
+            r["problem"],
+            r["model"],
+            strategies.index(r["strategy"]),
+        ),
+    ):
+        about = {name: row[name] for name in ("task", "problem", "question", "expected", "aliases")}
+        reply = {name: row[name] for name in ("model", "strategy", "sample", "status", "text")}
+        reply |= {name: row[name] for name in ("answer", "disputed", "verifier")}
+        reply["marks"] = {rule: row[f"{rule}_correct"] for rule in RULES}
+        reply["chat"] = [turns.setdefault(tuple(turn), len(turns)) for turn in row["chat"]]
+        key = row["task"], row["problem"]
+        problems.setdefault(key, about | {"replies": []})["replies"].append(reply)
+    return {"problems": list(problems.values()), "turns": list(turns)}

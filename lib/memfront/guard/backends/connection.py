@@ -1,0 +1,131 @@
+"""HTTP to a chat server: the key, the time limit and the retries."""
+
+import asyncio
+import os
+import threading
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import httpx
+import tenacity
+
+from memfront.core.errors import InputError, RunError, first_line
+
+KEY_VARIABLE = "MEMFRONT_API_KEY"
+RETRIED = (408, 429, 500, 502, 503, 504)
+FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0  # seconds
+
+
+class RefusedError(RunError):
+    """The server did not accept a request, and said `reason`."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason.lower()
+
+
+class PassingError(RunError):
+    """A failure that may not happen again. `wait` is the pause that the server asked for."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class Connection:
+    def __init__(self, base_url: str, api_key: str | None, timeout: float, retries: int) -> None:
+        self.url, self.timeout, self.retries = _endpoint(base_url), timeout, retries
+        self._key = (os.environ.get(KEY_VARIABLE, "") if api_key is None else api_key).strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError("the API key holds characters that no header can carry")
+
+    def post(self, fields: dict[str, Any], stop: threading.Event) -> Any:
+        """The server's answer. Setting `stop` ends the retries."""
+
+        def pause(state: Any) -> float:
+            asked = state.outcome.exception().wait
+            usual = tenacity.wait_exponential(FIRST_WAIT, LONGEST_WAIT)(state)
+            return usual if asked is None else min(asked, LONGEST_WAIT)
+
+        retrying = tenacity.Retrying(
+            sleep=stop.wait,  # type: ignore[arg-type]
+            stop=tenacity.stop_after_attempt(self.retries + 1) | tenacity.stop_when_event_set(stop),
+            wait=pause,
+            retry=tenacity.retry_if_exception_type(PassingError),
+            reraise=True,
+        )
+        try:
+            return retrying(self._post_once, fields)
+        except PassingError as error:
+            raise PassingError(f"{self.url}: {error} (tried {self.retries + 1} times)") from None
+
+    def get(self, path: str) -> Any:
+        """What the server has at a path beside its API, or None."""
+        root = self.url.removesuffix("/chat/completions").removesuffix("/v1")
+        with suppress(PassingError, ValueError):
+            response = self._send("GET", root + path)
+            return response.json() if response.is_success else None
+        return None
+
+    def _post_once(self, fields: dict[str, Any]) -> Any:
+        response = self._send("POST", self.url, json=fields)
+        failure = f"HTTP {response.status_code}, {self.scrub(response.text)}"
+        if response.status_code in RETRIED:
+            asked = response.headers.get("Retry-After", "")
+            raise PassingError(failure, float(asked) if asked.isdecimal() else None)
+        if response.status_code in (401, 403):
+            raise RunError(f"{self.url}: {failure}; put a valid key in {KEY_VARIABLE}")
+        if response.status_code in (400, 413, 422):
+            raise RefusedError(f"{self.url}: {failure}", self.scrub(response.text))
+        if not response.is_success:
+            raise RunError(f"{self.url}: {failure}")
+        try:
+            body = response.json()
+        except ValueError:
+            raise RunError(f"{self.url} did not answer with JSON") from None
+        with suppress(AttributeError, TypeError):
+            ends = [choice.get("finish_reason") for choice in body.get("choices") or ()]
+            if body.get("error") or "error" in ends or "abort" in ends:
+                raise PassingError(f"the server failed in mid-reply: {self.scrub(response.text)}")
+        return body
+
+    def _send(self, method: str, url: str, **content: Any) -> httpx.Response:
+        """httpx limits each read, so the limit on the whole request is asyncio's."""
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+
+        async def send() -> httpx.Response:
+            client = httpx.AsyncClient(headers=headers, timeout=None, verify=self._certificates)
+            async with client, asyncio.timeout(self.timeout):
+                return await client.request(method, url, **content)
+
+        try:
+            return asyncio.run(send())
+        except TimeoutError:
+            raise PassingError(f"no reply in {self.timeout:g} s") from None
+        except httpx.HTTPError as error:
+            raise PassingError(self.scrub(first_line(error))) from None
+
+    @cached_property
+    def _certificates(self) -> Any:
+        return httpx.create_ssl_context()
+
+    def hide_key(self, text: str) -> str:
+        """A dummy key such as "x" or "ollama" is no secret, and may be part of an answer."""
+        return text.replace(self._key, "[key]") if len(self._key) > 8 else text
+
+    def scrub(self, text: str) -> str:
+        return " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
+
+
+def _endpoint(base_url: str) -> str:
+    try:
+        url = httpx.URL(base_url.strip())
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise InputError("the base URL must have the form http://HOST:PORT/v1")
+    if url.userinfo or url.query:
+        raise InputError(f"the base URL may hold no password or query; use {KEY_VARIABLE}")
+    path = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
+    return str(url.copy_with(path=f"{path}/chat/completions"))

@@ -1,0 +1,94 @@
+"""Did a server read all of a prompt, and keep it in view until the reply ended?
+
+Ollama does not say when it did not. It drops the oldest turns of a prompt that is too long, cuts
+what remains, and shifts the prompt out as the reply grows.
+"""
+
+import math
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from memfront.core.errors import RunError
+from memfront.guard.backends.connection import Connection, RefusedError
+from memfront.guard.backends.sampling import Chat, Reply
+
+SMALLEST = 250  # tokens; no window is taken to be smaller, unless the server says so
+TOKENS_A_TURN = 8  # the most that a template adds
+Count = Callable[[Chat], int]  # the tokens that the server reports for a prompt
+
+
+class Window:
+    def __init__(self, connection: Connection, model: str) -> None:
+        self.connection, self.model = connection, model
+        self.size: int | None = None  # once it is known
+        self.holds: float = 0  # this many tokens are known to fit
+        self.is_ollama = False
+        self._lock = threading.Lock()
+
+    def check(self, chat: Chat, reply: Reply, limit: int, count: Count) -> None:
+        """Raise if this reply, of at most `limit` tokens, did not see its whole prompt."""
+        read, total = reply.prompt_tokens, reply.prompt_tokens + reply.tokens
+        earlier = [turn for turn in chat[:-1] if turn[0] != "system"]
+        droppable = sum(len(content) // 2 + TOKENS_A_TURN for _, content in earlier)
+        words = sum(len(content.split()) for _, content in chat)
+        if read < 0.8 * words - 100:  # no tokenizer makes much fewer tokens than there are words
+            raise self._error(chat, f"truncated a prompt of {words} words to {read} tokens")
+        with self._lock:
+            if not self.holds:
+                self._ask_for_size()
+            if self.size is None and total >= SMALLEST:
+                self._measure(max(total, read + droppable) + 1, count)
+        if self.size is None:
+            return
+        if read >= self.size or (
+            earlier and read + droppable > self.size and count(_lighter(chat)) >= read
+        ):
+            raise self._error(chat, f"truncated a prompt to {read} tokens")
+        if total > self.size + 1 or (
+            total >= self.size - 1 and reply.cut_off and reply.tokens < limit
+        ):
+            cause = f"has a window of {self.size} tokens, too small for a prompt of {read}"
+            raise self._error(chat, f"{cause} and its reply of {reply.tokens}")
+
+    def _ask_for_size(self) -> None:
+        """Ollama, llama.cpp and vLLM each tell it in a place of their own."""
+        self.holds, get = 1, self.connection.get
+        malformed = suppress(TypeError, LookupError, ValueError, StopIteration)
+        with malformed:
+            loaded = get("/api/ps")["models"]
+            self.is_ollama, names = True, (self.model, f"{self.model}:latest")
+            self.size = next(int(m["context_length"]) for m in loaded if m["name"] in names)
+        with malformed:
+            self.size = (
+                self.size or int(get("/props")["default_generation_settings"]["n_ctx"]) or None
+            )
+        with malformed:
+            served = [] if self.size else get("/v1/models")["data"]
+            self.size = next(int(m["max_model_len"]) for m in served if m["id"] == self.model)
+
+    def _measure(self, needed: int, count: Count) -> None:
+        """Send ever more padding, until enough of it is counted or the count stops growing."""
+        words, last = needed * 5 // 4, 0
+        while self.holds < needed:
+            try:
+                counted = count((("user", "x" + " x" * words),))
+            except RefusedError:  # a server that refuses a long prompt does not cut one
+                self.holds = math.inf
+                return
+            if counted <= last:
+                self.size = last
+                return
+            self.holds, last, words = max(self.holds, counted), counted, 2 * words
+
+    def _error(self, chat: Chat, cause: str) -> RunError:
+        return RunError(
+            f"the server {cause}; the prompt starts {chat[-1][1][:50]!r}. Enlarge its context "
+            "window (for Ollama, set OLLAMA_CONTEXT_LENGTH or num_ctx)"
+        )
+
+
+def _lighter(chat: Chat) -> Chat:
+    """The chat with its oldest turn all but emptied. It counts fewer tokens, if that was read."""
+    oldest = next(index for index, (role, _) in enumerate(chat) if role != "system")
+    return (*chat[:oldest], (chat[oldest][0], "."), *chat[oldest + 1 :])

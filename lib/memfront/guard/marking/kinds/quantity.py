@@ -1,0 +1,129 @@
+"""A number, perhaps with a unit. The answer may leave the unit out, but not give another."""
+
+import re
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+from memfront.guard.marking.kinds import mathematics, numbers, units
+from memfront.guard.marking.kinds.numbers import NUMBER, Number
+from memfront.guard.marking.readings import fold
+
+SPELLINGS = {
+    r"\^\{?\\circ\}?|\\degree|º": "°",
+    r"(?:° ?|degrees? )(?:([cf])(?:elsius|ahrenheit)?)\b": r"°\1",
+    r"\\times": "x",
+    r"\\approx|~": "≈",
+    r"\bper cent\b": "%",
+    r"(?::00)? ?(?<![a-z])([ap])\.?m\b\.?": r" \1m",
+    r"\b(?:square|sq\.?) ([a-z]+)": r"\1^2",
+    r"\bcubic ([a-z]+)": r"\1^3",
+    r"(?<=[a-z])²": "^2",
+    r"(?<=[a-z])³": "^3",
+    r"\bmiles per hour\b": "mph",
+    r"\bkilomet(?:er|re)s per hour\b": "km/h",
+}
+UNIT = re.compile(r"[ -]?(°[cf]?|[%$€£¥₹¢]|[a-z]+(?:/[a-z]+)?)(\^[23])?")
+PROSE = re.compile(r"(?:[^\W\d_]|[ ,.;:'\"]|(?<=[a-z])[-/](?=[a-z]))*")
+# Words with which a number is no longer the value.
+NOT_THE_VALUE = re.compile(
+    r"\b(?:not|never|neither|nor|or|either|except|maybe|perhaps|possibly|probably|might|unsure"
+    r"|cannot|wrong|incorrect|half|halves|thirds?|quarters?|squared|cubed|factorial|root|twice"
+    r"|plus|minus|ln|log|sqrt|sin|cos|tan|exp|pi|and (?:up|more))\b|n't\b|π"
+)
+BOUND = re.compile(r"\b(?:than|least|most|up to|over|under|above|below|between|before|after) ?$")
+LARGEST_FACTORIAL = 20  # above it, "42!" is taken for excitement
+
+
+class Quantity(NamedTuple):
+    number: Number
+    unit: str = ""  # or whatever word comes next
+    power: str = ""
+    rest: str = ""  # the words after the unit
+
+
+def _plain(text: str) -> str:
+    text = numbers.with_slashes(fold(text))
+    for pattern, spelling in SPELLINGS.items():
+        text = re.sub(pattern, spelling, text)
+    return text if re.search(r"\d", text) else numbers.in_digits(text)
+
+
+def _at(found: re.Match[str]) -> Quantity:
+    rest = found.string[found.end() :]
+    if not found["currency"] and (unit := UNIT.match(rest)):
+        return Quantity(numbers.read(found), unit[1], unit[2] or "", rest[unit.end() :])
+    return Quantity(numbers.read(found), found["currency"] or "", "", rest)
+
+
+@lru_cache(maxsize=4096)
+def parse(key: str) -> Quantity | None:
+    """A key that is one number and its unit. "12 Monkeys", "3x", "1990s" and "2,5" are not."""
+    found = NUMBER.match(_plain(key))
+    if not found or re.fullmatch(r"-?[1-9]\d*,\d+", found["plain"] or ""):
+        return None
+    quantity, after = _at(found), found.string[found.end() :]
+    counted = re.fullmatch(r" [a-z]{3,}", after) and key.endswith(after)
+    if re.fullmatch(r"(?: (?:per|an?) [a-z]+|/[a-z]+)", quantity.rest):
+        return quantity
+    measured = units.known(quantity.unit) and UNIT.fullmatch(after) and after != "s"
+    return quantity if not after or measured or (counted and PROSE.fullmatch(after)) else None
+
+
+def fits(key: str) -> bool:
+    return parse(key) is not None
+
+
+def stated(answer: str, ask: str = "") -> Quantity | None:
+    """The one number that an answer gives: after its last "=", and not echoed from the question."""
+    said = _plain(answer)
+    if NOT_THE_VALUE.search(re.sub(r"\bminus (?=\d)", "", said)) or re.search("[<>!]=", said):
+        return None
+    said = re.sub(r"(\d+)!$", lambda n: n[0] if int(n[1]) <= LARGEST_FACTORIAL else n[1], said)
+    said = re.split("[=≈]", said)[-1].strip()
+    found = [number for number in NUMBER.finditer(said) if said[: number.start()][-1:] != "^"]
+    if len(found) > 1 and re.search(r"[a-z]{3}", said) and not re.search(r"\d (?:and|to) ", said):
+        given = {numbers.read(number).value for number in NUMBER.finditer(fold(ask))}
+        found = [number for number in found if numbers.read(number).value not in given]
+    if len(found) != 1:
+        return None
+    before, quantity = said[: found[0].start()], _at(found[0])
+    variable = (
+        len(quantity.unit) == 1 and quantity.unit.isalpha() and not units.known(quantity.unit)
+    )
+    if variable or BOUND.search(before) or re.search(r"(?:^| )[b-z] ?$", before):
+        return None
+    around = re.sub(r"[$€£]?\d[\d,.]*%?|^/", "", f"{quantity.rest} {before}")  # echoed numbers
+    return quantity if PROSE.fullmatch(around) else None
+
+
+def matches(answer: str, key: str, ask: str) -> bool:
+    wanted, found = parse(key), stated(answer, ask)
+    assert wanted is not None
+    if found is None:
+        value = rf"\frac{{{wanted.number.value.numerator}}}{{{wanted.number.value.denominator}}}"
+        return bool(re.search(r"[\\^√]", answer)) and mathematics.equal(answer, value)
+    if _period(found) and _period(wanted) and _period(found) != _period(wanted):
+        return False
+    scaled = (wanted.number.value / ratio for ratio in _ratios(found, wanted))
+    return any(map(found.number.agrees, scaled))
+
+
+def _period(quantity: Quantity) -> object:
+    """The unit after "per", if it is one that we know."""
+    period = re.match(r"(?: per | an? |/)([a-z]+)", quantity.rest)
+    return period and units.known(period[1])
+
+
+def _ratios(found: Quantity, wanted: Quantity) -> list[Fraction]:
+    """What the answer's number may be multiplied by, to be in the key's unit."""
+    said, unit, one = found.unit, wanted.unit, Fraction(1)
+    if not unit or not said:
+        share = units.ratio(said or unit, "%") is not None
+        era = units.ratio(said, "bc") is not None
+        return [] if era else [one, Fraction(1, 100) if said else Fraction(100)][: 1 + share]
+    if (ratio := units.ratio(said, unit)) and found.power == wanted.power:
+        return [ratio ** int(found.power[1:] or 1)]
+    later = [word for word in found.rest.split()[:2] if units.ratio(word.strip(".,"), unit) == 1]
+    linking = said in ("in", "of", "is", "are", "total", "altogether", "left", "each", "for")
+    return [one] if linking or (later and not units.known(said)) else []

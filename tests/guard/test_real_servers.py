@@ -1,0 +1,157 @@
+"""Mocks that answer as Ollama 0.24 and llama.cpp b9222 did, and as others are reported to."""
+
+import json
+import shlex
+import socket
+import threading
+from contextlib import suppress
+
+import pytest
+
+from memfront import guard
+from memfront.core.errors import RunError
+from memfront.guard.backends.sampling import EXAMPLES, Request, Sampling, chat
+
+
+def size(messages):
+    """A token a word and five a turn, but each Greek letter is a token of its own."""
+    return sum(5 + len(m["content"].split()) + m["content"].count("ξ") for m in messages)
+
+
+OPENING = size([{"content": text} for _, text in chat("")])
+
+
+def ollama(mock, window=512, written=4, tells=True):
+    """It drops the oldest turns, then cuts the prompt, and lets the reply run past the window."""
+    if tells:
+        mock.pages["/api/ps"] = {"models": [{"name": "m:latest", "context_length": window}]}
+
+    def respond(asked):
+        turns = list(asked["messages"])
+        while size(turns) > window and len(turns) > 2:
+            del turns[1]
+        usage = {"prompt_tokens": min(size(turns), window)}
+        usage["completion_tokens"] = min(written, asked["max_tokens"])
+        choice = {"message": {"content": "Answer: 1"}, "finish_reason": "stop"}
+        return 200, {"system_fingerprint": "fp_ollama", "choices": [choice], "usage": usage}
+
+    mock.respond = respond
+
+
+def ask(mock, *prompts, samples=1, sampling=None, **options):
+    requests = [Request(chat(prompt), n) for prompt in prompts or ["Hi?"] for n in range(samples)]
+    server = guard.Server("m", mock.url, **options)
+    return [reply for _, reply in server.generate(requests, sampling or Sampling())], server.notes
+
+
+@pytest.mark.parametrize("tells", [True, False])
+@pytest.mark.parametrize(
+    ("tokens", "written", "fault"),
+    [(504, 4, None), (404, 100, None), (404, 130, "window of 512")]
+    + [(tokens, 1, "truncated") for tokens in (513, 530, 565, 900)],
+)
+def test_ollamas_window(mock, tells, tokens, written, fault):
+    ollama(mock, written=written, tells=tells)
+    prompts = ["a" * 2000, "ξ" * (tokens - OPENING - 1)]  # the second is longer only in tokens
+    if fault:
+        with pytest.raises(RunError, match=fault):
+            ask(mock, *prompts)
+    else:
+        assert sorted(r.prompt_tokens for r in ask(mock, *prompts)[0]) == [OPENING + 1, tokens]
+
+
+@pytest.mark.parametrize("build", ["first", "first, with timings", "sum"])
+def test_tokens_are_right_however_a_server_counts_n_choices(mock, build):
+    def respond(asked):
+        count = asked.get("n", 1)
+        usage = {"prompt_tokens": 70, "completion_tokens": 30 * (count if build == "sum" else 1)}
+        choices = [{"message": {"content": "word " * (5 if "timings" in build else 24)}}] * count
+        return 200, {"choices": choices, "usage": usage} | ({"timings": {}} if "," in build else {})
+
+    mock.respond = respond
+    assert [reply.tokens for reply in ask(mock, samples=4)[0]] == [30] * 4
+    assert {name: mock.calls[0][name] for name in ("top_k", "top_p", "min_p")} == {
+        "top_k": 0, "top_p": 1, "min_p": 0,
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("message", "thinking", "note", "answer"),
+    [
+        ({"content": "<think>Hm"}, False, "thinks although thinking is off", None),
+        ({"content": "Answer: 1", "reasoning": "Hm"}, False, "thinks although", "1"),
+        ({"content": "Answer: 1"}, True, "no thinking although it is on", "1"),
+        ({"content": None, "reasoning_content": "Answer: 1"}, False, "'reasoning_content'", "1"),
+        ({"content": "", "reasoning_content": "Answer: 1"}, True, "'reasoning_content'", None),
+        ({"content": "<think>\n\n</think>Answer: 1"}, False, None, "1"),
+    ],
+)
+def test_thinking_that_is_not_as_asked_is_reported(mock, message, thinking, note, answer):
+    body = {
+        "choices": [{"message": message, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 9},
+    }
+    mock.respond = lambda _: (200, body)
+    (reply,), notes = ask(mock, sampling=Sampling(thinking=thinking))
+    assert guard.extract_answer(reply.text) == answer
+    assert [note in said for said in notes] == ([True] if note else [])
+
+
+def test_an_error_in_place_of_a_reply_is_tried_again(mock):
+    failed = {"choices": [{"message": {"content": None}, "finish_reason": "error"}]}
+    mock.respond = lambda asked: (200, failed) if len(mock.calls) < 3 else mock.complete(asked)
+    assert ask(mock)[0][0].text.startswith("Answer") and len(mock.calls) == 3
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("field", ["max_tokens", "seed", "temperature", "top_k", "system"])
+def test_a_refusal_is_adapted_to_and_recorded(mock, cli, tmp_path, no_figures, field, named):
+    def respond(asked):
+        if field in asked or field == asked["messages"][0]["role"]:
+            return 400, {"error": f"Unsupported: '{field}'" if named else "Bad request"}
+        return mock.complete(asked)
+
+    mock.respond, mock.say = respond, lambda *_: "Answer: 1"
+    flags = ["--model", "m", "--base-url", mock.url, "--limit", 2, "--strategies", "M0"]
+    assert cli("guard", "run", "recall", *flags, "--out", tmp_path, "--max-tokens", 9).code == 0
+    manifest, last = json.loads((tmp_path / "manifest.json").read_text()), mock.calls[-1]
+    (note,) = manifest["adaptations"]["m"]
+    assert field in note and last.get("max_tokens", last.get("max_completion_tokens")) == 9
+    assert last["messages"][0]["content"].startswith("You solve")
+    assert last["messages"][-2]["content"] == EXAMPLES[-1][1]
+    (tmp_path / "samples.jsonl").unlink()
+    assert (
+        cli(*shlex.split(manifest["command"])[1:]).code == 0 and mock.calls[-1] in mock.calls[:-2]
+    )
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_one_refused_prompt_is_named_and_the_rest_finish(mock, cli, tmp_path, no_figures, status):
+    rows = [f"q{n},Why {n}?,1" for n in range(20)] + ["odd,Why is this one forbidden?,1"]
+    (source := tmp_path / "q.csv").write_text("\n".join(["id,question,expected", *rows]))
+    mock.respond = lambda a: (status, "blocked") if "forbidden" in str(a) else mock.complete(a)
+    flags = ["--model", "m", "--base-url", mock.url, "--strategies", "M0", "--out", tmp_path / "o"]
+    for _ in range(2):
+        done = cli("guard", "run", source, *flags)
+        assert done.code == 1 and "problem odd under M0" in done.err and "blocked" in done.err
+        assert len(guard.rescore(tmp_path / "o")) == 20 and (tmp_path / "o/report.html").exists()
+    assert json.loads((tmp_path / "o/manifest.json").read_text())["adaptations"] == {"m": []}
+
+
+def test_the_time_limit_covers_a_reply_that_trickles(monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    done = threading.Event()
+
+    def trickle(listener):
+        with suppress(OSError), listener.accept()[0] as client:
+            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2000\r\n\r\n")
+            for _ in range(2000):
+                client.send(b" " * (not done.wait(0.02)))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=trickle, args=(listener,), daemon=True).start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server = guard.Server("m", url, timeout=0.5, retries=0)
+        with pytest.raises(RunError, match=r"no reply in 0\.5 s"):
+            list(server.generate([Request(chat("Hi?"))], Sampling()))
+        done.set()
