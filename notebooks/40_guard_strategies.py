@@ -163,7 +163,7 @@ print(tables["recommendations"].advice[0])
 # The paper's claims need a model of its size. The recording puts real benchmarks and fresh puzzles
 # to SmolLM3-3B, with the authors' prompts, by a plan that was fixed before the first reply. The
 # profile `full` computes it again, and `paper` runs it on the authors' models. The page below
-# holds every reply.
+# holds every reply. Short replies finish first, so an unfinished task is no fair sample.
 
 # %%
 recording = guard.Recording.of(run)
@@ -186,9 +186,9 @@ report.figure(
 )
 
 # %% [markdown]
-# ## How good are the markers?
+# ## Do the markers agree?
 #
-# The first table counts the recorded replies that each rule passes.
+# The table counts the recorded replies that each rule passes.
 
 # %%
 rules = real["rules"]

@@ -142,7 +142,7 @@ right = tables.selections(drawn, N).pivot(
     index=["problem", "model"], columns="selector", values="correct"
 )
 right = right.groupby("problem").mean()
-stated = report.published("guard_best_of_n")
+stated, ledger = report.published("guard_best_of_n"), report.published("claims").set_index("id")
 lines = [
     (
         "oracle",
@@ -151,7 +151,7 @@ lines = [
     ),
     ("oracle", "first", ""),
     ("solver", "separate", ""),
-    ("majority", "separate", ""),
+    ("majority", "separate", f"{ledger.published.guard_vote_gain:+.1%}"),
     ("oracle", "majority", ""),
     ("solver", "oracle on guesses", ""),
 ]
@@ -223,7 +223,6 @@ report.claim(
     "call its solver the ground truth. It follows that its Best-of-N is pass@4, an upper bound.",
     evidence="guard_false_key",
 )
-ledger = report.published("claims").set_index("id")
 for claim, one, other in [
     ("guard_bon_gains", "oracle", "separate"),
     ("guard_bon_never_loses", "oracle", "separate"),

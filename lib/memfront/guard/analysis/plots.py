@@ -48,7 +48,7 @@ def _panels(table: pd.DataFrame, title: str, height: float) -> Iterator[tuple[Ax
     for ax in axes[len(cells) :]:
         ax.set_visible(False)
     for ax, ((model, task), cell) in zip(axes, cells, strict=False):
-        ax.set_title(f"{plain(task)}\n{plain(model)}, {cell.problems.max()} problems", size=10)
+        ax.set_title(f"{plain(task)}\n{plain(model)}, n = {cell.problems.max()}", size=10)
         yield ax, cell
 
 

@@ -65,7 +65,7 @@ def is_correct(answer: str | None, problem: Problem, rule: str = "strict") -> bo
 @lru_cache(maxsize=4096)
 def final_value(key: str) -> str:
     """A key may come with its working, as GSM8K's and MATH's do."""
-    worked = re.search(r"(?m)^#### |\\boxed", key)
+    worked = re.search(r"(?<!\S)#### |\\boxed", key)
     return (extraction.extract(key[worked.start() :]) if worked else None) or key.strip()
 
 

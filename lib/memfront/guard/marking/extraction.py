@@ -10,10 +10,10 @@ MOST_MARKERS = 100  # of each sort, counted from the end; a reply with more is i
 THOUGHT = r"(?:\w+:)?(?:think(?:ing)?|thought|reasoning)"
 OPEN = re.compile(rf"(?i)[<\[◁]{THOUGHT}[>\]▷]|<\|channel\|>analysis|<\|begin_of_thought\|>")
 CLOSE = re.compile(rf"(?i)[<\[◁]/{THOUGHT}[>\]▷]|<\|channel\|>final|<\|end_of_thought\|>")
-SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁ ]{1,40}[|｜]>|<(?:end_of_turn|eos|/s)>")
+SPECIAL_TOKEN = re.compile(r"<[|｜][\w▁ ]{1,40}[|｜]>|<(?:end_of_turn|eos|/s)>|\[/?INST\]")
 MARKER = re.compile(
     r"(?P<firm>(?<![^\W_])answer[*_`\"]{0,3} ?[:\uff1a=]|\bfinal answer[*_]{0,3} is\b|<answer>"
-    r"|^[#*]{1,6} *(?:final )?answer[* ]*$|^####(?= *[-$]*[\d,./]+ *$))"
+    r"|^[#*]{1,6} *(?:final )?answer[* ]*$|(?<!\S)####(?= *[-$]*[\d,./]+ *$))"
     r"|(?P<boxed>\\(?:boxed|fbox) ?\{)"
     r"|(?<!this )(?<!that )\banswer(?: to (?:the|this) \w+)?[*_]{0,3} is\b:?",
     re.IGNORECASE | re.MULTILINE,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from memfront.guard.marking.extraction import DOUBT, tidy
 
-PLAIN = str.maketrans("\u2019\u2018\u2212\u2013\u2014\u201c\u201d", "''---\"\"")
+PLAIN = str.maketrans("\u2019\u2018\u2212\u2013\u201c\u201d₀₁₂₃₄₅₆₇₈₉", "''--\"\"0123456789")
 LEAD_IN = re.compile(
     r"(?i)(?:(?:so|thus|therefore|hence),? )?"
     r"(?:(?:the |my )?(?:final |correct |right )?(?:answer|result) is:? |it is |it's )?"
@@ -23,7 +23,7 @@ ASIDE = re.compile(r"(?<=[^-+*/^=,(\s]) \(([^()]*[^\W\d_]{2}[^()]*)\)")
 def fold(text: str) -> str:
     """Without case, accents, typography or runs of spaces."""
     if not text.isascii():
-        split = unicodedata.normalize("NFD", text.translate(PLAIN))
+        split = unicodedata.normalize("NFD", text.translate(PLAIN).replace("\u2014", " - "))
         text = unicodedata.normalize("NFC", re.sub("[\u0300-\u0337\u0339-\u036f]", "", split))
     return " ".join(text.casefold().split())
 

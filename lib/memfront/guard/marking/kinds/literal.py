@@ -10,7 +10,7 @@ from memfront.guard.marking.readings import PLAIN
 LITERAL = re.compile(
     r"[\W_]+"  # symbols alone
     r"|\+?\(?\d+\)?(?:[-/:. ]\d+)+"  # a date, a time, a version, a telephone number
-    r"|\S*(?:[_@]|://|\w\[|\(\)|(?<=[a-z]{2})\.(?=[a-z]{2}))\S*|--?[a-z][a-z-]+|[/~.]\S*/\S*"
+    r"|\S*(?:[_@]|://|\w\[|\(\)|(?<=[a-z]{2})\.(?=[a-z]{2}))\S*|\.[A-Za-z]+|--?[a-z][a-z-]+|[/~.]\S*/\S*"
     r"|[\[{(].*['\"\[{].*[\]})]|\[.*\]|\(\(.*\)\)"  # a list, a dictionary or nested data
 )
 
@@ -40,4 +40,4 @@ def _value(text: str) -> str | None:
             value = ast.literal_eval(text)
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return None
-    return repr(sorted(map(repr, value.items())) if isinstance(value, dict) else value)
+    return repr(dict(sorted(value.items(), key=repr)) if isinstance(value, dict) else value)

@@ -23,7 +23,7 @@ ORDERED = re.compile(r"(?i)\b(?:sort|order|sequence|arrange|rank|respectively|re
 def fits(key: str) -> bool:
     """It has an operator, and no word but the names of functions."""
     bare = re.sub(rf"\\(?:begin|end)\{{\w+\}}|\\[a-zA-Z]+|{FUNCTIONS}|\b(?:or|and)\b", " ", key)
-    wordy = re.search(r"[A-Za-z]{3}|[A-Z][A-Za-z]|[a-z]{2} [a-z]|\d(?:st|nd|rd|th|0s)\b", bare)
+    wordy = re.search(r"[A-Za-z]{3}|[A-Z][A-Za-z\d]|[a-z]{2} [a-z]|\d(?:st|nd|rd|th|0s)\b", bare)
     return bool(MATHEMATICAL.search(key)) and not wordy
 
 

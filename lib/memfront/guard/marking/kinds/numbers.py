@@ -26,6 +26,7 @@ SPELT_NUMBER = re.compile(
     rf"\b(?:({TENS.replace(' ', '|')})[- ](?=(?:{'|'.join(SMALL.split()[1:10])})\b))?"
     rf"({'|'.join(SPELT)})\b"
 )
+HUNDREDS = re.compile(r"\b(\d) hundred (?:and )?(\d\d?)\b")
 
 
 class Number(NamedTuple):
@@ -40,7 +41,8 @@ class Number(NamedTuple):
 
 
 def in_digits(text: str) -> str:
-    return SPELT_NUMBER.sub(lambda found: str(SPELT.get(found[1], 0) + SPELT[found[2]]), text)
+    text = SPELT_NUMBER.sub(lambda found: str(SPELT.get(found[1], 0) + SPELT[found[2]]), text)
+    return HUNDREDS.sub(lambda found: str(100 * int(found[1]) + int(found[2])), text)
 
 
 def with_slashes(text: str) -> str:

@@ -7,7 +7,7 @@ from memfront.guard.marking.extraction import DOUBT
 from memfront.guard.marking.readings import fold, readings
 
 LABEL = re.compile(
-    r"(?:.*?\b(?:is|so|therefore|thus|hence|choose|pick|think|be)[,:]? )??"
+    r"(?:.*?\b(?:is|so|therefore|thus|hence|choose|pick|think|be|with)[,:]? )??"
     r"(?:(?:option|choice|letter):? )?"
     r"(?:[(\[](?P<bracketed>[a-z]|\d{1,2})[)\]]"
     r"|(?P<bare>[a-z]|\d{1,2})"
@@ -15,7 +15,9 @@ LABEL = re.compile(
     r"(?P<rest>.*)"
 )
 # A second label, straight after the first or joined to anything by "and" or "or".
-RIVAL = re.compile(r"(?:^\W*|\b(?:and|or) )(?:option )?\(?([a-z]|\d{1,2})(?:$|[.,)]| (?:and|or)\b)")
+RIVAL = re.compile(
+    r"(?:^\W*|\b(?:and|or) )(?:option )?\(?([a-z]|\d{1,2})(?:$|[.,)]| (?:and|or|are)\b| \w+ too\b)"
+)
 
 
 def chosen(

@@ -13,6 +13,8 @@ SPELLINGS = {
     r"\^\{?\\circ\}?|\\degree|º": "°",
     r"(?:° ?|degrees? )(?:([cf])(?:elsius|ahrenheit)?)\b": r"°\1",
     r"\\times": "x",
+    r"\bus(?=\$)": "",
+    r"(?<=\d) \([\d.]+(?: [-+x×*/] [\d.]+)+\)$": "",  # its working
     r"\\approx|~": "≈",
     r"\bper cent\b": "%",
     r"(?::00)? ?(?<![a-z])([ap])\.?m\b\.?": r" \1m",
@@ -23,6 +25,7 @@ SPELLINGS = {
     r"\bmiles per hour\b": "mph",
     r"\bkilomet(?:er|re)s per hour\b": "km/h",
 }
+CAPITALS = {"J": "joule", "N": "newton", "V": "volt"}  # in lower case they are variables
 UNIT = re.compile(r"[ -]?(°[cf]?|[%$€£¥₹¢]|[a-z]+(?:/[a-z]+)?)(\^[23])?")
 PROSE = re.compile(r"(?:[^\W\d_]|[ ,.;:'\"]|(?<=[a-z])[-/](?=[a-z]))*")
 # Words with which a number is no longer the value.
@@ -43,6 +46,7 @@ class Quantity(NamedTuple):
 
 
 def _plain(text: str) -> str:
+    text = re.sub(r"(?<=\d) ?([JNV])\b", lambda unit: f" {CAPITALS[unit[1]]}", text)
     text = numbers.with_slashes(fold(text))
     for pattern, spelling in SPELLINGS.items():
         text = re.sub(pattern, spelling, text)

@@ -9,13 +9,17 @@ from memfront.guard.marking.readings import fold
 
 # Words, numbers, and the symbols that tell C from C++, A from A-, and 5 from -5.
 TOKEN = re.compile(r"(?<![\w)])-(?=\d)|\d+(?:\.\d+)*|[^\W\d_]+|(?<=\w)-(?!\S)|[-+#*<>=%$€£¥@|♭♯≠]")
+MONTH_FIRST = re.compile(
+    r"\b((?:jan|febr)uary|march|april|may|ju(?:ne|ly)|august|(?:sept|nov|dec)ember|october)"
+    r" (\d\d?)\b"
+)
 ARTICLES = word_set("the a an")
 FUNCTION_WORDS = ARTICLES | word_set(
     "it its that this these those he she they his her their we our you your i my there is are was "
     "were be been being must would will can do does did has have had by of in into to as at on "
     "from for with under via through who which what 1 person answer correct final therefore so "
     "thus called named name known located situated found lives house number go use using "
-    "sir dame dr mr mrs ms"
+    "sir dame dr mr mrs ms mt"
 )
 VERBS = word_set("is are was were has have had does did must would lives owns wrote won who")
 CONTRARY = word_set(
@@ -30,7 +34,8 @@ FORMS = (
     "meet met,leave left,lose lost,pay paid,send sent,run ran,fly flew flown,grow grew grown,"
     "draw drew drawn,drive drove driven,ride rode ridden,speak spoke spoken,wear wore worn,"
     "teach taught,catch caught,fight fought,bring brought,keep kept,get got,know knew known,"
-    "choose chose chosen,fall fell fallen,steal stole stolen,shoot shot,die died,use used"
+    "choose chose chosen,fall fell fallen,steal stole stolen,shoot shot,die died,use used,"
+    "throw threw thrown,bite bit bitten,break broke broken,hide hid hidden,sink sank sunk,feed fed"
 )
 PRESENT = {form: forms.split()[0] for forms in FORMS.split(",") for form in forms.split()}
 SAME = {word: str(number) for number, word in enumerate(ORDINALS, 1)} | {"saint": "st"}
@@ -46,6 +51,7 @@ def fits(key: str) -> bool:
 def tokens(text: str) -> tuple[str, ...]:
     text = re.sub(r"'|(?<=\b[a-z])\.|(?<=\d),(?=\d{3})|(?<=\d)(?:st|nd|rd|th)\b", "", fold(text))
     text = re.sub(r"(?<=\w)-(?=\w)| - |\B-(?=[^\W\d])", " ", numbers.in_digits(text))
+    text = MONTH_FIRST.sub(r"\2 \1", text)
     return tuple(SAME.get(token, token) for token in TOKEN.findall(text.replace("&", " and ")))
 
 
@@ -100,6 +106,8 @@ def _restates(
             and after != ("a",)
         )
     topic = {_root(word) for word in asked if word not in FUNCTION_WORDS}
+    if after[:1] in (("in",), ("on",), ("at",)) and "and" not in after:  # when or where, besides
+        new = [word for word in new if word in before]
     names = set(tokens(" ".join(re.findall(r"\b[A-Z]\w*|\S*\d\S*", answer))))
     close = {*beside, *(before[-2:-1] if before[-1:] in (("of",), ("to",)) else ())}
     return (
