@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 import torch
@@ -7,7 +7,7 @@ from memfront.core import paths, recordings
 from memfront.support import Memory, Settings
 from memfront.support.batches import Stream
 from memfront.support.kernels import METRICS
-from memfront.support.learned import lessons, models, training
+from memfront.support.learned import comparison, lessons, models, training
 
 
 def test_routed_slots_with_the_right_tables_are_the_exact_executor():
@@ -29,18 +29,20 @@ def test_scores_agree_with_the_kernel_on_a_blind_guess():
         assert values.numpy()[empty] == pytest.approx(row[empty, METRICS.index(name)])
 
 
-@pytest.mark.parametrize("model", models.MODELS)
-def test_training_helps_and_repeats(model):
+@pytest.mark.parametrize("lesson", lessons.slots(3, 2, 1, [0]) + lessons.dense(3, 2, 1, [0])[:1])
+def test_training_helps_and_repeats(lesson):
     def variation(steps):
-        rate = lessons.RECIPES[model][0]
-        lesson = lessons.Lesson(model, 3, 2, steps, 0, rate, batch_size=32, test_programs=20)
-        return training.train_and_test(lesson).query("length == 4").total_variation.mean()
+        scores = training.train_and_test(replace(lesson, steps=steps, test_programs=20))
+        return scores.query("length == 4").total_variation.mean()
 
     assert variation(1) == variation(1)
     assert variation(150) < variation(1) - 0.1
 
 
-def test_the_recording_is_of_the_long_plan():
+def test_the_recordings_are_of_the_plans():
     manifest = recordings.read_manifest(paths.recorded("support/manifest.json"))
-    assert manifest["lessons"] == [asdict(lesson) for lesson in lessons.LONG]
-    assert lessons.recorded().groupby(["model", "seed"]).ngroups == 9
+    plans = lessons.RECORDINGS
+    assert manifest["lessons"] == [asdict(lesson) for plan in plans.values() for lesson in plan]
+    for name, plan in plans.items():
+        runs = comparison.recorded(name).groupby(["model", "state_size", "seed"])
+        assert list(runs.size()) == [200 * len(lessons.TEST_LENGTHS)] * len(plan)

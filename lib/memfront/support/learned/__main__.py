@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from memfront.support.learned.lessons import record
+from memfront.support.learned.comparison import record
 
 if __name__ == "__main__":
     record(Path(sys.argv[1]))

@@ -1,78 +1,48 @@
-"""The comparison of learned executors: its recipes, its statistics and its recording."""
+"""Which learned executors are trained, and how. The plans were fixed before they were run."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from pathlib import Path
-
-import pandas as pd
-
-from memfront.core import files, parallel, paths, recordings, stats
+from dataclasses import dataclass
 
 TRAIN_LENGTHS = range(1, 9)
 TEST_LENGTHS = (4, 8, 12, 16, 24, 96)
-METRICS = ("belief_mass", "query_mass", "total_variation")
-# Learning rate, batch size and a multiple of the steps. The baseline gets six times the programs.
-RECIPES = {"dense": (0.005, 96, 2), "routed slots": (0.2, 32, 1), "tabled slots": (0.2, 32, 1)}
+LEARNED = 0.95  # belief mass at the longest training length, from which a model counts as trained
 
 
 @dataclass(frozen=True)
 class Lesson:
-    """One model, trained once."""
+    """One model, trained once. `width` is a dense state's; the slot models always have p slots."""
 
     model: str
     modulus: int
     observe_mod: int
     steps: int
     seed: int
-    rate: float
-    batch_size: int
+    rate: float = 0.2
+    batch_size: int = 32
     test_programs: int = 200
+    width: int = 0
 
 
-def plan(modulus: int, observe_mod: int, steps: int, seeds: Iterable[int]) -> list[Lesson]:
-    """Every model under every seed."""
+def slots(modulus: int, observe_mod: int, steps: int, seeds: Iterable[int]) -> list[Lesson]:
+    """Both slot models under every seed."""
     return [
-        Lesson(model, modulus, observe_mod, multiple * steps, seed, rate, batch_size)
+        Lesson(model, modulus, observe_mod, steps, seed)
         for seed in seeds
-        for model, (rate, batch_size, multiple) in RECIPES.items()
+        for model in ("routed slots", "tabled slots")
     ]
 
 
-LONG = plan(31, 5, 700, range(3))
+def dense(modulus: int, observe_mod: int, steps: int, seeds: Iterable[int]) -> list[Lesson]:
+    """The dense model at three widths under every seed."""
+    return [
+        Lesson("dense", modulus, observe_mod, steps, seed, 0.004, batch_size=64, width=width)
+        for seed in seeds
+        for width in (32, 64, 96)
+    ]
 
 
-def _teach(lesson: Lesson) -> pd.DataFrame:
-    from memfront.support.learned.training import train_and_test
-
-    return train_and_test(lesson).assign(model=lesson.model, seed=lesson.seed)
-
-
-def compare(lessons: Iterable[Lesson]) -> pd.DataFrame:
-    """A row for each model, seed and test program."""
-    return pd.concat(parallel.map(_teach, lessons, label="training"), ignore_index=True)
-
-
-def summarise(rows: pd.DataFrame) -> pd.DataFrame:
-    """Means over seeds and programs. Intervals resample programs; the seeds' range stands apart."""
-    table = []
-    for (model, length), part in rows.groupby(["model", "length"]):
-        row = {"model": model, "length": length}
-        for metric in METRICS:
-            names = (metric, f"{metric}_low", f"{metric}_high")
-            row |= dict(zip(names, stats.mean(part[metric], part.program), strict=True))
-        by_seed = part.groupby("seed").total_variation.mean()
-        table.append(row | {"best_seed": by_seed.min(), "worst_seed": by_seed.max()})
-    return pd.DataFrame(table).round(5)
-
-
-def recorded() -> pd.DataFrame:
-    """The rows of `LONG`, as recorded."""
-    recordings.read_manifest(paths.recorded("support/manifest.json"))
-    return pd.read_csv(paths.recorded("support/learning.csv"))
-
-
-def record(folder: Path) -> None:
-    files.write_csv(folder / "learning.csv", compare(LONG))
-    command = "python -m memfront.support.learned data/recorded/support"
-    manifest = recordings.manifest(command, lessons=[asdict(lesson) for lesson in LONG])
-    files.write_json(folder / "manifest.json", manifest)
+SEEDS = (1001, 1002, 1003)  # none was used while the models were designed
+RECORDINGS = {
+    "learning": slots(31, 5, 700, SEEDS),
+    "widths": slots(7, 3, 700, SEEDS) + dense(7, 3, 6000, SEEDS),
+}

@@ -1,4 +1,4 @@
-"""Three trainable executors with the same state size. Each maps programs to P(A, B)."""
+"""Three trainable executors. Each maps programs to P(A, B)."""
 
 import torch
 from torch import Tensor, nn
@@ -10,33 +10,21 @@ OPS = OBSERVE + 2
 TINY = 1e-20
 
 
-def state_size(p: int) -> int:
-    """p slots, each with a distribution for A, one for B, and a weight."""
-    return p * (2 * p + 1)
-
-
 class Dense(nn.Module):
-    """A recurrent vector, whose update each step scales. Nothing about the task is built in."""
+    """A vector that each step multiplies by a free matrix. Nothing about the task is built in."""
 
-    def __init__(self, p: int, m: int, width: int = 256) -> None:
+    def __init__(self, p: int, m: int, width: int) -> None:
         super().__init__()
-        self.p, size, tokens = p, state_size(p), OPS * max(p, m)
-        self.start = nn.Embedding(p, size)
-        self.by_op, self.by_token = nn.Embedding(OPS, 2 * width), nn.Embedding(tokens, 2 * width)
-        self.keep = nn.Embedding(tokens, size)
-        self.read, self.write = nn.Linear(size, 2 * width), nn.Linear(width, size)
-        self.norm, self.decode = nn.LayerNorm(size), nn.Linear(size, p * p)
-        nn.init.normal_(self.by_token.weight, std=0.3)
-        nn.init.zeros_(self.keep.weight)
+        self.p, self.state_size = p, width
+        self.start, self.decode = nn.Embedding(p, width), nn.Linear(width, p * p)
+        noise = 0.02 * torch.randn(max(p, m) * OPS, width, width)
+        self.update = nn.Parameter(torch.eye(width) + noise)  # (argument and op, old, new)
 
     def forward(self, offsets: Tensor, ops: Tensor, arguments: Tensor) -> Tensor:
-        state = self.norm(self.start(offsets))
-        for op, token in zip(ops.T, (arguments * OPS + ops).T, strict=True):
-            straight, bent = (self.read(state) * (self.by_op(op) + self.by_token(token))).chunk(
-                2, -1
-            )
-            written = self.write(straight + functional.gelu(bent))
-            state = self.norm(state * self.keep(token).sigmoid() + written)
+        state = self.start(offsets)[:, None]
+        for step in (arguments * OPS + ops).T:
+            state = state @ self.update.index_select(0, step)
+            state = functional.rms_norm(state, [self.state_size])
         return self.decode(state).softmax(-1).view(-1, self.p, self.p)
 
 
@@ -50,6 +38,7 @@ class Slots(nn.Module):
     def __init__(self, p: int, m: int) -> None:
         super().__init__()
         self.p, self.m = p, m
+        self.state_size = p * (2 * p + 1)  # a slot is a weight and a distribution for each register
         self.start_a = nn.Parameter(torch.randn(1, p, p))  # (1, slot, value)
         self.start_b = nn.Parameter(0.1 * torch.randn(p, p, p))  # (d, slot, value)
 
@@ -137,4 +126,7 @@ class TabledSlots(Slots):
         return new
 
 
-MODELS = {"dense": Dense, "routed slots": RoutedSlots, "tabled slots": TabledSlots}
+def build(model: str, p: int, m: int, width: int) -> Dense | Slots:
+    if model == "dense":
+        return Dense(p, m, width)
+    return {"routed slots": RoutedSlots, "tabled slots": TabledSlots}[model](p, m)

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from memfront.support.batches import Batch, Stream
+from memfront.support.learned import models
 from memfront.support.learned.lessons import TEST_LENGTHS, TRAIN_LENGTHS, Lesson
-from memfront.support.learned.models import MODELS, state_size
 from memfront.support.settings import Settings
 
-TEST_SEED = 10**6  # far from the seeds of the training streams
+TEST_SEED = 2 * 10**6  # of no training stream, and of no trial
 
 
 def targets(batch: Batch) -> Tensor:
@@ -25,13 +25,14 @@ def predict(model: torch.nn.Module, batch: Batch) -> Tensor:
     return model(*map(torch.from_numpy, (batch.offsets, batch.ops, batch.arguments)))
 
 
-def train(lesson: Lesson, task: Settings) -> torch.nn.Module:
+def train(lesson: Lesson, task: Settings) -> models.Dense | models.Slots:
     """Adam on the cross-entropy from the exact final belief. No step on the way is supervised."""
-    model = MODELS[lesson.model](lesson.modulus, lesson.observe_mod)
+    model = models.build(lesson.model, lesson.modulus, lesson.observe_mod, lesson.width)
     # A short memory for the gradient's size lets tables keep sharpening as the loss vanishes.
     optimiser = torch.optim.Adam(model.parameters(), lesson.rate, (0.9, 0.95), 1e-12, fused=True)
+    fading = 2 if lesson.model == "dense" else 4  # the rate falls over the last half, or quarter
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min(1.0, 4 * (1 - step / lesson.steps))
+        optimiser, lambda step: min(1.0, fading * (1 - step / lesson.steps))
     )
     stream = Stream(replace(task, examples=lesson.batch_size, seed=lesson.seed))
     for step in range(lesson.steps):
@@ -92,4 +93,4 @@ def train_and_test(lesson: Lesson) -> pd.DataFrame:
             columns = {name: values.numpy().round(6) for name, values in measured.items()}
             frames.append(pd.DataFrame({"length": length, "program": range(len(batch)), **columns}))
     parameters = sum(tensor.numel() for tensor in model.parameters())
-    return pd.concat(frames).assign(state_size=state_size(lesson.modulus), parameters=parameters)
+    return pd.concat(frames).assign(state_size=model.state_size, parameters=parameters)
