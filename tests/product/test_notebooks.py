@@ -117,7 +117,7 @@ def test_the_committed_ledger_is_whole_and_explains_itself(root):
     assert committed[~committed.verdict.isin(ledger.HOLDING)].note.notna().all()
 
 
-@pytest.mark.parametrize("table", ["claims"])
+@pytest.mark.parametrize("table", ["claims", "findings"])
 def test_evidence_is_shown_in_its_notebook(root, table):
     rows = pd.read_csv(root / f"data/results/{table}.csv")
     measured = rows[rows.basis.notna() & rows.paper.isin(["support", "parity"])]

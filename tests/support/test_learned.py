@@ -3,6 +3,7 @@ from dataclasses import asdict, replace
 import pytest
 import torch
 
+from memfront import InputError
 from memfront.core import paths, recordings
 from memfront.support import Memory, Settings
 from memfront.support.batches import Stream
@@ -46,3 +47,12 @@ def test_the_recordings_are_of_the_plans():
     for name, plan in plans.items():
         runs = comparison.recorded(name).groupby(["model", "state_size", "seed"])
         assert list(runs.size()) == [200 * len(lessons.TEST_LENGTHS)] * len(plan)
+
+
+@pytest.mark.parametrize(
+    ("model", "steps", "cause"),
+    [("slots", 1, "routed slots"), ("dense", 1, "needs a width"), ("routed slots", 0, "one step")],
+)
+def test_an_impossible_lesson_is_refused(model, steps, cause):
+    with pytest.raises(InputError, match=cause):
+        lessons.Lesson(model, 3, 2, steps, 0)

@@ -1,3 +1,4 @@
+from . import learned as learned
 from . import plots as plots
 from .beliefs import Belief as Belief
 from .executor import Memory as Memory

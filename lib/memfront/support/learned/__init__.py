@@ -2,3 +2,7 @@
 
 Imports run one way: `comparison` → `training` → `models`, `lessons`.
 """
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from memfront.core.errors import InputError, unknown
+
+MODELS = ("dense", "routed slots", "tabled slots")
 TRAIN_LENGTHS = range(1, 9)
 TEST_LENGTHS = (4, 8, 12, 16, 24, 96)
 LEARNED = 0.95  # belief mass at the longest training length, from which a model counts as trained
@@ -22,13 +25,21 @@ class Lesson:
     test_programs: int = 200
     width: int = 0
 
+    def __post_init__(self) -> None:
+        if self.model not in MODELS:
+            raise unknown("model", self.model, MODELS)
+        if min(self.steps, self.batch_size, self.test_programs) < 1:
+            raise InputError(
+                "a lesson needs at least one step, one program a batch and one to test"
+            )
+        if (self.width > 0) != (self.model == "dense"):
+            raise InputError("the dense model needs a width, and the slot models take none")
+
 
 def slots(modulus: int, observe_mod: int, steps: int, seeds: Iterable[int]) -> list[Lesson]:
     """Both slot models under every seed."""
     return [
-        Lesson(model, modulus, observe_mod, steps, seed)
-        for seed in seeds
-        for model in ("routed slots", "tabled slots")
+        Lesson(model, modulus, observe_mod, steps, seed) for seed in seeds for model in MODELS[1:]
     ]
 
 

@@ -1,5 +1,7 @@
 """Figures of our own findings on paper 1."""
 
+from itertools import cycle
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, ScalarFormatter
@@ -93,9 +95,11 @@ def learned(rows: pd.DataFrame, title: str, published: pd.DataFrame | None = Non
     panels = style.panels(3, size=(10, 3.9))
     metrics = ("query_mass", "belief_mass", "total_variation")
     for ax, metric in zip(panels, metrics, strict=True):
-        for model, part in rows.groupby("model"):
-            line = "--" if model == "tabled slots" else "-"
-            curve(ax, part, "length", metric, color=MODEL_COLOURS[model], label=model, ls=line)
+        widths = cycle([":", "-.", "-"])
+        for (model, size), part in rows.groupby(["model", "state_size"]):
+            name = f"dense, width {size}" if model == "dense" else model
+            line = next(widths) if model == "dense" else "--" if model == "tabled slots" else "-"
+            curve(ax, part, "length", metric, color=MODEL_COLOURS[model], label=name, ls=line)
         ax.axvspan(
             3, TRAIN_LENGTHS[-1], color="#eeeeee", zorder=0, label="lengths seen in training"
         )
@@ -108,5 +112,5 @@ def learned(rows: pd.DataFrame, title: str, published: pd.DataFrame | None = Non
         ax.xaxis.set_minor_formatter(NullFormatter())
     figure = panels[0].figure
     figure.suptitle(title)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return panels[0]
