@@ -44,9 +44,9 @@ def kinds(outputs):
 
 
 def test_source_shows_the_live_code_and_no_path(run):
-    code = "from memfront import report\nfrom memfront.report.catalogue import Notebook, select\n"
-    (shown,) = run("any", code + "report.source(select, Notebook.title)")
-    assert shown.data["text/plain"].startswith(inspect.getsource(catalogue.select))
+    code = "from memfront import report\nfrom memfront.report.catalogue import Notebook, assign\n"
+    (shown,) = run("any", code + "report.source(assign, Notebook.title)")
+    assert shown.data["text/plain"].startswith(inspect.getsource(catalogue.assign))
     assert "\n@property\ndef title" in shown.data["text/plain"]
     assert '<span class="k">def</span>' in pages.markdown(shown.data["text/markdown"])
     assert str(paths.PACKAGE) not in f"{shown.data}{shown.metadata}"
