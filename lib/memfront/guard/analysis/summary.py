@@ -62,19 +62,11 @@ def readable(table: pd.DataFrame, models: list[str]) -> pd.DataFrame:
             return "yes" if value else "no"
         if not isinstance(value, float) or pd.isna(value):
             return "" if pd.isna(value) else str(value)
-        return format(
-            value,
-            "z.0%" if name in [*SHARES, *models] else ".2g" if name in ("p", "p_holm") else ".0f",
-        )
+        return format(value, formats.get(name, ".0f"))
 
+    formats = dict.fromkeys([*SHARES, *models], "z.0%") | {"p": ".2g", "p_holm": ".2g"}
     shown = table.drop(columns=UNPRINTED, errors="ignore")
-    texts = {
-        HEADINGS.get(name, name if name in models else name.replace("_", " ")): [
-            text(v, name) for v in shown[name].tolist()
-        ]
-        for name in shown
-    }
-    return pd.DataFrame({name: cells for name, cells in texts.items() if any(cells)})
+    return pd.DataFrame({name: [text(v, name) for v in shown[name].tolist()] for name in shown})
 
 
 def as_text(tables: dict[str, pd.DataFrame]) -> str:
@@ -118,7 +110,11 @@ def as_page(
     notes: list[str],
 ) -> str:
     models = list(tables["rules"].model)
-    shown = {TITLES[n]: readable(t, models) for n, t in tables.items() if n != "recommendations"}
+    shown = {}
+    for name in [name for name in tables if name != "recommendations"]:
+        table = readable(tables[name], models)
+        words = {column: column.replace("_", " ") for column in table if column not in models}
+        shown[TITLES[name]] = table.loc[:, (table != "").any()].rename(columns=words | HEADINGS)
     figures = {FIGURES[name][2]: png for name, png in drawn.items()}
     return page.render(title, tables["recommendations"], figures, shown, rows, notes)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 LONGEST_ANSWER = 1000  # characters; a runaway line is read this far
 MOST_MARKERS = 100  # of each sort, counted from the end; a reply with more is in a loop
@@ -104,6 +105,7 @@ def _json_field(text: str) -> str:
     return value if isinstance(value, str) else text[:end]
 
 
+@lru_cache(maxsize=1024)
 def tidy(value: str) -> str:
     """A value without Markdown, TeX's delimiters and closing punctuation. No operator is lost."""
     value = re.sub(r"</?(?:answer|b|strong|em|value)>", "", value[:LONGEST_ANSWER])

@@ -45,6 +45,7 @@ class Quantity(NamedTuple):
     rest: str = ""  # the words after the unit
 
 
+@lru_cache(maxsize=1024)
 def _plain(text: str) -> str:
     text = re.sub(r"(?<=\d) ?([JNV])\b", lambda unit: f" {CAPITALS[unit[1]]}", text)
     text = numbers.with_slashes(fold(text))
