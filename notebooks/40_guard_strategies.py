@@ -204,6 +204,12 @@ guarded, reworded = (falls_back.index.str.fullmatch(f"M.[{ends}]") for ends in (
 shown = {"evidence": "guard_prompts", "note": f"Checked on meme-core {meme_core.__version__}."}
 report.claim("guard_falls_back", falls_back[guarded].all(), by_construction=True, **shown)
 report.claim("guard_w_keeps_block", not falls_back[reworded].any(), by_construction=True, **shown)
+report.claim(
+    "guard_b0_repeats",
+    by_name["copies of a fact"].B0,
+    note="The authors' B0 asks the model to read everything, and gives the context once.",
+    evidence="guard_prompts",
+)
 report.not_run(
     "guard_model_tables",
     "The authors' problem sets and samples, which we do not have. The paper profile runs their "

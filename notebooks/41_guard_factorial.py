@@ -202,6 +202,7 @@ for claim, exceptions, note in [
 ]:
     note = f"On such problems the authors' M3G {note} the prompt of M0."
     report.claim(claim, exceptions, by_construction=True, note=note, evidence="guard_fallback")
+report.not_run("guard_wording_cells", "The paper's fourteen cells, which it does not list.")
 report.finish()
 
 # %% [markdown]

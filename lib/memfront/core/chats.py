@@ -24,7 +24,7 @@ def without_system(messages: Messages) -> Messages:
 
 def refuses_system(tokenizer: Any) -> bool:
     try:
-        _render(tokenizer, [{"role": role, "content": "Hello."} for role in ("system", "user")])
+        render(tokenizer, [{"role": role, "content": "Hello."} for role in ("system", "user")])
     except TemplateError:
         return True
     return False
@@ -34,14 +34,15 @@ def as_text(tokenizer: Any, messages: Messages, thinking: bool = False) -> str:
     """The chat up to where the model's reply begins."""
     try:
         turns = without_system(messages) if refuses_system(tokenizer) else messages
-        return _render(tokenizer, turns, thinking)
+        return render(tokenizer, turns, thinking)
     except TemplateError as error:
         raise InputError(f"the model's template refuses this chat: {first_line(error)}") from None
 
 
-def _render(tokenizer: Any, messages: Messages, thinking: bool = False) -> str:
+def render(tokenizer: Any, messages: Messages, thinking: bool = False, reply: bool = True) -> str:
+    """Exactly these turns and, with `reply`, the opening of the model's own."""
     if not tokenizer.chat_template:
         return "".join("{role}: {content}\n\n".format(**turn) for turn in messages) + "assistant:"
     dated = CLOCK.sub(lambda call: repr(TODAY.strftime(call[2])), tokenizer.get_chat_template())
-    options = {"enable_thinking": thinking, "chat_template": dated, "add_generation_prompt": True}
+    options = {"enable_thinking": thinking, "chat_template": dated, "add_generation_prompt": reply}
     return str(tokenizer.apply_chat_template(messages, tokenize=False, **options))

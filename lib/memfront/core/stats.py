@@ -10,12 +10,16 @@
 Where a sample cannot show its spread, the ends of its interval are NaN.
 """
 
+from __future__ import annotations
+
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Z = 1.959963984540054
 Z_POWER = 0.8416212335729143  # for a power of 80%

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from memfront.core import chats
 from memfront.core.errors import InputError, first_line
 from memfront.memory.tasks.examples import VERBATIM, Example, Turn
 
@@ -14,9 +15,7 @@ def render(tokenizer: Any, turns: Sequence[Turn], reply: bool = True) -> str:
     """The turns as the model reads them, up to where its `reply` begins. It is not to think."""
     messages = [{"role": role, "content": content} for role, content in turns]
     try:
-        return tokenizer.apply_chat_template(
-            messages, tokenize=False, add_generation_prompt=reply, enable_thinking=False
-        )
+        return chats.render(tokenizer, messages, reply=reply)
     except Exception as error:  # a template raises what it likes
         cause = f"the model's chat template refuses these turns ({first_line(error)})"
         raise InputError(f"{cause}; change them, or use --no-chat") from None
