@@ -8,6 +8,7 @@ dependencies:
   - python>=3.11
   - pip
   - charset-normalizer>=3.4
+  - cloudpickle>=3.0
   - filelock>=3.16
   - httpx>=0.27
   - huggingface_hub>=1.3

@@ -53,7 +53,7 @@ def reproduce(
     from dataclasses import asdict
 
     from memfront.core import files, paths, profiles
-    from memfront.report import agreement, catalogue, own, results, runner, site, summary
+    from memfront.report import agreement, catalogue, ledger, results, runner, site, summary
     from memfront.report.layout import Layout
 
     usual = profiles.Profile.from_environment(profile)
@@ -69,9 +69,9 @@ def reproduce(
         str(data_dir.resolve()) if data_dir else None,
     )
     given = _parameters(context.args)
-    notebooks = [catalogue.Notebook(path) for path in own.select(only or [])]
+    notebooks = catalogue.select(only or [])
     parameters = catalogue.assign(notebooks, given)
-    own.claims()  # a mistake in the ledger is refused before any work
+    ledger.claims()  # a mistake in the ledger is refused before any work
     plain = chosen == profiles.Profile() and not given
     layout = Layout((out or (Path() if plain else Path("runs", profile))).resolve())
     layout.reports.mkdir(parents=True, exist_ok=True)

@@ -54,7 +54,7 @@ class Notebook:
 
 
 def notebooks() -> list[Notebook]:
-    return [Notebook(path) for path in sorted(paths.NOTEBOOKS.glob("[0-9][0-9]_*.py"))]
+    return [Notebook(path) for path in paths.notebooks()]
 
 
 def select(patterns: Sequence[str]) -> list[Notebook]:

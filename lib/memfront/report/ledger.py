@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -129,9 +130,15 @@ def _claim(row: Row) -> Claim:
 
 
 def claims() -> dict[str, Claim]:
-    """The ledger, by id."""
+    """The ledger by id and then, outside a checkout, the new ids in the working folder's own."""
+    found, own = _read(paths.published("claims.csv")), paths.home() / "data/published/claims.csv"
+    added = _read(own) if own.exists() and not paths.IN_CHECKOUT else {}
+    return found | {id: claim for id, claim in added.items() if id not in found}
+
+
+def _read(file: Path) -> dict[str, Claim]:
     found: dict[str, Claim] = {}
-    for row in read_rows(paths.published("claims.csv"), Claim.__annotations__):
+    for row in read_rows(file, Claim.__annotations__):
         if row.text("id") in found:
             raise row.error(f"the id {row.text('id')!r} is used twice")
         found[row.text("id")] = _claim(row)

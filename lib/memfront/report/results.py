@@ -10,7 +10,7 @@ import pandas as pd
 from memfront.core import files
 from memfront.core.errors import InputError
 from memfront.core.recordings import read_manifest
-from memfront.report import ledger, own
+from memfront.report import ledger
 from memfront.report.formatting import cell
 from memfront.report.layout import Layout
 from memfront.report.outputs import FLOAT_FORMAT
@@ -61,7 +61,7 @@ def unmeasured(needs: str) -> dict[str, Any]:
 def claims(measurements: Measurements) -> pd.DataFrame:
     """One row for every claim of the ledger, measured or not."""
     rows = []
-    for claim in own.claims().values():
+    for claim in ledger.claims().values():
         absent = f"Needs a run of its notebook: memfront reproduce --only {claim.notebook}"
         stored = measurements.get(claim.notebook, nothing(absent))
         measured = stored["claims"].get(claim.id) or unmeasured(stored.get("reason", absent))

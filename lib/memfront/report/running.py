@@ -8,7 +8,7 @@ from typing import Any
 from memfront.core import paths
 from memfront.core.errors import RunError
 from memfront.core.profiles import Profile
-from memfront.report import ledger, own
+from memfront.report import ledger
 from memfront.report.layout import Layout
 from memfront.report.order import CellOrder
 
@@ -36,7 +36,7 @@ def start(notebook: str, profile: str | None = None, out: str | None = None) -> 
     """
     folder = Path(out or os.environ.get("MEMFRONT_OUT") or paths.home() / "runs" / "explore")
     chosen = Profile.from_environment(profile)
-    listed = {id: claim for id, claim in own.claims().items() if claim.notebook == notebook}
+    listed = {id: claim for id, claim in ledger.claims().items() if claim.notebook == notebook}
     layout = Layout(folder.expanduser().resolve())
     _running[:] = [Running(notebook, chosen, layout, listed, _cell_order(notebook))]
     return chosen

@@ -21,7 +21,8 @@ def recommend(scores: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame
     """
     rows = []
     for (model, task), cell in scores.groupby(tables.CELL, sort=False):
-        base = baseline if baseline in set(cell.strategy) else tables.in_order(cell.strategy)[0]
+        tried = tables.in_order(cell.strategy)
+        base = baseline if baseline and baseline in tried else tried[0]
         strategy, advice, more = _on_memory(cell, base)
         remarks = [*_on_rules(cell, base, strategy), *_on_replies(cell), *_on_sampling(cell)]
         rows.append((model, task, strategy, " ".join([advice, *remarks]), more))

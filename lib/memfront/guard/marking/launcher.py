@@ -17,7 +17,7 @@ def run_tests(source: str, names: dict[str, Any]) -> None:
     if "unittest" in source:
         import unittest
 
-        unittest.main = lambda *_, **__: None  # type: ignore[assignment, misc]
+        unittest.main = lambda *_, **__: None  # type: ignore[assignment]
     before = dict(names)
     names["__name__"] = "__main__"
     exec(source, names)

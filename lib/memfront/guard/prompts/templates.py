@@ -39,10 +39,10 @@ def variables(problem: Problem) -> dict[str, Any]:
     lines = [line for line in problem.question.splitlines() if line.strip() not in own]
     while options and lines and OPTION.fullmatch(lines[-1].strip()):
         lines.pop()
-    seen = {"id": problem.id, "question": problem.question, "ask": "\n".join(lines).strip()}
+    seen: dict[str, Any] = {"id": problem.id, "question": problem.question}
+    seen |= {"ask": "\n".join(lines).strip() or problem.ask}
     seen |= {"facts": Lines(facts), "options": Lines(options)}
     seen |= dict.fromkeys(("context", "contexts", "constraints", "quantities"), seen["facts"])
-    seen["ask"] = seen["ask"] or problem.ask
     return {n: v for n, v in problem.columns.items() if fold(n) not in KEYS} | seen
 
 

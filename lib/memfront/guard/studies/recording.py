@@ -112,9 +112,9 @@ def record(
     texts = [f"{json.dumps(line)}\n" for line in lines]
     for (request, sampling), reply in progress(_work(backend, [*todo]), backend.name, len(todo)):
         for place in todo[request, sampling]:
-            line = {"format_version": store.FORMAT_VERSION, "model": backend.name, **place}
-            line |= {"temperature": sampling.temperature, "prompt_hash": request.prompt_hash}
-            texts.append(f"{json.dumps(line | reply._asdict())}\n")
+            named = {"format_version": store.FORMAT_VERSION, "model": backend.name, **place}
+            asked = {"temperature": sampling.temperature, "prompt_hash": request.prompt_hash}
+            texts.append(f"{json.dumps({**named, **asked, **reply._asdict()})}\n")
         files.write_text(folder / REPLIES, "".join(texts))
 
 
