@@ -16,17 +16,12 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 # %%
 import json
 import math
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from memfront import parity, report
-from memfront.core import cache
-from memfront.parity import survey
-from memfront.parity.benchmark import ranks
-from memfront.parity.benchmark.suites import unseen_keys
-from memfront.parity.record import tuning, walkthrough
-from memfront.parity.record.design import BANDS
 
 run = report.start("27_parity_records", profile, out)
 task = parity.TASKS["tier3"]
@@ -38,7 +33,7 @@ steps = 0 if run.smoke else None  # of local search; None is the default
 #
 # A column of 18 bits goes into three cells, so one XOR acts on six rows. Reading each input once is
 # a cost that no circuit avoids, except by not reading. So the low bands skip a few columns, and the
-# lowest also skips two rows, which leaves two cells to a column.
+# lowest also skips a row. Steps 1 to 4 follow the plainest design, `parity.Design()`.
 
 # %%
 dev, example = parity.suite(task), 16
@@ -64,7 +59,7 @@ report.figure("parity_record_instance", plot, alt="A matrix of bits, cut into th
 # gathering. Adding the pivot column to another takes a test, three products and three XORs.
 
 # %%
-reduced, origins = walkthrough.reduced_system(task.spec, BANDS[60], inputs)
+reduced, origins = parity.reduced_system(task.spec, parity.Design(), inputs)
 names = [*origins, "y"]
 title = "The circuit's matrix after elimination: pivots first, free columns last"
 plot = parity.plots.bits(reduced, list(map(str, names)), [c in secret for c in names], title)
@@ -79,7 +74,11 @@ report.figure("parity_record_reduced", plot, alt="An identity matrix beside thir
 # times shows whether it is light enough.
 
 # %%
-plot = parity.plots.state_weights(walkthrough.state_weights(reduced, k), k)
+*free, labels = reduced[:, m:].T
+states = [state for size in range(3) for state in combinations(range(len(free)), size)]
+seen = np.array([len(s) + (sum((free[j] for j in s), labels) % 2).sum() for s in states])
+weights = seen + (seen - k) % 2  # the column that step 2 set aside makes the weight odd
+plot = parity.plots.state_weights(pd.DataFrame({"state": states, "weight": weights}), k)
 report.figure("parity_record_states", plot, alt="The weights of 92 states; only one is five.")
 
 # %%
@@ -88,17 +87,32 @@ reach["secrets_in_reach"] = [parity.Design(states=s).coverage(task.spec) for s i
 report.table("parity_record_reach", reach, ".1%")
 
 # %% [markdown]
-# ## 5. For 100%, change the basis
+# ## 5. For 80% and 100%, change the basis
 #
 # Five columns cannot have three in each of two disjoint sets. So exchange the free columns for
 # pivots, and try states of two again (the idea is Brouwer and Zimmermann's). One column stays free
 # in both bases, as a spare for any that cannot be exchanged, and its states of three are tried too.
+# For 80% it is enough to exchange nine columns, and to try about half of the states.
 #
-# ## 6. Lay it out
+# ## 6. Let two rows arrive late
 #
-# The builder gives every result a new cell, and the optimiser then places them.
+# Two cells hold 16 rows, so the third is needed for only two. The records leave those two out of
+# the first pivots, each of which then touches two cells and not three. A reduced column says which
+# pivot columns add up to it, so one parity for each late row brings that row up to date.
+#
+# ## 7. Lay it out
+#
+# The builder gives every result a new cell, and the optimiser then places them. From here on we
+# measure the five records, with the library's cache and its lists of settings.
 
 # %%
+from memfront.core import cache
+from memfront.parity import survey
+from memfront.parity.benchmark import ranks
+from memfront.parity.benchmark.suites import unseen_keys
+from memfront.parity.record import tuning
+from memfront.parity.record.design import BANDS
+
 circuits = {band: cache.call(parity.build, "record", task, band, steps=steps) for band in BANDS}
 profiles = {f"{band}%": parity.energy_profile(circuit) for band, circuit in circuits.items()}
 plot = parity.plots.phases(profiles, "The energy of each band, by phase")

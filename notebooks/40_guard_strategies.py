@@ -145,11 +145,9 @@ report.table("guard_rule_cases", pd.DataFrame(marks, columns=["reply", "key", *R
 # for a few capitals. It shows the method, and decides nothing.
 
 # %%
-from memfront.guard.studies.plans import demonstrate  # runs on the profile's model
-
 capitals = guard.load_task("recall", 2 if run.smoke else 8, seed=seed)
 study = guard.Study(capitals, "M0,M3,M3W,M3G", sampling=guard.Sampling(0, 32), task="capitals")
-scores = guard.score(demonstrate(study, run))
+scores = guard.score(guard.demonstrate(study, run))
 tables = guard.summarise(scores)
 shares = dict.fromkeys(["accuracy", "low", "high", "wrong", "no_answer", "cut_off"], ".0%")
 columns = ["strategy", "same_as", "problems", *shares, "tokens"]

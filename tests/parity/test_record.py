@@ -11,12 +11,12 @@ from memfront.parity.benchmark import ranks
 from memfront.parity.benchmark.adjudication import Count, Verdict
 from memfront.parity.benchmark.scoring import marks, score_on
 from memfront.parity.benchmark.suites import unseen_keys
-from memfront.parity.record import columns, tuning, walkthrough, weights
+from memfront.parity.record import columns, tuning, weights
 from memfront.parity.record.decoder import draft
 from memfront.parity.record.design import BANDS
 
 TIER3 = parity.TASKS["tier3"]
-TARGETS = {20: 28_900, 40: 38_000, 60: 49_800, 80: 60_900, 100: 95_000}
+TARGETS = {20: 24_100, 40: 31_300, 60: 37_400, 80: 47_600, 100: 76_500}
 
 
 @pytest.mark.parametrize("widths", [(8,), (8, 8), (6, 6, 6), (2, 8, 8)])
@@ -95,13 +95,36 @@ def test_certain_at_full_size():
     assert (by_rank.certain == 1).all()
 
 
-def test_the_walkthrough_shows_the_secret():
-    dev = parity.suite(TIER3)
-    reduced, origins = walkthrough.reduced_system(TIER3.spec, BANDS[100], dev.inputs[8])
-    chosen = np.isin(origins, dev.secrets[8])
-    assert np.array_equal(reduced[:, :-1] @ chosen % 2, reduced[:, -1])
-    states = walkthrough.state_weights(reduced, 5, most=5)
-    assert states.state[states.weight == 5].tolist() == [tuple(np.flatnonzero(chosen[18:]))]
+@pytest.mark.parametrize("cells", [(6, 6, 6), (8, 8, 2), (8, 3)])
+@pytest.mark.parametrize(("late", "mixing"), [*product((False, True), repeat=2)])
+def test_the_reduced_system_holds_for_the_secret(cells, late, mixing):
+    dev, width = parity.suite(TIER3), min(32, sum(cells) + 16)
+    design = parity.Design(cells, width, safety=20, late=late, mixing=mixing)
+    for index in np.flatnonzero(dev.secrets.max(1) < width)[::100]:
+        reduced, origins = parity.reduced_system(TIER3.spec, design, dev.inputs[index])
+        chosen = np.isin(origins, dev.secrets[index])
+        assert np.array_equal(reduced[:, :-1] @ chosen % 2, reduced[:, -1])
+
+
+@pytest.mark.parametrize("width", range(1, 9))
+def test_unpacking_and_parity_on_every_cell(width):
+    b = parity.Builder()
+    bits = b.cells("bit", width)
+    (cell,) = columns.pack(bits, [width])
+    circuit = b.finish(bits, [*columns.unpack(cell, width), columns.parity(cell)])
+    inputs = (np.arange(2**width)[:, None] >> np.arange(width) & 1).astype(np.int8)
+    assert np.array_equal(parity.run(circuit, inputs), np.c_[inputs, inputs.sum(1) % 2])
+
+
+@pytest.mark.parametrize("band", [40, 60, 80])
+@pytest.mark.parametrize(
+    "settings", ["columns=22 states=5", "cells=8 columns=20", "cells=8,8 columns=29"]
+)
+def test_a_band_takes_settings_that_leave_no_room_for_its_refinements(band, settings):
+    design = BANDS[band].changed(settings.split())
+    circuit = parity.build("record", TIER3, design, steps=0)
+    assert circuit.energy < TARGETS[100]
+    assert parity.score(circuit, TIER3).accuracy > 0 or design.rows == 8
 
 
 def test_search_finds_a_cheap_design_that_reaches_its_goal(monkeypatch):

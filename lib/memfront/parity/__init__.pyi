@@ -24,5 +24,6 @@ from .machine.storage import save as save
 from .optimizer.pipeline import optimize as optimize
 from .record.design import Design as Design
 from .record.tuning import search as search
+from .record.walkthrough import reduced_system as reduced_system
 from .survey import Point as Point
 from .survey import sweep as sweep

@@ -59,7 +59,7 @@ def load_task(
 
 
 def demonstrate(study: Study, profile: Profile) -> list[Sample]:
-    """A notebook's small live study, on one model. A server's replies are kept in the cache."""
+    """Run a small study on a profile's first model. A server's replies are kept in the cache."""
     first = profile.models[:1] or PLANS[profile.name].models[:1]
     (backend,) = backends(replace(profile, models=first))
     key = cache.digest((backend.name, profile.base_url, study.task, study.sampling, study.opening))

@@ -71,6 +71,7 @@ def _plan(
                 plan[mine[read]] |= COPY_IN
                 home = waits
             previous = mine[read]
+    plan[plan == COPY_IN | GO_HOME] = 0  # a copy for one read only adds a read
     return plan.reshape(-1, 4)
 
 

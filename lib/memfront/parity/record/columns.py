@@ -34,6 +34,17 @@ def swap_unless(keep: Cell, left: Column, right: Column) -> tuple[Column, Column
     return [a for a, _ in pairs], [b for _, b in pairs]
 
 
+def unpack(cell: Cell, width: int) -> list[Cell]:
+    """The bits that `pack` put into one cell."""
+    shifted = [cell // 2**place if place < 7 else cell < 0 for place in reversed(range(width))]
+    return [shifted[0], *(bits & 1 for bits in shifted[1:])]
+
+
+def parity(bits: Cell) -> Cell:
+    """Fold pairs of bits; a product then adds the four results up in the sign."""
+    return ((bits + bits ^ bits) & 0xAA) * 0x55 < 0
+
+
 def lowest(bits: Cell) -> Cell:
     """Only the lowest 1."""
     return -bits & bits

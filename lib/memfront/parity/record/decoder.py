@@ -1,6 +1,8 @@
 """The record circuit: pack, eliminate, search the likeliest states, and spell out the winner."""
 
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
+from itertools import cycle
 from math import ceil
 from operator import xor
 
@@ -8,12 +10,12 @@ from memfront.parity.benchmark.tasks import Spec
 from memfront.parity.circuits.instance import Instance, instance_cells, within
 from memfront.parity.machine.builder import Builder, Cell
 from memfront.parity.machine.circuit import Circuit
-from memfront.parity.record import states
+from memfront.parity.record import states, weights
 from memfront.parity.record.columns import Column, add, pack
 from memfront.parity.record.design import Design
 from memfront.parity.record.tableau import Tableau
 
-BLOCK = 6  # pivots that a column takes at a time: more would not fit in cheap cells
+BLOCK = 4  # pivots that a column takes at a time: more would not fit in cheap cells
 EXCHANGE_BLOCK = 3  # a pivot that may lie in any cell takes more room
 
 
@@ -39,25 +41,47 @@ def answer(
 
 
 def reduce_system(b: Builder, data: Instance, order: list[int], k: int, design: Design) -> Tableau:
-    """The columns of `order` but the first, and then the labels, with a pivot in every row.
+    """The columns of `order` but the first, and then the labels, with a pivot in every row."""
+    early = design.cells[: len(design.cells) - design.late]
+    unused, turns = list(early), cycle(range(design.rows, design.rows + design.free))
+    with b.phase("eliminate"):
+        tableau = Tableau(b, early, len(order), _reader(b, data, order, k, 0, early))
+        for step in range(design.rows):
+            if design.late and design.rows - step == max(design.roaming, design.cells[-1]):
+                unused.append(width := design.cells[-1])
+                tableau.widen(width, _reader(b, data, order, k, sum(early), (width,)))
+            fullest = unused.index(max(unused))
+            cells = range(len(unused)) if step >= design.rows - design.roaming else [fullest]
+            tries = ceil(design.safety / sum(unused[cell] for cell in cells))
+            substitutes = list(range(step + 1, min(step + tries, tableau.count - 1)))
+            if design.mixing and substitutes:
+                substitutes = list(dict.fromkeys([next(turns), *substitutes[1:]]))
+            tableau.pivot(step, cells, substitutes, design.mixing)
+            unused[fullest] -= 1
+            if (step + 1) % BLOCK == 0 or step + 1 == design.rows:
+                tableau.catch_up(range(step + 1, tableau.count))
+    return tableau
+
+
+def _reader(
+    b: Builder, data: Instance, order: list[int], k: int, start: int, cells: tuple[int, ...]
+) -> Callable[[int], Column]:
+    """Packs the column of a place, from row `start` on.
 
     The secret's bits add up to k, which is one more equation. It fixes the first column's bit,
     so that column is added to all the others and takes no further part.
     """
     with b.phase("pack"):
-        first = pack([row[order[0]] for row in data.rows], design.cells)
+        first = pack([row[order[0]] for row in data.rows[start:]], cells)
 
     def fetch(place: int) -> Column:
         is_label = place + 1 == len(order)
         bits = data.labels if is_label else [row[order[place + 1]] for row in data.rows]
         with b.phase("pack"):
-            column = pack(bits, design.cells)
+            column = pack(bits[start:], cells)
             return column if is_label and k % 2 == 0 else add(column, first)
 
-    with b.phase("eliminate"):
-        tableau = Tableau(b, design.cells, len(order), fetch)
-        _eliminate(tableau, design)
-    return tableau
+    return fetch
 
 
 def _solve(b: Builder, data: Instance, order: list[int], k: int, design: Design) -> list[Cell]:
@@ -66,51 +90,50 @@ def _solve(b: Builder, data: Instance, order: list[int], k: int, design: Design)
     *free, labels = tableau.catch_up(range(design.rows, tableau.count))
     with b.phase("search"):
         outcome = states.search(b, free, labels, k, design.states, design.exact)
-    chosen = outcome.chosen
-    if design.second_states:
-        found, again = _second_basis(b, [*free, labels], k, design)
-        with b.phase("decode"):
-            chosen = [found.choose(new, old) for new, old in zip(again, chosen, strict=True)]
     with b.phase("decode"):
+        chosen = _second_basis(b, outcome, k, design) if design.second_states else outcome.chosen()
         values = outcome.pivot_values(chosen)
         bits = [pivot.entry(values) for pivot in tableau.pivots] + chosen
         return [reduce(xor, bits) ^ k % 2, *tableau.unswapped(bits)]
 
 
-def _eliminate(tableau: Tableau, design: Design) -> None:
-    unused = list(design.cells)
-    for step in range(design.rows):
-        fullest = unused.index(max(unused))
-        roams = step >= design.rows - design.roaming
-        on_offer = sum(unused) if roams else unused[fullest]
-        last = min(step + ceil(design.safety / on_offer), tableau.count - 1)
-        tableau.pivot(step, range(len(unused)) if roams else [fullest], range(step + 1, last))
-        unused[fullest] -= 1
-        if (step + 1) % BLOCK == 0 or step + 1 == design.rows:
-            tableau.catch_up(range(step + 1, tableau.count))
-
-
-def _second_basis(
-    b: Builder, columns: list[Column], k: int, design: Design
-) -> tuple[Cell, list[Cell]]:
-    """Exchange free columns for pivots and search again. Returns a flag and the first's choice.
+def _second_basis(b: Builder, first: states.Outcome, k: int, design: Design) -> list[Cell]:
+    """Exchange free columns for pivots and search again. Returns a choice in the first basis.
 
     Five columns cannot have three in each of two disjoint free sets (Brouwer and Zimmermann).
-    Place 0 stays free in both, and takes in any column that cannot become a pivot. The states of
-    three that contain it come first, and cover the secrets that this overlap would hide.
+    States with a column that is free in both come first, since they cover most that is new.
     """
+    columns = [*first.free, first.labels]
     with b.phase("exchange"):
-        tableau = Tableau(b, design.cells, len(columns), columns.__getitem__)
-        for place in range(1, design.free):
-            at_risk = design.rows - place < design.safety - 4  # and then few secrets are lost
-            tableau.pivot(place, range(len(design.cells)), [0] if at_risk else [])
-            if place % EXCHANGE_BLOCK == 0:
+        tableau = Tableau(b, design.cells, len(columns), lambda at: weights.decode(columns[at]))
+        for step, pivot in enumerate(_exchanges(design), 1):
+            tableau.pivot(*pivot)
+            if step % EXCHANGE_BLOCK == 0:
                 tableau.catch_up(range(len(columns)))
         *free, labels = tableau.catch_up(range(len(columns)))
     with b.phase("search again"):
-        outcome = states.search(b, free, labels, k, design.second_states, design.exact)
+        again = states.search(b, free, labels, k, design.second_states, design.exact)
     with b.phase("decode"):
-        values, chosen = outcome.pivot_values(outcome.chosen), list(outcome.chosen)
+        chosen = again.chosen()
+        values = again.pivot_values(chosen)
         for pivot in tableau.pivots:
             chosen[pivot.place] = pivot.bit.choose(pivot.entry(values), chosen[pivot.place])
-        return outcome.found, tableau.unswapped(chosen)
+        pairs = zip(tableau.unswapped(chosen), first.chosen(), strict=True)
+        return [again.found.choose(new, old) for new, old in pairs]
+
+
+def _exchanges(design: Design) -> Iterator[tuple[int, Sequence[int], list[int]]]:
+    """Each pivot's place, cells and substitutes.
+
+    In a full exchange place 0 stays free, and takes in any column that cannot become a pivot. Few
+    secrets need any one exchange, so it may fail more often than the design's safety says.
+    """
+    unused, every = list(design.cells), range(len(design.cells))
+    for place in range(design.free - design.exchanges if design.exchanges else 1, design.free):
+        if design.exchanges:
+            unused[fullest := unused.index(max(unused))] -= 1
+            yield place, [fullest], []
+        elif design.late and sum(design.cells[:-1]) - place >= design.safety - 7:
+            yield place, every[:-1], []
+        else:
+            yield place, every, [0] if design.rows - place < design.safety - 4 else []

@@ -10,6 +10,7 @@ from memfront.parity.benchmark.tasks import TIER3, Spec
 
 MAX_FREE = 15  # a free column's number must fit in half a cell
 MAX_CHOSEN = 3  # free columns in a state
+SWITCHES = ("exact", "late", "mixing")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,9 @@ class Design:
     second_states: int = 0  # states to try in a second basis, whose free columns were pivots
     exact: bool = False  # weight tests that no other solution can pass
     shift: int = 0  # the first column that is read
+    late: bool = False  # the last cell stays out of the elimination until its own pivots
+    mixing: bool = False  # pivots and free columns trade places on a whim of the data
+    exchanges: int = 0  # if set, the second basis is a cheap one: so many pivots, and no swaps
 
     @property
     def rows(self) -> int:
@@ -39,7 +43,7 @@ class Design:
         return [(self.shift + place) % spec.n_bits for place in range(self.columns)]
 
     def most_states(self, spec: Spec) -> int:
-        return sum(comb(self.free, t) for t in range(min(MAX_CHOSEN, spec.k_secret) + 1))
+        return _states(self.free, min(MAX_CHOSEN, spec.k_secret))
 
     def coverage(self, spec: Spec) -> float:
         """The share of secrets in reach of the first basis: recovery if nothing went wrong."""
@@ -54,7 +58,10 @@ class Design:
         return " ".join(s for s in self.settings() if not s.endswith("=0"))
 
     def changed(self, settings: Iterable[str]) -> "Design":
-        """This design with settings such as `columns=30` or `cells=8,8`."""
+        """This design with settings such as `columns=30` or `cells=8,8`.
+
+        Refinements that the settings do not name are cut down to fit.
+        """
         changes: dict[str, Any] = {}
         for name, _, text in (setting.partition("=") for setting in settings):
             if name not in asdict(self):
@@ -63,12 +70,19 @@ class Design:
                 changes[name] = tuple(map(int, text.split(","))) if name == "cells" else int(text)
             except ValueError:
                 raise InputError(f"{name} takes whole numbers, not {text!r}") from None
-        changes["exact"] = bool(changes.get("exact", self.exact))
-        return replace(self, **changes)
+        new = replace(self, **changes | {n: bool(changes[n]) for n in SWITCHES if n in changes})
+        free = max(new.free, 0)
+        fitted: dict[str, Any] = {
+            "late": new.late and len(new.cells) > 1,
+            "exchanges": min(new.exchanges, free, new.rows),
+            "second_states": min(new.second_states, _states(free, MAX_CHOSEN)),
+        }
+        return replace(new, **fitted | {name: getattr(new, name) for name in changes})
 
     def settings(self) -> list[str]:
         """Every knob, as `changed` reads it."""
-        values = asdict(self) | {"cells": ",".join(map(str, self.cells)), "exact": int(self.exact)}
+        values = asdict(self) | {name: int(getattr(self, name)) for name in SWITCHES}
+        values["cells"] = ",".join(map(str, self.cells))
         return [f"{name}={value}" for name, value in values.items()]
 
     def check(self, spec: Spec) -> None:
@@ -80,16 +94,19 @@ class Design:
         _require("second_states", self.second_states, 0, self.most_states(spec))
         _require("safety", self.safety, 1, 64)
         _require("roaming", self.roaming, 0, self.rows)
+        if self.late and len(self.cells) < 2:
+            raise InputError("late needs two or three cells")
+        _require("exchanges", self.exchanges, 0, min(self.free, self.rows))
         _require("shift", self.shift, 0, spec.n_bits - 1)
 
 
 # The leaderboard's bands. Those below 100 are what `tuning.search` finds for them.
 BANDS = {
-    20: Design((8, 8), columns=29, states=102, safety=7),
-    40: Design(columns=30, states=65, safety=5),
-    60: Design(states=105, safety=7),
-    80: Design(states=322, safety=7),
-    100: Design(safety=19, roaming=4, second_states=158, exact=True),
+    20: Design((8, 8, 1), columns=27, states=45, safety=5, late=True, mixing=True),
+    40: Design((8, 8, 2), columns=30, states=59, safety=5, late=True, mixing=True),
+    60: Design((8, 8, 2), states=94, late=True, mixing=True),
+    80: Design((8, 8, 2), safety=5, second_states=49, late=True, mixing=True, exchanges=9),
+    100: Design((8, 8, 2), safety=19, roaming=4, second_states=158, exact=True, late=True),
 }
 
 
@@ -111,6 +128,10 @@ def band_design(spec: Spec, band: int | None = None) -> Design:
     cells = even_cells(max(1, min(spec.m_train, columns - 2)))
     design = Design(cells, columns, safety=columns, exact=True)
     return replace(design, states=design.most_states(spec))
+
+
+def _states(free: int, chosen: int) -> int:
+    return sum(comb(free, t) for t in range(chosen + 1))
 
 
 def _require(name: str, value: int, low: int, high: int) -> None:

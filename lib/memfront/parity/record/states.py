@@ -14,9 +14,15 @@ class Outcome:
     """The state that passed, or the empty state if none did."""
 
     found: Cell
-    chosen: list[Cell]  # 0 or 1 for each free column
+    pair: Cell  # the numbers of two of its columns, counted from 1, a half each
+    head: Cell  # and of a third
     free: list[Column]  # these and the labels are encoded
     labels: Column
+
+    def chosen(self) -> list[Cell]:
+        """0 or 1 for each free column."""
+        low, high, numbers = self.pair & 15, self.pair & 240, range(1, len(self.free) + 1)
+        return [low.eq(j) | high.eq(16 * j) | self.head.eq(j) for j in numbers]
 
     def pivot_values(self, chosen: list[Cell]) -> Column:
         column = self.labels
@@ -51,6 +57,4 @@ def search(
                 with_i = note(add(double, free[third]), 3, 16 * (third + 1) + j + 1, with_i)
         tail, head = with_i.choose(with_i, tail), with_i.choose(i + 1, head)
     pair = head.choose(tail, pair)
-    low, high = pair & 15, pair & 240
-    chosen = [low.eq(j) | high.eq(16 * j) | head.eq(j) for j in range(1, len(free) + 1)]
-    return Outcome(note(labels, 0, 1, pair), chosen, free, labels)
+    return Outcome(note(labels, 0, 1, pair), pair, head, free, labels)

@@ -19,6 +19,7 @@ MARGIN = 3.0  # standard deviations of an audit suite: all of 16 then pass about
 RESOLUTION = 0.999  # the tuning suite cannot tell higher accuracies apart
 SAFETIES = (3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16)
 SPEC = TIER3.spec
+TWO_CELLS = Design((8, 8, 2), late=True, mixing=True)  # and two late rows
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,13 @@ def measure(unit: tuple[Design, int]) -> Trial:
 def _shapes(goal: Goal) -> list[Design]:
     """Designs with every state that they could use. `_cheapest_like` trims them."""
     shapes = []
-    for cells in ((8, 8), (6, 6, 6)):
+    for cells in ((8, 8), (8, 8, 1), (8, 8, 2)):
         widths = range(sum(cells) + 2, min(SPEC.n_bits, sum(cells) + 1 + MAX_FREE) + 1)
-        plain = [Design(cells, columns) for columns in widths]
+        plain = [Design(cells, columns, late=len(cells) > 2, mixing=True) for columns in widths]
         full = [replace(design, states=design.most_states(SPEC)) for design in plain]
-        shapes += [design for design in full if design.coverage(SPEC) >= goal.accuracy][:6]
+        shapes += [design for design in full if design.coverage(SPEC) >= goal.accuracy][:5]
     if goal.accuracy > Design().coverage(SPEC):
+        shapes += [replace(TWO_CELLS, second_states=92, exchanges=count) for count in (8, 9, 10)]
         two = replace(BANDS[100], roaming=0)
         shapes += [two, replace(two, exact=False), BANDS[100]]
     return shapes
@@ -118,8 +120,8 @@ def _tuning_suite(secrets: int) -> Suite:
 
 def ladder() -> list[Design]:
     """Settings that trace the frontier between the bands, each knob near its best value."""
-    designs = [Design((8, 8), c, 1 + (c - 17) + comb(c - 17, 2), 5) for c in range(20, 32, 2)]
-    designs += [Design((6, 6, 6), c, 1 + (c - 19) + comb(c - 19, 2)) for c in range(27, 33)]
-    designs += [Design(states=states, safety=8) for states in (150, 220, 290, 378)]
-    designs += [Design(safety=9, second_states=states) for states in (53, 92)]
-    return [*designs, Design(safety=10, second_states=92, exact=True)]
+    narrow = [replace(TWO_CELLS, columns=c, safety=4 + c // 15) for c in range(20, 33)]
+    designs = [replace(d, states=1 + d.free + comb(d.free, 2)) for d in narrow]
+    designs += [replace(TWO_CELLS, states=states) for states in (150, 220)]
+    designs += [replace(TWO_CELLS, safety=s, second_states=56, exchanges=9) for s in (7, 10)]
+    return [*designs, replace(BANDS[100], safety=10, roaming=0, second_states=92)]
