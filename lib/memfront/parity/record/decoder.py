@@ -106,8 +106,8 @@ def _second_basis(b: Builder, first: states.Outcome, k: int, design: Design) -> 
     columns = [*first.free, first.labels]
     with b.phase("exchange"):
         tableau = Tableau(b, design.cells, len(columns), lambda at: weights.decode(columns[at]))
-        for step, pivot in enumerate(_exchanges(design), 1):
-            tableau.pivot(*pivot)
+        for step, exchange in enumerate(_exchanges(design), 1):
+            tableau.pivot(*exchange)
             if step % EXCHANGE_BLOCK == 0:
                 tableau.catch_up(range(len(columns)))
         *free, labels = tableau.catch_up(range(len(columns)))

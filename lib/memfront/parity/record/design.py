@@ -70,14 +70,15 @@ class Design:
                 changes[name] = tuple(map(int, text.split(","))) if name == "cells" else int(text)
             except ValueError:
                 raise InputError(f"{name} takes whole numbers, not {text!r}") from None
-        new = replace(self, **changes | {n: bool(changes[n]) for n in SWITCHES if n in changes})
+        changes |= {name: bool(changes[name]) for name in SWITCHES if name in changes}
+        new = replace(self, **changes)
         free = max(new.free, 0)
         fitted: dict[str, Any] = {
             "late": new.late and len(new.cells) > 1,
             "exchanges": min(new.exchanges, free, new.rows),
             "second_states": min(new.second_states, _states(free, MAX_CHOSEN)),
         }
-        return replace(new, **fitted | {name: getattr(new, name) for name in changes})
+        return replace(new, **fitted | changes)
 
     def settings(self) -> list[str]:
         """Every knob, as `changed` reads it."""
