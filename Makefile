@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 READY := $(VENV)/.installed
 SUPPORTED := import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else \
 	'memfront needs Python 3.11 to 3.14, and this is %d.%d. Name another: make PYTHON=python3.12' \
@@ -32,10 +33,10 @@ lint: setup
 	$(BIN)/mypy
 
 test: setup
-	$(BIN)/python -m pytest
+	$(PYTEST)
 
 test-all: setup
-	$(BIN)/python -m pytest -m ""
+	$(PYTEST) -m ""
 
 notebooks: setup
 	$(BIN)/memfront reproduce

@@ -46,6 +46,7 @@ dependencies:
   - nbval>=0.11
   - openpyxl>=3.1
   - pytest>=8.3
+  - pytest-xdist>=3.8
   - ruff>=0.8
   - pip:  # absent from conda-forge, or too old there
       - math-verify>=0.8

@@ -20,6 +20,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to one worker, and the long ones start first."""
+    items.sort(key=lambda item: item.path.parent.name != "product")
+    for item in items:
+        alone = item.path.relative_to(ROOT).with_suffix("").as_posix()
+        item.add_marker(
+            pytest.mark.xdist_group("wheel" if "installed" in item.fixturenames else alone)
+        )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """No test reads the user's cache or settings."""

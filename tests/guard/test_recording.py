@@ -60,4 +60,5 @@ def test_an_open_claim_says_how_many_more_problems_it_needs():
     claim = pd.Series({"published": 0, "published_high": float("nan"), "tolerance": 0})
     seen = [1] * 8 + [-1] * 4 + [0] * 38
     more = int(to_decide(pd.Series(seen), claim).split()[6])
-    assert 100 < more < 150 and to_decide(pd.Series(seen * 4), claim) == ""
+    assert to_decide(pd.Series(seen * (1 + more // len(seen))), claim) == ""
+    assert to_decide(pd.Series(seen * (more // len(seen))), claim) != ""

@@ -197,7 +197,7 @@ def test_fresh_problems_pass_the_audit_which_can_fail():
 WORDINGS = Path(__file__).with_name("files").joinpath("puzzles.jsonl").read_text().splitlines()
 
 
-@pytest.mark.parametrize("case", map(json.loads, WORDINGS), ids=lambda case: case["kind"])
+@pytest.mark.parametrize("case", [*map(json.loads, WORDINGS)], ids=lambda case: case["kind"])
 def test_classic_wordings(case):
     found = guard.solve(case["puzzle"])
     assert (found.status, found.answer) == (case["status"], case["answer"]), found.reason
