@@ -6,9 +6,9 @@
 #
 # **The answer.** Yes, as measured by loss. On all five of the paper's benchmarks, a task's own
 # memory does better than no memory and better than every other task's. But on the two where it
-# gains most, much simpler means gain nearly as much, and a lower loss is not always a better
-# answer. The paper gives a protocol and no figures. We ran it on a smaller model than theirs, with
-# 135 million parameters.
+# gains most, a memory fitted on shuffled answers gains nearly as much: what it learns there is the
+# form of an answer. The paper gives a protocol and no figures. We ran it on a smaller model than
+# theirs, with 135 million parameters.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -270,7 +270,8 @@ report.figure(
 # %% [markdown]
 # Those two have seen true answers, so they do not isolate format. The third control does. It fits
 # the memory again after *shuffling* which choice is called right, so that nothing but the form of
-# an answer is left to learn, and it is scored on every evaluation row.
+# an answer is left to learn, and it is scored on every evaluation row. In the recording it gets
+# almost all of the fall in loss, and true answers add no accuracy that these rows can tell from 0.
 
 # %%
 shuffled = recording.obtain("shuffled", run)

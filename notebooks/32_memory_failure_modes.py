@@ -181,7 +181,9 @@ report.table("memory_geometry", pairs, ".2f", show=pairs[list(labels)].rename(co
 # %% [markdown]
 # No two of the paper's benchmarks are alike, so they cannot test its claim. A further experiment
 # fits pairs that are: two halves of MBPP, and ARC-Easy with ARC-Challenge, each on three draws of
-# the rows. Every memory is summed with its like, and for comparison with an unlike one.
+# the rows. Every memory is summed with its like, and for comparison with an unlike one. In the
+# recording, look-alikes do have a high cosine, and their sum does hurt. But the sum of two unlike
+# memories hurts about as much, so the cosine did not tell which sums would fail.
 
 # %%
 lookalikes = recording.obtain("lookalikes", run)
@@ -295,8 +297,17 @@ else:
 unmet = "No two memories have a cosine as high as 0.1." if pd.isna(rise.value) else None
 if unmet and not lookalikes.complete:
     unmet += " The look-alike pairs are not all recorded yet."
+caveat = ""
+if lookalikes.complete:
+    beyond = follow_ups.rise_beyond_unlike(collisions)
+    caveat = f"Beyond what unlike pairs lose, the rise is {stats.text(beyond, '+.3f')}."
 report.claim(
-    "memory.collision_goes_with_cosine", rise, inconclusive=unmet, evidence=evidence, **ours
+    "memory.collision_goes_with_cosine",
+    rise,
+    inconclusive=unmet,
+    note=caveat,
+    evidence=evidence,
+    **ours,
 )
 leaks = as_published["exact"].sum()
 report.claim("memory.audit_finds_leaks", leaks, evidence="memory_provoked_leakage")
@@ -329,7 +340,7 @@ if lookalikes.complete:
     report.finding(
         "memory.lookalikes",
         "NLL that a task loses when summed with its like, beyond an unlike task (nats a token)",
-        follow_ups.rise_beyond_unlike(collisions),
+        beyond,
         basis=basis,
         evidence="memory_collisions",
     )
