@@ -7,9 +7,10 @@
 # matrix to some of the weights, $W + BA$. How does a memory compare in right answers, and at what
 # cost?
 #
-# **The answer** comes from a recorded experiment, and is stated with its numbers under *Findings*.
-# If that recording is missing or incomplete, this page says so and concludes nothing. None of this
-# is a claim of the paper.
+# **The answer.** In our recording LoRA is the most accurate, and it trains in the same time. A
+# memory is far smaller, matches LoRA on one skill, and trails it on another. On both it beats
+# examples in the prompt. A third skill defeats all three methods. None of this is a claim of the
+# paper.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -129,6 +130,10 @@ if worth.done:
     report.table("memory_leads", leads, show=shown.add_prefix("the memory's lead over "))
 
 # %% [markdown]
+# Two things limit the recording. In one pass over its rows no method learns the desks: there are
+# five, and every score is what guessing gets. And the memory's best learning rate is the lowest of
+# the three that it tried, so a lower one might serve it better.
+#
 # ## Findings
 
 # %%
