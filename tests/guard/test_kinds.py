@@ -144,6 +144,10 @@ def test_a_changed_sign_digit_or_operator_no_longer_matches(key, dress, data):
     assert not right(dress.format(key[:at] + CHANGES[key[at]] + key[at + 1 :]), key)
 
 
+def test_two_empty_intervals_are_different_answers():
+    assert right("Answer: [3,2)", "[3, 2)") and not right("Answer: [2, 2)", "[3, 2)")
+
+
 @pytest.mark.parametrize(
     "piece", ["the answer is 2\n", "(", "Answer: ", "\\boxed{", "*", "$ ", "1 "]
 )

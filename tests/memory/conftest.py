@@ -18,6 +18,8 @@ CHAT = (
 def _configuration(style):
     import transformers as t
 
+    if style == "recurrent":
+        pytest.importorskip("transformers.models.qwen3_5")
     ids = {"vocab_size": 257, "bos_token_id": 256, "eos_token_id": 256, "initializer_range": 0.2}
     sizes = {"hidden_size": HIDDEN, "num_hidden_layers": LAYERS, "num_attention_heads": 4} | ids
     llama = sizes | {"intermediate_size": 48, "num_key_value_heads": 2}

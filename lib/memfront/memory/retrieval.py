@@ -22,6 +22,7 @@ _STOP = "a an and are as at be but by for from how i in is it of on or that the 
 STOP_WORDS = frozenset(f"{_STOP} when where who why with you your".split())
 SCORERS = ("lexical", "embedding", "snippets")
 MIN_SCORE = 1e-8
+ROUNDING = 1e-6  # of a cosine in float32: one that ties with a floor passes on every machine
 TAIL = 0.05  # the share of training queries that a threshold may treat as outliers
 UNTRAINED_FLOOR = 0.15  # for a memory with no training queries; unrelated texts score about 0.1
 
@@ -92,7 +93,7 @@ class Scores:
             ranked = sorted(range(len(self.ids)), key=lambda i: (-scores[i], self.ids[i]))
             best = [i for i in ranked if scores[i] >= MIN_SCORE][: options.top_k]
             if options.abstain and floors:
-                best = [i for i in best if cosines[i] >= floors[self.ids[i]]]
+                best = [i for i in best if cosines[i] >= floors[self.ids[i]] - ROUNDING]
             weighted = zip(best, weights(scores[best], options), strict=True)
             found.append([Hit(self.ids[i], float(scores[i]), float(w)) for i, w in weighted])
         return found

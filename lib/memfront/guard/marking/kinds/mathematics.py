@@ -49,6 +49,8 @@ def equal(answer: str, key: str) -> bool:
         return False
     from math_verify import verify
 
+    if "," in key and any(getattr(found, "is_empty", False) for found in _parsed(key)):
+        return False  # [3, 2) is an empty interval, which would equal every other
     return bool(verify(_parsed(key), _parsed(answer), 12, timeout_seconds=_patience()))
 
 
