@@ -7,12 +7,12 @@ channels:
 dependencies:
   - python>=3.11
   - pip
-  - charset-normalizer>=3.4
+  - charset-normalizer>=3.4.4
   - cloudpickle>=3.0
   - filelock>=3.16
   - httpx>=0.27
   - huggingface_hub>=1.3
-  - ipykernel>=6.29
+  - ipykernel>=6.29.5
   - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyter_client>=8.6

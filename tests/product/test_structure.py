@@ -7,7 +7,6 @@ from importlib import import_module
 
 import pytest
 import yaml
-from importlinter.cli import lint_imports
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -20,9 +19,10 @@ def requirements(root):
     return [Requirement(line) for line in project["dependencies"] + extras]
 
 
-def test_imports_run_one_way(root, monkeypatch):
-    monkeypatch.chdir(root)
-    assert lint_imports(no_cache=True) == 0
+def test_imports_run_one_way(root):
+    # In a process of its own, since the linter turns off every logger that exists.
+    script = "from importlinter.cli import lint_imports as f; raise SystemExit(f(no_cache=True))"
+    assert subprocess.run([sys.executable, "-c", script], cwd=root).returncode == 0
 
 
 def modules_after(code):
