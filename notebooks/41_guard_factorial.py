@@ -6,8 +6,10 @@
 # question outranks the block. Which of the two does the work?
 #
 # **The answer.** The fallback's effects are true by construction: where it fires, the prompt *is*
-# the baseline's. Only the block and the wording are questions for an experiment. The recording
-# answers each of them once its task has all its planned replies.
+# the baseline's. Only the block and the wording are questions for an experiment. In our recording
+# the authors' empty block costs far less on trivia than the paper reports, and perhaps nothing. Our
+# own wording of the same block does hurt, because the model then often refuses to answer. Letting
+# the question outrank the block shows no sign of the harm that the paper finds on puzzles.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -55,25 +57,20 @@ report.table("guard_fallback", fires)
 # %% [markdown]
 # ## What the model does with an empty block
 #
-# This is a recorded trivia question that the model gets right under `M0` and wrong under `M3`. A
-# refusal is shown if there is one.
+# For each set of prompts, here is a question that it gets right under `M0` and wrong under `M3`. A
+# refusal is shown if there is one: an answer such as "none" or "cannot be determined".
 
 # %%
 trivia = recording.replies.query("task.str.startswith('trivia') and strategy in ['M0', 'M3']")
-pairs = trivia.pivot(
-    index=["model", "task", "problem"], columns="strategy", values=["status", "text"]
-)
-lost = pairs[(pairs.status.M0 == "correct") & (pairs.status.M3 != "correct")].text.dropna()
-refuses = lost.M3.str.contains(
-    "(?i)cannot (?:be )?(?:determin|answer)|not enough|no (?:known )?facts"
-)
-for _, pair in (
-    lost.assign(fits=~refuses, size=lost.M0.str.len() + lost.M3.str.len())
-    .sort_values(["fits", "size"])
-    .head(1)
-    .iterrows()
-):
-    print(f"Under M0:\n{pair.M0.strip()}\n\nUnder M3:\n{pair.M3.strip()}")
+REFUSAL = r"(?i)\b(?:none|unknown|cannot|insufficient|not (?:enough|possible)|no \w* ?information)"
+trivia = trivia.assign(refusal=trivia.answer.str.contains(REFUSAL, na=False))
+plain, blocked = (trivia[trivia.strategy == name] for name in ("M0", "M3"))
+pairs = plain.merge(blocked, on=["model", "task", "problem"], suffixes=("", "_M3"))
+lost = pairs.query("status == 'correct' and status_M3 != 'correct'")
+lost = lost.assign(answers=~lost.refusal_M3, length=(lost.text + lost.text_M3).str.len())
+for task, own in lost.groupby("task"):
+    pair = own.sort_values(["answers", "length"]).iloc[0]
+    print(f"== {task}\nUnder M0:\n{pair.text.strip()}\n\nUnder M3:\n{pair.text_M3.strip()}\n")
 
 # %% [markdown]
 # ## Paired differences
@@ -142,6 +139,17 @@ report.figure(
 )
 
 # %% [markdown]
+# ## Their prompts and ours
+#
+# Both tell the model to use only an empty block. Under the authors' it tends to invent a list of
+# facts and go on. Under ours it more often takes the instruction at its word. The table counts
+# refusals, by the phrases of the search above.
+
+# %%
+counted = trivia.groupby(["task", "strategy"]).refusal.agg(replies="size", refusals="sum")
+report.table("guard_refusals", counted.reset_index())
+
+# %% [markdown]
 # ## A loss needs something to lose
 #
 # The paper's model gets all its trivia right, and ours does not. So here is the change from `M3` as
@@ -149,14 +157,12 @@ report.figure(
 # judged by a separate reply: the one to `M0` under our prompts.
 
 # %%
-right = recording.scores().pivot(
-    index=["model", "problem"], columns=["task", "strategy"], values="correct"
-)
+greedy = recording.scores().query("sample == 0")
+right = greedy.pivot(index=["model", "problem"], columns=["task", "strategy"], values="correct")
 both = right.trivia_qa[["M0", "M3"]].dropna().astype(float)
 losses = {"as a share of M0's accuracy": (len(both), stats.ratio(both.M3 - both.M0, both.M0))}
-if ("trivia_qa, our prompts", "M0") in right:
-    known = both[right["trivia_qa, our prompts"].M0.reindex(both.index).eq(True)]
-    losses["on questions that it knows"] = (len(known), stats.difference(known.M3 - known.M0))
+known = both[right["trivia_qa, our prompts"].M0.reindex(both.index).eq(True)]
+losses["on questions that it knows"] = (len(known), stats.difference(known.M3 - known.M0))
 relative = pd.DataFrame(
     {"measure": name, "problems": count} | stats.columns("change", estimate)
     for name, (count, estimate) in losses.items()
@@ -184,7 +190,7 @@ for claim, task, strategy, baseline in [
         report.not_run(claim, needs)
         continue
     found, strictly = (changes(task, strategy, baseline, rule) for rule in MARKINGS)
-    note = f"Our marking gives {stats.text(stats.difference(strictly), '+.0%')}. "
+    note = f"Our marking gives {stats.text(stats.difference(strictly), '+.1%')}. "
     report.claim(
         claim,
         stats.difference(found),
@@ -202,6 +208,17 @@ for claim, exceptions, note in [
 ]:
     note = f"On such problems the authors' M3G {note} the prompt of M0."
     report.claim(claim, exceptions, by_construction=True, note=note, evidence="guard_fallback")
+ours, authors = (changes(task, "M3", "M0") for task in ("trivia_qa, our prompts", "trivia_qa"))
+report.finding(
+    "guard_prompts_decide",
+    f"On TriviaQA an empty block changes accuracy by {100 * ours.mean():+.0f} points in our "
+    f"wording, and by {100 * authors.mean():+.0f} in the authors' (the difference).",
+    stats.difference((ours - authors).dropna(), limit=2),
+    basis=recording.basis,
+    headline=True,
+    note="Our prompts also have two worked examples, and ask for shorter replies.",
+    evidence="guard_contrasts",
+)
 report.not_run("guard_wording_cells", "The paper's fourteen cells, which it does not list.")
 report.finish()
 

@@ -6,8 +6,9 @@
 # "constraint solver". What is such a verifier worth?
 #
 # **The answer.** The paper's verifier compares each answer with the key, so its Best-of-4 counts a
-# puzzle as solved if any of the four is right. A real solver, given only the puzzle's text, can do
-# the same. But it also makes much of four blind guesses, and on its own it needs no model at all.
+# puzzle as solved if any of the four is right. In our recording that is a large gain, and a real
+# solver, given only the puzzle's text, keeps all of it. A vote keeps little. But the solver does as
+# well with four blind guesses as with the model's four samples, and alone it needs no model at all.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -21,7 +22,7 @@ import meme_core
 import pandas as pd
 
 from memfront import guard, report
-from memfront.core import paths, stats
+from memfront.core import stats
 from memfront.guard.analysis import tables
 from memfront.guard.analysis.recorded import to_decide
 
@@ -96,17 +97,11 @@ print("In the paper's example the candidates score", *confidences)
 # ## Four recorded samples, and ways to choose
 #
 # The recording has a greedy reply to each of its fresh puzzles, and four more drawn at random. No
-# single clue gives an answer away. Until all of them are in, the tables show a much smaller model
-# on ZebraLogic's smallest puzzles, which decides no claim.
+# single clue gives an answer away.
 
 # %%
 recording = guard.Recording.of(run)
-needs = recording.lacks("puzzles")
-if needs:
-    print(needs)
-    puzzles = guard.rescore(paths.recorded("guard/small_model/scores.csv"), rule="paper")
-else:
-    puzzles = recording.scores("paper").query("task == 'puzzles'")
+puzzles = recording.scores("paper").query("task == 'puzzles'")
 drawn = puzzles.query("strategy == 'M0'")
 drawn = drawn.assign(sample=(drawn["sample"] - 1) % (N + 1))  # the pool first, then the one apart
 
@@ -164,36 +159,50 @@ gains = pd.DataFrame(
 report.table("guard_gains", gains, show=stats.readable(gains, "+.0%"))
 cut = (drawn.status == "cut_off").groupby(drawn["sample"] == N).mean()
 print(f"Cut off: {cut[True]:.0%} of the separate replies, {cut[False]:.0%} of the pool.")
+said = recording.replies.query("task == 'puzzles' and strategy == 'M0'")
+nameless = ~said.answer.str.contains("|".join(said.expected.unique()), na=False)
+print(f"Finished, but naming nobody: {(nameless & (said.status != 'cut_off')).mean():.0%}.")
+differently = (said.strict_correct != said.paper_correct).sum()
+print(f"Our marking differs from the authors' on {differently} of these {len(said)} replies.")
 
 # %% [markdown]
+# A blind guess always names someone. The model does not: it may loop, or answer "the pilot" when
+# asked who lives in a house, which every rule marks wrong.
+#
 # Here is a puzzle that the solver rescues, with the end of each reply.
 
 # %%
-rescued = right.index[(right.solver == 1) & (right.separate == 0) & (right.majority == 0)]
-texts = recording.replies.query("strategy == 'M0' and problem in @rescued[:1]")
-print(texts.question.iloc[0] if len(texts) else "The replies on file hold no such puzzle yet.")
+rescued = right.index[(right.solver == 1) & (right.separate == 0) & (right.majority == 0)][:1]
+texts = recording.replies.query("strategy == 'M0' and problem in @rescued")
+print(texts.question.iloc[0] if len(texts) else "The replies on file hold no such puzzle.")
 for row in texts.head(N + 1).itertuples():
     print(f"\nSample {row.sample}, {row.status.replace('_', ' ')}: …{row.text.strip()[-160:]}")
 
 # %% [markdown]
 # ## Two ways to spend tokens
 #
-# A memory in the prompt costs tokens, and so does another sample. The summary draws this table.
+# A memory in the prompt costs tokens, and so does another sample. Blind guesses cost none, so they
+# are a level line. The summary draws this table.
 
 # %%
+MEMORY, SAMPLES = "one reply, with or without a memory", "1 to 4 samples, and the solver"
 memories = tables.accuracy(puzzles.query("sample == 0")).query("same_as == ''")
-curves = [memories.assign(series="a memory in the prompt")]
+curves = [memories.assign(series=MEMORY)]
 for n in range(2, N + 1):
     more = tables.selectors(drawn, n).query("selector in ['first', 'solver']")
-    more = more.assign(low=more.accuracy_low, high=more.accuracy_high, series="more samples")
+    more = more.assign(low=more.accuracy_low, high=more.accuracy_high, series=SAMPLES)
     curves.append(more if n == 2 else more.query("selector == 'solver'"))
 spent = pd.concat(curves).rename(columns={"tokens": "memory"})
 spent = spent[spent.model == spent.model.iloc[0]].sort_values(["series", "memory"])
 spent = spent[["series", "memory", "accuracy", "low", "high"]]
-best = spent.groupby("series").accuracy.max()
-title = (
-    "Samples buy more than memory" if best.idxmax() == "more samples" else "Samples against memory"
+best, guessed = spent.groupby("series").accuracy.max(), right["oracle on guesses"].mean()
+level = pd.DataFrame(
+    {"series": "4 blind guesses, and the solver", "memory": [0, spent.memory.max()]}
 )
+spent = pd.concat([spent, level.assign(accuracy=guessed, low=guessed, high=guessed)])
+title = "Samples, memory and guesses"
+if best[MEMORY] < best[SAMPLES] <= guessed:
+    title = "Checked samples beat memory, but not checked guesses"
 report.table(
     "guard_tokens", spent, {"memory": ".0f"} | dict.fromkeys(["accuracy", "low", "high"], ".0%")
 )
@@ -229,9 +238,6 @@ for claim, one, other in [
     ("guard_bon_beats_vote", "oracle", "majority"),
     ("guard_vote_gain", "majority", "separate"),
 ]:
-    if needs:
-        report.not_run(claim, needs)
-        continue
     found = right[one] - right[other]
     facts = {"basis": recording.basis, "note": to_decide(found, ledger.loc[claim])}
     report.claim(claim, stats.difference(found), own_setup=False, evidence="guard_gains", **facts)
@@ -246,7 +252,7 @@ report.finding(
     lead,
     basis=recording.basis,
     headline=True,
-    note="On puzzles of two or three houses.",
+    note="On puzzles of three houses, where a guess is often right.",
     evidence="guard_gains",
 )
 report.finding(

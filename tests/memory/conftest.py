@@ -51,6 +51,7 @@ def tiny(tmp_path_factory):
     def folder(style="llama"):
         path = home / f"tiny-{style}"
         if not path.exists():
+            configuration = _configuration(style)
             letters = sorted(pre_tokenizers.ByteLevel.alphabet())
             core = Tokenizer(BPE({letter: i for i, letter in enumerate(letters)}, []))
             core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -61,7 +62,7 @@ def tiny(tmp_path_factory):
                 fast.chat_template = CHAT
             fast.save_pretrained(path)
             torch.manual_seed(0)
-            model = transformers.AutoModelForCausalLM.from_config(_configuration(style))
+            model = transformers.AutoModelForCausalLM.from_config(configuration)
             model.save_pretrained(path)
         return str(path)
 

@@ -55,7 +55,8 @@ def cross_task(table: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     image = ax.imshow(change, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
     for ((row, column), value), decided in zip(np.ndenumerate(change), sure, strict=True):
         text = f"{value:+z.0%}" if decided else f"({value:+z.0%})"
-        colour, weight = "white" if abs(value) > 0.6 else "black", 700 if row == column else 400
+        colour = "white" if abs(value) > 0.6 else "black"
+        weight = "bold" if row == column else "normal"
         ax.text(column, row, text, ha="center", va="center", color=colour, weight=weight)
     ax.set_xticks(range(len(names)), names)
     ax.set_yticks(range(len(names)), names)
