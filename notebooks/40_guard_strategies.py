@@ -20,6 +20,7 @@ import meme_core
 import pandas as pd
 
 from memfront import guard, report
+from memfront.core import stats
 
 run = report.start("40_guard_strategies", profile, out)
 
@@ -193,6 +194,32 @@ rules = real["rules"]
 report.table("guard_rules", rules)
 
 # %% [markdown]
+# ## Which marker is right?
+#
+# We drew twenty greedy replies at random for each task and strategy. A language model read each
+# one's question, key and closing lines, without its marks, and judged whether it ends by giving the
+# key's answer. Against these **model-labelled** replies a rule can make two mistakes. A rule that
+# makes more of them under one strategy would bias a comparison.
+
+# %%
+shipped = guard.Recording.of()
+labelled = pd.read_csv(shipped.folder / "labels.csv").merge(shipped.scores())
+labelled = pd.concat([labelled, labelled.assign(strategy="all")])
+rows = []
+for rule in RULES:
+    for strategy, own in labelled.groupby("strategy"):
+        mistaken = own[f"{rule}_correct"] != own.right
+        wrong, right = mistaken[own.right == 0], mistaken[own.right == 1]
+        rows.append(
+            {"rule": rule, "strategy": strategy, "wrong replies": len(wrong)}
+            | stats.columns("passed", stats.proportion(wrong.sum(), len(wrong)))
+            | {"right replies": len(right)}
+            | stats.columns("failed", stats.proportion(right.sum(), len(right)))
+        )
+mistakes = pd.DataFrame(rows)
+report.table("guard_marker_errors", mistakes, show=stats.readable(mistakes, ".0%"))
+
+# %% [markdown]
 # ## Claims
 
 # %%
@@ -221,6 +248,17 @@ report.finding(
     note=f"{rules.only_paper.sum()} pass only theirs, and {rules.only_strict.sum()} only ours.",
     evidence="guard_rules",
 )
+overall = mistakes.query("strategy == 'all'").set_index("rule")
+for rule, whose in (("paper", "the authors'"), ("strict", "our")):
+    failed = stats.estimates(overall.loc[[rule]], "failed")[0]
+    report.finding(
+        f"guard_{rule}_errors",
+        f"Share of wrong replies that {whose} marking rule passes, of those model-labelled.",
+        stats.estimates(overall.loc[[rule]], "passed")[0],
+        basis=shipped.basis,
+        note=f"Of the right replies it fails {stats.text(failed, '.0%')}.",
+        evidence="guard_marker_errors",
+    )
 report.finish()
 
 # %% [markdown]
