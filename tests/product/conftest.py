@@ -128,7 +128,8 @@ def page(browser):
     tab.on("console", lambda message: message.type == "error" and problems.append(message.text))
     tab.on("pageerror", lambda error: problems.append(str(error)))
     yield tab
-    seen = list(problems)
+    # Some builds of JupyterLab's own debugger say this on every page.
+    seen = [text for text in problems if text != "No active debugger session"]
     tab.close()
     assert not seen
 

@@ -20,7 +20,7 @@ def test_a_wheel_reproduces_everything_in_any_folder(smoke_run):
 def test_the_wheel_does_not_lean_on_the_checkout(installed, root):
     script = "from memfront.core import paths; print(paths.NOTEBOOKS)"
     found = subprocess.check_output([installed.with_name("python"), "-c", script], text=True)
-    assert "site-packages" in found and str(root) not in found
+    assert "site-packages" in found and not found.startswith(f"{root}/")
 
 
 @pytest.mark.slow

@@ -110,7 +110,9 @@ def score(
     task: AnyTask = None,
     key: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY", help="Score on the suite drawn from this key. Repeat to pool."),
+        typer.Option(
+            "--key", metavar="KEY", help="Score on the suite drawn from this key. Repeat to pool."
+        ),
     ] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Draw a new suite of the final size from a random key.")

@@ -167,6 +167,8 @@ def _function(item: Any, within: Collection[int]) -> Any:
 
 def _is_written(name: str, member: Any) -> bool:
     """Whether a class's author wrote this member, rather than Python or a dataclass."""
+    if name.startswith("__annotate"):  # Python 3.14 makes a function of the annotations
+        return False
     if inspect.isfunction(member := inspect.unwrap(member)):
         return in_notebook(member) and member.__code__.co_filename != "<string>"
     described = isinstance(member, property | functools.cached_property)
