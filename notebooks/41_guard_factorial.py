@@ -7,9 +7,9 @@
 #
 # **The answer.** The fallback's effects are true by construction: where it fires, the prompt *is*
 # the baseline's. Only the block and the wording are questions for an experiment. In our recording
-# the authors' empty block costs far less on trivia than the paper reports, and perhaps nothing. Our
-# own wording of the same block does hurt, because the model then often refuses to answer. Letting
-# the question outrank the block shows no sign of the harm that the paper finds on puzzles.
+# the authors' empty block costs far less on trivia than the paper reports: a loss shows only among
+# the questions that the model knows. Our own wording of the block hurts more, and the model refuses
+# more often. On puzzles, letting the question outrank the block shows no sign of the paper's harm.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"

@@ -7,8 +7,8 @@
 #
 # **The answer.** The paper's verifier compares each answer with the key, so its Best-of-4 counts a
 # puzzle as solved if any of the four is right. In our recording that is a large gain, and a real
-# solver, given only the puzzle's text, keeps all of it. A vote keeps little. But the solver does as
-# well with four blind guesses as with the model's four samples, and alone it needs no model at all.
+# solver, given only the puzzle's text, keeps all of it. A vote keeps far less. But the solver does
+# as well with four blind guesses as with the model's four samples, and alone it needs no model.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -107,8 +107,8 @@ drawn = drawn.assign(sample=(drawn["sample"] - 1) % (N + 1))  # the pool first, 
 
 # %% [markdown]
 # A blind guess is right with probability $c$, one over the number of houses. A verifier therefore
-# makes $1 - (1 - c)^4$ of four guesses, and that is the figure to beat. `separate` is the reply
-# from outside the pool, which the others are compared with. `first` is one sample of the pool.
+# makes $1 - (1 - c)^4$ of four guesses, and that is the figure to beat. `separate` is the greedy
+# reply, drawn apart from the pool, and the others are compared with it. `first` is one of the pool.
 # `solver, stopping` draws no more once an answer is verified.
 
 # %%

@@ -1,4 +1,5 @@
 import json
+import random
 from dataclasses import replace
 
 import meme_core
@@ -62,3 +63,15 @@ def test_an_open_claim_says_how_many_more_problems_it_needs():
     more = int(to_decide(pd.Series(seen), claim).split()[6])
     assert to_decide(pd.Series(seen * (1 + more // len(seen))), claim) == ""
     assert to_decide(pd.Series(seen * (more // len(seen))), claim) != ""
+
+
+def test_the_labelled_replies_are_a_random_draw_from_every_cell():
+    labels = pd.read_csv(paths.recorded("guard/labels.csv"), dtype={"problem": str})
+    greedy = guard.Recording.of().scores().query("sample == 0")
+    drawn = [
+        (task, problem, strategy)
+        for (task, strategy), cell in greedy.groupby(["task", "strategy"])
+        for problem in random.Random(f"{task} {strategy}").sample(sorted(cell.problem), 20)
+    ]
+    assert sorted(drawn) == sorted(zip(labels.task, labels.problem, labels.strategy, strict=True))
+    assert len(drawn) == 300 and set(labels.right) == {0, 1}
