@@ -8,7 +8,7 @@
 #
 # **The answer.** On any one problem only ten of our sixteen prompts differ, and each memory costs
 # tokens. Whether it buys accuracy is the next notebook's question. How a reply is marked matters
-# too: the authors' rule passes some wrong answers, and a strict one fails some right ones.
+# too: the authors' rule passes some wrong answers, and both it and ours fail some right ones.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -162,7 +162,7 @@ print(tables["recommendations"].advice[0])
 # The paper's claims need a model of its size. The recording puts real benchmarks and fresh puzzles
 # to SmolLM3-3B, with the authors' prompts, by a plan that was fixed before the first reply. The
 # profile `full` computes it again, and `paper` runs it on the authors' models. The page below
-# holds every reply. Short replies finish first, so an unfinished task is no fair sample.
+# holds every reply.
 
 # %%
 recording = guard.Recording.of(run)

@@ -139,6 +139,9 @@ report.figure(
 )
 
 # %% [markdown]
+# Our HotpotQA problems all have facts, so the fallback never fires on them: there `M3G` and `M3`
+# differ only in the wording around the block.
+#
 # ## Their prompts and ours
 #
 # Both tell the model to use only an empty block. Under the authors' it tends to invent a list of
@@ -217,6 +220,16 @@ report.finding(
     basis=recording.basis,
     headline=True,
     note="Our prompts also have two worked examples, and ask for shorter replies.",
+    evidence="guard_contrasts",
+)
+clear = (contrasts.difference_low > 0) | (contrasts.difference_high < 0)
+split = clear.groupby(contrasts.label).nunique().loc[lambda kinds: kinds > 1].index
+report.finding(
+    "guard_markings_split",
+    "Contrasts whose interval excludes zero under one marking, but not under the other.",
+    len(split),
+    basis=recording.basis,
+    note=f"Of {contrasts.label.nunique()}: {'; '.join(split) or 'none'}.",
     evidence="guard_contrasts",
 )
 report.not_run("guard_wording_cells", "The paper's fourteen cells, which it does not list.")
