@@ -135,20 +135,22 @@ print(f"With a cap of 1.3 million, its advantage is {allowed.advantage:.3f}.")
 
 
 # %%
-def accuracy_on(unit):
-    return parity.score(*unit).accuracy
+def accuracies(unit):
+    task, restarts, keys, final = unit
+    circuit = parity.build("isd", task, restarts)
+    return [parity.score(circuit, task, key, final).accuracy for key in keys]
 
 
-def by_suite(circuit, task, count, final):
-    units = [(circuit, task, key, final) for key in unseen_keys(count)]
-    return pd.Series(parallel.map(accuracy_on, units, label="suites"))
+def by_suite(task, restarts, count, final):
+    keys = unseen_keys(count)
+    units = [(task, restarts, keys[start : start + 24], final) for start in range(0, count, 24)]
+    return pd.Series(np.concatenate(parallel.map(accuracies, units, label="batches of suites")))
 
 
-restart = parity.build("isd", tier3, 1)
 samples = {
-    "tier 2, six restarts, 128 secrets": by_suite(isd, tier2, suites // 4, False),
-    "tier 3, one restart, 128 secrets": by_suite(restart, tier3, suites, False),
-    "tier 3, one restart, 256 secrets": by_suite(restart, tier3, suites, True),
+    "tier 2, six restarts, 128 secrets": by_suite(tier2, 6, suites // 4, False),
+    "tier 3, one restart, 128 secrets": by_suite(tier3, 1, suites, False),
+    "tier 3, one restart, 256 secrets": by_suite(tier3, 1, suites, True),
 }
 noise = pd.DataFrame(
     {"scored": name, "keys": len(x), "mean": x.mean(), "deviation": x.std()}

@@ -196,9 +196,11 @@ basis = "computed" if run.real_data else "recorded"
 labels = {"model": "model", "dtype": "precision", "train_per_task": "training rows a task"}
 labels |= {"eval_per_task": "evaluation rows a task", "steps": "steps"}
 labels |= {"train_batch_size": "rows a step", "lr": "learning rate"}
-recipes = {"the authors'": memory.Settings().flat(), "ours": real.settings.flat()}
-recipes = pd.DataFrame(recipes).loc[list(labels)].astype(str).rename(index=labels)
-report.table("memory_recipe", recipes.rename_axis("setting"))
+recipes = {"authors": memory.Settings(), basis: real.settings, "generated": settings}
+recipes = pd.DataFrame({name: recipe.flat() for name, recipe in recipes.items()})
+recipes = recipes.loc[list(labels)].astype(str).rename(index=labels).rename_axis("setting")
+shown = recipes.set_axis(["the authors'", "ours", "the small example above"], axis="columns")
+report.table("memory_recipe", recipes, show=shown)
 
 # %% [markdown]
 # The table gives each task's NLL with no memory, and its change under the task's own memory, under
@@ -276,9 +278,8 @@ report.figure(
 # %%
 shuffled = recording.obtain("shuffled", run)
 print(shuffled)
-if shuffled.done:
-    formats = follow_ups.format_shares(shuffled.rows)
-    report.table("memory_shuffled", formats, ".0%", stats.readable(formats, ".0%"))
+formats = follow_ups.format_shares(shuffled.rows)
+report.table("memory_shuffled", formats, ".0%", stats.readable(formats, ".0%"))
 
 # %% [markdown]
 # ### Is a lower loss a better answer?
@@ -325,20 +326,15 @@ report.claim(
     evidence="memory_summary",
 )
 
-if shuffled.complete:
-    share = estimates.average(stats.estimates(formats, "share_of_gain"))
-    means, evidence = "Fitting on shuffled answers gives", "memory_shuffled"
-else:
-    share = estimates.average(shares[::2])
-    means, evidence = "One controller for all tasks gives", "memory_format_controls"
+share = estimates.average(stats.estimates(formats, "share_of_gain"))
 report.finding(
     "memory.mostly_format",
-    f"{means} {share.value:.0%} of a memory's fall in loss on ARC-Easy and BoolQ",
+    f"Fitting on shuffled answers gives {share.value:.0%} of a memory's fall in loss on ARC-Easy "
+    "and BoolQ",
     share,
     basis=basis,
-    headline=shuffled.complete,
-    note="" if shuffled.complete else "It saw true answers, so this does not isolate format.",
-    evidence=evidence,
+    headline=True,
+    evidence="memory_shuffled",
 )
 for control, name in (("pooled", "one pooled controller"), ("two_shot", "a two-example prompt")):
     report.finding(

@@ -58,7 +58,8 @@ def contrast(name, cases):
     table = pd.DataFrame({"case": case, **reading.line()} for case, reading in cases.items())
     contrasts[name] = table
     shown = stats.readable(table).rename(columns={"reading": table["measure"][0]})
-    report.table(f"memory_provoked_{name}", table, show=shown.drop(columns=table.columns[1:3]))
+    shown = shown.drop(columns=table.columns[1:3])
+    report.table(f"memory_provoked_{name}", table.assign(fault=["present", "absent"]), show=shown)
 
 
 # %% [markdown]
@@ -188,15 +189,14 @@ report.table("memory_geometry", pairs, ".2f", show=pairs[list(labels)].rename(co
 # %%
 lookalikes = recording.obtain("lookalikes", run)
 print(lookalikes)
-if lookalikes.done:
-    collisions = follow_ups.collisions(lookalikes.rows)
-    report.figure(
-        "memory_lookalikes",
-        memory.plots.collisions(collisions, "What summing two memories costs, by their cosine"),
-        alt="The rise in loss under the sum of two memories, against their cosine. Dots are "
-        "look-alike pairs, and crosses are unlike ones.",
-    )
-    report.table("memory_collisions", collisions, ".3f")
+collisions = follow_ups.collisions(lookalikes.rows)
+report.figure(
+    "memory_lookalikes",
+    memory.plots.collisions(collisions, "What summing two memories costs, by their cosine"),
+    alt="The rise in loss under the sum of two memories, against their cosine. Dots are "
+    "look-alike pairs, and crosses are unlike ones.",
+)
+report.table("memory_collisions", collisions, ".3f")
 
 # %% [markdown]
 # ## 5. Evaluation rows were seen in training
@@ -262,6 +262,15 @@ lengths = pd.DataFrame(
 report.table("memory_choice_lengths", lengths, ".0%", stats.readable(lengths, "+.0%"))
 
 # %% [markdown]
+# ## All six, on the benchmarks
+#
+# With nothing provoked, these are the checks that fire on the five benchmarks.
+
+# %%
+readings = diagnostics.failure_modes(real)
+report.table("memory_failure_modes", readings, show=stats.readable(readings))
+
+# %% [markdown]
 # ## Claims
 
 # %%
@@ -290,23 +299,15 @@ report.claim(
     evidence="memory_saturation",
     **ours,
 )
-if lookalikes.complete:
-    rise, evidence = follow_ups.aligned_rise(collisions), "memory_collisions"
-else:
-    rise, evidence = estimates.average(diagnostics.aligned_drops(real)), "memory_geometry"
+rise = follow_ups.aligned_rise(collisions)
 unmet = "No two memories have a cosine as high as 0.1." if pd.isna(rise.value) else None
-if unmet and not lookalikes.complete:
-    unmet += " The look-alike pairs are not all recorded yet."
-caveat = ""
-if lookalikes.complete:
-    beyond = follow_ups.rise_beyond_unlike(collisions)
-    caveat = f"Beyond what unlike pairs lose, the rise is {stats.text(beyond, '+.3f')}."
+beyond = follow_ups.rise_beyond_unlike(collisions)
 report.claim(
     "memory.collision_goes_with_cosine",
     rise,
     inconclusive=unmet,
-    note=caveat,
-    evidence=evidence,
+    note=f"Beyond what unlike pairs lose, the rise is {stats.text(beyond, '+.3f')}.",
+    evidence="memory_collisions",
     **ours,
 )
 leaks = as_published["exact"].sum()
@@ -336,14 +337,13 @@ for rule, name in (("mean", "mean"), ("ties", "sign-elected mean")):
         basis=basis,
         evidence="memory_composition",
     )
-if lookalikes.complete:
-    report.finding(
-        "memory.lookalikes",
-        "NLL that a task loses when summed with its like, beyond an unlike task (nats a token)",
-        beyond,
-        basis=basis,
-        evidence="memory_collisions",
-    )
+report.finding(
+    "memory.lookalikes",
+    "NLL that a task loses when summed with its like, beyond an unlike task (nats a token)",
+    beyond,
+    basis=basis,
+    evidence="memory_collisions",
+)
 report.finish()
 
 # %% [markdown]

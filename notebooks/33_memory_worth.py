@@ -114,20 +114,19 @@ report.table(
 # %%
 worth = recording.obtain("worth", run)
 print(worth)
-if worth.done:
-    costs = follow_ups.worth(worth.rows)
-    report.figure(
-        "memory_worth_costs",
-        memory.plots.worth(costs, "Exact replies against three costs"),
-        alt="For each skill, the share of exact replies of a memory, LoRA, examples in the prompt "
-        "and the model alone, against bytes stored, training time and prompt tokens.",
-    )
-    forms = dict.fromkeys(["stored_bytes", "train_seconds", "prompt_tokens"], ",.0f")
-    forms |= dict.fromkeys(["worst_seed", "best_seed"], ".0%")
-    report.table("memory_worth", costs, forms, stats.readable(costs, ".0%"))
-    leads = follow_ups.leads(worth.rows)
-    shown = stats.readable(leads, "+.0%").pivot(index="task", columns="rival", values="lead")
-    report.table("memory_leads", leads, show=shown.add_prefix("the memory's lead over "))
+costs = follow_ups.worth(worth.rows)
+report.figure(
+    "memory_worth_costs",
+    memory.plots.worth(costs, "Exact replies against three costs"),
+    alt="For each skill, the share of exact replies of a memory, LoRA, examples in the prompt "
+    "and the model alone, against bytes stored, training time and prompt tokens.",
+)
+forms = dict.fromkeys(["stored_bytes", "train_seconds", "prompt_tokens"], ",.0f")
+forms |= dict.fromkeys(["worst_seed", "best_seed"], ".0%")
+report.table("memory_worth", costs, forms, stats.readable(costs, ".0%"))
+leads = follow_ups.leads(worth.rows)
+shown = stats.readable(leads, "+.0%").pivot(index="task", columns="rival", values="lead")
+report.table("memory_leads", leads, show=shown.add_prefix("the memory's lead over "))
 
 # %% [markdown]
 # Two things limit the recording. In one pass over its rows no method learns the desks: there are
@@ -143,18 +142,17 @@ report.finding(
     stats.estimates(trial.table.query("method == 'memory'"), "exact")[0],
     evidence="memory_demo_trial",
 )
-if worth.complete:
-    exact = costs.groupby("method")["exact"].mean()
-    for rival, name in (("lora", "LoRA"), ("few_shot", "examples in the prompt")):
-        report.finding(
-            f"memory.worth_{rival}",
-            f"On three small skills a memory answers {exact['memory']:.0%} exactly, and {name} "
-            f"{exact[rival]:.0%} (the difference)",
-            stats.estimates(leads.query("task == 'all' and rival == @rival"), "lead")[0],
-            basis=worth.basis,
-            headline=rival == "lora",
-            evidence="memory_leads",
-        )
+exact = costs.groupby("method")["exact"].mean()
+for rival, name in (("lora", "LoRA"), ("few_shot", "examples in the prompt")):
+    report.finding(
+        f"memory.worth_{rival}",
+        f"On three small skills a memory answers {exact['memory']:.0%} exactly, and {name} "
+        f"{exact[rival]:.0%} (the difference)",
+        stats.estimates(leads.query("task == 'all' and rival == @rival"), "lead")[0],
+        basis=worth.basis,
+        headline=rival == "lora",
+        evidence="memory_leads",
+    )
 report.finish()
 
 # %% [markdown]

@@ -137,7 +137,8 @@ def passes(text, key, rule):
 
 
 marks = [(*case, *(passes(*case, rule) for rule in RULES)) for case in cases]
-report.table("guard_rule_cases", pd.DataFrame(marks, columns=["reply", "key", *RULES]))
+marks = pd.DataFrame(marks, columns=["reply", "key", *RULES])
+report.table("guard_rule_cases", marks.assign(ours=marks.strict), show=marks)
 
 # %% [markdown]
 # ## A small study, live
@@ -185,6 +186,15 @@ report.figure(
 )
 
 # %% [markdown]
+# A study ends with advice on which strategy to use. This is what it says of each task.
+
+# %%
+advice = real["recommendations"]
+report.table("guard_benchmark_advice", advice, show=advice[["task", "advice"]])
+if "across_models" in real:  # the `paper` profile has several
+    report.table("guard_across_models", real["across_models"])
+
+# %% [markdown]
 # ## Do the markers agree?
 #
 # The table counts the recorded replies that each rule passes.
@@ -202,7 +212,7 @@ report.table("guard_rules", rules)
 # makes more of them under one strategy would bias a comparison.
 
 # %%
-shipped = guard.Recording.of()
+shipped = guard.Recording.of() if run.real_data else recording  # the labels are of these replies
 labelled = pd.read_csv(shipped.folder / "labels.csv").merge(shipped.scores())
 labelled = pd.concat([labelled, labelled.assign(strategy="all")])
 rows = []

@@ -16,12 +16,14 @@ profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
 
 # %%
+from functools import cache
+
 import pandas as pd
 
 from memfront import guard, report
 from memfront.core import stats
 from memfront.guard.analysis.recorded import to_decide
-from memfront.guard.analysis.tables import gaps
+from memfront.guard.analysis.tables import factorial, gaps
 
 run = report.start("41_guard_factorial", profile, out)
 recording = guard.Recording.of(run)
@@ -98,11 +100,12 @@ CONTRASTS = [
 MARKINGS = {"paper": "their marking", "strict": "our marking"}
 
 
-def changes(task, strategy, baseline, rule="paper"):
+@cache
+def changes(task, strategy, baseline, rule):
     """For each problem: +1 if gained, -1 if lost. Several models are averaged."""
     cell = recording.scores(rule).query("task == @task and sample == 0")
     found = [gaps(own, strategy, baseline) for _, own in cell.groupby("model")]
-    return pd.concat(found, axis=1).mean(axis=1) if found else pd.Series()
+    return pd.concat(found, axis=1).mean(axis=1)
 
 
 cells = report.published("guard_cells").set_index("task")
@@ -112,28 +115,27 @@ theirs["trivia_qa: M3 − M0"] = list(-listed.get_group("trivia_guard"))
 theirs["hotpot_qa: M3G − M3"] = [cells.M3G.hotpot_qa - cells.M3.hotpot_qa]
 theirs["puzzles: M3Q − M3G"] = list(listed.get_group("puzzle_wording"))
 
-rows = []
+rows, models = [], ", ".join(recording.scores().model.unique())
 for task, strategy, baseline in CONTRASTS:
     for rule, marking in MARKINGS.items():
-        if len(found := changes(task, strategy, baseline, rule)):
-            label = f"{task}: {strategy} − {baseline}"
-            rows.append(
-                {"label": label, "marking": marking, "problems": len(found)}
-                | dict(zip(["gained", "lost"], stats.signs(found), strict=True))
-                | stats.columns("difference", stats.difference(found))
-                | {"the paper": ", ".join(f"{d:+.0%}" for d in sorted(theirs.get(label, [])))}
-                | {"complete": not recording.lacks(task)}
-            )
+        found, label = changes(task, strategy, baseline, rule), f"{task}: {strategy} − {baseline}"
+        rows.append(
+            {"model": models, "task": task, "strategy": strategy, "baseline": baseline}
+            | {"label": label, "marking": marking, "problems": len(found)}
+            | dict(zip(["gained", "lost"], stats.signs(found), strict=True))
+            | stats.columns("difference", stats.difference(found))
+            | {"the paper": ", ".join(f"{d:+.0%}" for d in sorted(theirs.get(label, [])))}
+            | {"p": stats.sign_test(found)}
+        )
 contrasts = pd.DataFrame(rows)
-report.table("guard_contrasts", contrasts, show=stats.readable(contrasts, "+.0%"))
+saved = contrasts.rename(columns={"difference_low": "low", "difference_high": "high"})
+shown = stats.readable(contrasts, "+.0%").loc[:, "label":"the paper"]
+report.table("guard_contrasts", saved, show=shown)
 
 # %%
-unfinished = "" if contrasts.complete.all() else " (recording unfinished)"
 report.figure(
     "guard_contrasts",
-    guard.plots.differences(
-        contrasts, f"What the block and the guard change{unfinished}", "marking", theirs
-    ),
+    guard.plots.differences(contrasts, "What the block and the guard change", "marking", theirs),
     alt="Paired differences in accuracy on each recorded task, under two markings, with "
     "intervals and the paper's values.",
 )
@@ -142,6 +144,16 @@ report.figure(
 # Our HotpotQA problems all have facts, so the fallback never fires on them: there `M3G` and `M3`
 # differ only in the wording around the block.
 #
+# Where all four corners were recorded, the guard splits into its two parts. Each part's effect is
+# averaged over both settings of the other, and the interaction says how far it depends on that.
+
+# %%
+greedy = recording.scores().query("sample == 0")
+effects = factorial(greedy)
+shown = effects.query("not inert")[["task", "effect", "problems", "difference", "low", "high"]]
+report.table("guard_benchmark_factorial", effects, "+.0%", shown)
+
+# %% [markdown]
 # ## Their prompts and ours
 #
 # Both tell the model to use only an empty block. Under the authors' it tends to invent a list of
@@ -160,7 +172,6 @@ report.table("guard_refusals", counted.reset_index())
 # judged by a separate reply: the one to `M0` under our prompts.
 
 # %%
-greedy = recording.scores().query("sample == 0")
 right = greedy.pivot(index=["model", "problem"], columns=["task", "strategy"], values="correct")
 both = right.trivia_qa[["M0", "M3"]].dropna().astype(float)
 losses = {"as a share of M0's accuracy": (len(both), stats.ratio(both.M3 - both.M0, both.M0))}
@@ -189,9 +200,6 @@ for claim, task, strategy, baseline in [
     ("guard_arc", "arc", "M3", "M0"),
     ("guard_wording_harms", "puzzles", "M3Q", "M3G"),
 ]:
-    if needs := recording.lacks(task):
-        report.not_run(claim, needs)
-        continue
     found, strictly = (changes(task, strategy, baseline, rule) for rule in MARKINGS)
     note = f"Our marking gives {stats.text(stats.difference(strictly), '+.1%')}. "
     report.claim(
@@ -211,7 +219,8 @@ for claim, exceptions, note in [
 ]:
     note = f"On such problems the authors' M3G {note} the prompt of M0."
     report.claim(claim, exceptions, by_construction=True, note=note, evidence="guard_fallback")
-ours, authors = (changes(task, "M3", "M0") for task in ("trivia_qa, our prompts", "trivia_qa"))
+ours = changes("trivia_qa, our prompts", "M3", "M0", "paper")
+authors = changes("trivia_qa", "M3", "M0", "paper")
 report.finding(
     "guard_prompts_decide",
     f"On TriviaQA an empty block changes accuracy by {100 * ours.mean():+.0f} points in our "

@@ -127,6 +127,13 @@ report.figure(
 )
 
 # %% [markdown]
+# The solver's line is the one that a user could have, since it reads no key.
+
+# %%
+solved = picked.query("selector == 'solver'")
+report.table("guard_separate_baseline", solved, formats, show=solved[["model", *formats]])
+
+# %% [markdown]
 # ## How much of the gain survives?
 #
 # Each line is a paired difference. The first is the paper's measure. A greedy reply that loops

@@ -15,11 +15,11 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 
 # %%
 from memfront import report
-from memfront.report import ledger, results, site, summary
+from memfront.report import ledger, results, summary
 
 run = report.start("90_summary", profile, out)
 folder = summary.source()
-measurements = site.measurements(folder)
+measurements = results.standing(folder)
 claims = results.claims(measurements)
 
 # %% [markdown]

@@ -40,8 +40,9 @@ def test_it_resumes_from_its_file_and_says_what_it_lacks(mock, tmp_path, monkeyp
 def test_the_plan_in_the_code_is_the_committed_one():
     written = paths.recorded("guard/plan.md").read_text("utf-8")
     made = recordings.read_manifest(paths.recorded("guard/manifest.json"))["parts"]
+    shipped = guard.Recording.of()
     for part, noted in zip(recording.PLAN, made, strict=True):
-        assert vars(part).items() <= noted.items()
+        assert vars(part).items() <= noted.items() and not shipped.lacks(part.name)
         assert f"| {part.prompts} | {part.strategies.replace(',', ', ')} |" in written
 
 

@@ -45,10 +45,16 @@ def test_a_stopped_recording_says_so_and_goes_on(smoke, tmp_path, monkeypatch):
         recording.record(replace(plan, shuffles=3), tmp_path, "command")
 
 
+def test_an_unfinished_recording_decides_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "ROOT", tmp_path)
+    with pytest.raises(InputError, match="shuffled: this recording is unfinished"):
+        recording.obtain("shuffled", Profile())
+
+
 @pytest.mark.parametrize("name", recording.STUDIES)
 def test_a_committed_recording_follows_the_full_profiles_plan(name):
-    if not (path := paths.recorded("memory") / name / "manifest.json").exists():
-        pytest.skip(f"{name} is not recorded yet")
+    path = paths.recorded("memory") / name / "manifest.json"
+    assert recording.obtain(name, Profile()).complete
     recorded, plan = recordings.read_manifest(path)["plan"], recording.plan(name, Profile("full"))
     planned = files.plain(vars(plan) | {"settings": plan.settings.shareable()})
     for described in (recorded, planned):

@@ -112,7 +112,13 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def harmless():
+    """Console errors that are not the product's."""
+    return ()
+
+
+@pytest.fixture
+def page(browser, harmless):
     """A tab that fails the test on a console error, or on a request to another machine."""
     tab, problems = browser.new_page(viewport={"width": 1280, "height": 900}), []
 
@@ -128,8 +134,7 @@ def page(browser):
     tab.on("console", lambda message: message.type == "error" and problems.append(message.text))
     tab.on("pageerror", lambda error: problems.append(str(error)))
     yield tab
-    # Some builds of JupyterLab's own debugger say this on every page.
-    seen = [text for text in problems if text != "No active debugger session"]
+    seen = [text for text in problems if text not in harmless]
     tab.close()
     assert not seen
 

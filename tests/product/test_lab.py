@@ -87,6 +87,11 @@ def lab(installed, home):
 
 
 @pytest.fixture
+def harmless():
+    return ["No active debugger session"]  # some builds of JupyterLab say this on every page
+
+
+@pytest.fixture
 def tab(page):
     page.set_viewport_size({"width": 1300, "height": 6000})  # JupyterLab draws only what is in view
     page.set_default_timeout(PATIENCE)

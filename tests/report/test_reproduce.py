@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -13,7 +14,7 @@ import pytest
 
 from memfront.cli import lab
 from memfront.core import files, paths
-from memfront.report import agreement, summary
+from memfront.report import agreement, catalogue, results, runner, summary
 from memfront.report.layout import Layout
 
 HEAD = """# %% [markdown]
@@ -72,6 +73,25 @@ def test_a_failing_notebook_stops_nothing_and_spoils_nothing(cli, write, tmp_pat
     manifest = json.loads((tmp_path / "reports/manifest.json").read_text())
     assert manifest["notebooks"]["51_support_b"]["parameters"] == {"size": 5, "lengths": [7]}
     assert {"versions", "hardware", "profile"} <= set(manifest)
+
+
+def test_only_our_own_notebooks_share_a_kernel_and_never_a_variable(cli, write, monkeypatch):
+    names = [
+        f"5{n}_support_{kind}" for n, kind in enumerate(["a", "b", "mine", "c", "failing", "d"])
+    ]
+    for name in names:
+        noted = f"report.finding('{name}', str('left' in globals()), os.getpid())\nreport.finish()"
+        write(name, f"import os\n{noted}\nleft = 1\nassert 'failing' not in '{name}'")
+    monkeypatch.setattr(runner, "TIDY", {name for name in names if "mine" not in name})
+    assert json.loads(cli("reproduce", "--json").out)["failed"] == ["54_support_failing"]
+    stored = results.findings(results.load(Layout(Path.cwd())))
+    assert list(pd.factorize(stored.measured)[0]) == [0, 0, 1, 2, 2, 3]
+    assert set(stored.statement) == {"False"}
+    assert not any(map(psutil.pid_exists, stored.measured.astype(int)))
+
+
+def test_the_notebooks_that_share_a_kernel_exist():
+    assert {notebook.name for notebook in catalogue.notebooks()} >= catalogue.TIDY
 
 
 def test_only_keeps_the_other_notebooks_and_other_runs_go_elsewhere(cli, write, tmp_path):

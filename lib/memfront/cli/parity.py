@@ -1,9 +1,5 @@
 """`memfront parity`: score, build, optimise and adjudicate circuits."""
 
-import gc
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
@@ -11,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memfront.cli import options
+from memfront.cli import options, starting
 from memfront.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -30,27 +26,6 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="Write the circuit 
 Steps = Annotated[
     int | None, typer.Option(min=0, help="Try this many rearrangements to lower the energy.")
 ]
-
-
-@contextmanager
-def _quick_start() -> Iterator[None]:
-    """Starting numba takes longer than scoring, so spare it what scoring does not need.
-
-    It imports these two modules only to see if they exist, and leaves no garbage worth collecting.
-    """
-    if "numba" in sys.modules:
-        yield
-        return
-    hidden = [name for name in ("scipy.linalg.cython_blas", "coverage") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    gc.disable()
-    try:
-        yield
-    finally:
-        for name in hidden:
-            del sys.modules[name]
-        gc.freeze()
-        gc.enable()
 
 
 def _task(name: str, cap: int | None) -> "Task":
@@ -104,7 +79,7 @@ def _score_file(
 
 
 @app.command()
-@_quick_start()
+@starting.quickly("numba", without=("scipy.linalg.cython_blas", "coverage"))
 def score(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=FILE_HELP)],
     task: AnyTask = None,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memfront.cli import options
+from memfront.cli import options, starting
 from memfront.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,8 +53,11 @@ def reproduce(
     from dataclasses import asdict
 
     from memfront.core import files, paths, profiles
-    from memfront.report import agreement, catalogue, ledger, results, runner, site, summary
     from memfront.report.layout import Layout
+
+    # jsonschema would spend seconds on a grammar of web addresses, which notebooks do not use.
+    with starting.quickly("jsonschema", without=("rfc3987_syntax",)):
+        from memfront.report import agreement, catalogue, ledger, results, runner, site, summary
 
     usual = profiles.Profile.from_environment(profile)
     data_dir = data_dir or (Path(usual.data_dir) if usual.data_dir else None)

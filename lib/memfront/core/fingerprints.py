@@ -60,7 +60,7 @@ def _read_package(package: str) -> dict[tuple[str, ...], str]:
     """The hash of each module's text, by the parts of its name."""
     folder = paths.PACKAGE / package
     return {
-        path.relative_to(folder).with_suffix("").parts: digest(path.read_bytes().splitlines())
+        path.relative_to(folder).with_suffix("").parts: digest(path.read_text("utf-8"))
         for path in sorted(folder.rglob("*.py"))
     }
 

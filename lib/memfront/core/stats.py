@@ -126,9 +126,9 @@ def signs(differences: ArrayLike) -> tuple[int, int]:
 
 def mcnemar(gained: int, lost: int) -> float:
     """The exact two-sided p-value for this many pairs gained and lost."""
-    from scipy.stats import binomtest
+    from scipy.special import bdtr  # a tenth of the import of scipy.stats
 
-    return float(binomtest(int(gained), int(gained + lost)).pvalue) if gained + lost else 1.0
+    return min(1.0, 2 * float(bdtr(int(min(gained, lost)), int(gained + lost), 0.5)))
 
 
 def sign_test(differences: ArrayLike) -> float:

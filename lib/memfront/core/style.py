@@ -91,14 +91,17 @@ def pictures(drawing: Axes | Figure | list[Axes], *kinds: str) -> list[bytes]:
 
     The page is fitted to what was drawn, so that no label is ever cut off.
     """
-    whole = _whole(drawing)
-    whole.draw_without_rendering()
-    whole.set_layout_engine("none")  # laying out is most of the cost; once serves every kind
-    page, found = whole.get_tightbbox().padded(0.1), []
-    for kind in kinds:
-        unstamped = dict.fromkeys(_STAMPS[kind])
-        whole.savefig(content := io.BytesIO(), format=kind, metadata=unstamped, bbox_inches=page)
-        found.append(content.getvalue())
+    whole, found = _whole(drawing), []
+    if engine := whole.get_layout_engine():
+        engine.execute(whole)
+    page = whole.get_tightbbox().padded(0.1)
+    # One layout serves every kind. With any engine, even "none", savefig would draw twice.
+    with mpl.rc_context({"figure.constrained_layout.use": False}):
+        whole.set_layout_engine(None)
+        for kind in kinds:
+            options = {"metadata": dict.fromkeys(_STAMPS[kind]), "bbox_inches": page}
+            whole.savefig(content := io.BytesIO(), format=kind, **options)
+            found.append(content.getvalue())
     return found
 
 

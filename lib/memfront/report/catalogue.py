@@ -1,6 +1,8 @@
 """The notebooks on offer, and the parameters that each declares."""
 
 import ast
+import copy
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,15 @@ from memfront.core.readers import read_text
 
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 RESERVED = ("profile", "out")  # these have flags of their own
+# These leave nothing behind but their variables, so they may share a kernel. A user's might not.
+TIDY = {
+    "10_support_task", "11_support_main", "12_support_scale", "13_support_limits",
+    "14_support_learning", "20_parity_machine", "21_parity_tier1", "22_parity_tier2",
+    "23_parity_tier3", "24_parity_length", "25_parity_pitfalls", "26_parity_optimizer",
+    "27_parity_records", "30_memory_controllers", "31_memory_retrieval", "32_memory_failure_modes",
+    "33_memory_worth", "40_guard_strategies", "41_guard_factorial", "42_guard_best_of_n",
+    "43_guard_audit",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -33,7 +44,7 @@ class Notebook:
         return next(headings, self.name).removeprefix("# # ")
 
     def read(self) -> nbformat.NotebookNode:
-        content = jupytext.reads(read_text(self.path), fmt="py:percent")
+        content = copy.deepcopy(_parsed(read_text(self.path)))
         content.metadata = nbformat.from_dict({"kernelspec": KERNEL})
         for number, cell in enumerate(content.cells):
             cell.id = f"cell-{number}"
@@ -51,6 +62,11 @@ class Notebook:
             }
         except (SyntaxError, ValueError):
             raise InputError("its parameters must be plain literals", self.path) from None
+
+
+@functools.lru_cache
+def _parsed(source: str) -> nbformat.NotebookNode:
+    return jupytext.reads(source, fmt="py:percent")
 
 
 def notebooks() -> list[Notebook]:

@@ -11,15 +11,47 @@ from typing import Any
 
 import psutil
 from jupyter_client import AsyncKernelManager
+from jupyter_core.utils import run_sync
 
 from memfront.core import files
 
+ANSWER_SECONDS = 180
+# Importing and drawing make many objects that live on, and the collector would keep visiting them.
+TUNING = "--IPKernelApp.code_to_run=__import__('gc').set_threshold(50_000)"
 
-class QuietKernelManager(AsyncKernelManager):
-    """A kernel's own streams only repeat what its notebook holds, and would garble the progress."""
+
+class Kernel(AsyncKernelManager):
+    """A kernel that papermill starts, and that outlives a notebook until it is closed."""
+
+    connected: Any = None  # papermill opens a client for each notebook, and closes none
 
     async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+        # Its own streams only repeat what its notebook holds, and would garble the progress.
         await super().start_kernel(**options, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    def client(self, **options: Any) -> Any:
+        self._disconnect()
+        self.connected = super().client(**options)
+        return self.connected
+
+    def _disconnect(self) -> None:
+        if self.connected:
+            self.connected.stop_channels()
+            self.connected = None
+
+    def empty(self) -> bool:
+        """Forget every variable, and keep the imported modules. False if it did not answer."""
+        ask = run_sync(self.connected.execute_interactive)
+        try:
+            reply = ask("get_ipython().reset()", silent=True, timeout=ANSWER_SECONDS)
+        except TimeoutError:
+            return False
+        return reply["content"]["status"] == "ok"
+
+    def close(self) -> None:
+        self._disconnect()
+        if self.has_kernel:
+            run_sync(self.shutdown_kernel)(now=True)  # a graceful shutdown can hang
 
 
 @contextmanager
@@ -28,7 +60,7 @@ def own_kernel(variables: Mapping[str, str]) -> Iterator[None]:
     before = os.environ.get("JUPYTER_PATH")
     with tempfile.TemporaryDirectory(prefix="memfront-") as folder:
         specification = {
-            "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+            "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}", TUNING],
             "display_name": "Python 3",
             "language": "python",
             # Jupyter expands $NAME in these values.

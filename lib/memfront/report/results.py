@@ -1,13 +1,14 @@
 """Merging every notebook's stored measurements into the tables of claims and findings."""
 
+import json
 import math
-from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
-from memfront.core import files
+from memfront.core import files, paths
 from memfront.core.errors import InputError
 from memfront.core.recordings import read_manifest
 from memfront.report import ledger
@@ -46,12 +47,16 @@ def nothing(reason: str) -> dict[str, Any]:
     return {"claims": {}, "findings": {}, "key_figure": None, "tradeoff": None, "reason": reason}
 
 
-def without(measurements: Measurements, failed: Collection[str]) -> Measurements:
-    """Set aside what an earlier run of a notebook measured, if its latest run failed."""
-    return measurements | {
-        name: nothing(f"Its notebook, {name}, failed; see the failing cell on its page.")
-        for name in failed
-    }
+def standing(layout: Layout) -> Measurements:
+    """As `load`, but a notebook whose latest run failed has measured nothing."""
+    found = load(layout)
+    for name in (path.stem for path in paths.notebooks()):
+        with suppress(OSError, ValueError, LookupError, TypeError):  # it has no readable run
+            executed = json.loads((layout.executed / f"{name}.ipynb").read_bytes())
+            if executed["metadata"]["memfront"]["error"]:
+                cause = f"Its notebook, {name}, failed; see the failing cell on its page."
+                found[name] = nothing(cause)
+    return found
 
 
 def unmeasured(needs: str) -> dict[str, Any]:
@@ -95,9 +100,8 @@ def count(claims: pd.DataFrame) -> dict[str, int]:
 
 def count_by(claims: pd.DataFrame, column: str) -> pd.DataFrame:
     rows = [{column: key} | count(part) for key, part in claims.groupby(column, sort=False)]
-    verdicts = list(count(claims))
-    counts = pd.DataFrame(rows, columns=[column, *verdicts])
-    return counts.fillna(0).astype(dict.fromkeys(verdicts, int))
+    counts = pd.DataFrame(rows, columns=[column, *ledger.VERDICTS])
+    return counts.fillna(0).astype(dict.fromkeys(ledger.VERDICTS, int))
 
 
 def by_weight(claims: pd.DataFrame) -> pd.DataFrame:

@@ -5,9 +5,11 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +20,11 @@ from memfront.core import files, parallel
 from memfront.core.errors import first_line
 from memfront.core.profiles import Profile
 from memfront.report import kernels
-from memfront.report.catalogue import Notebook
+from memfront.report.catalogue import TIDY, Notebook
 from memfront.report.layout import Layout
 from memfront.report.results import paper_of
 
 CELL_SECONDS = {"smoke": 1800, "quick": 3 * 3600, "full": 7 * 86400, "paper": 7 * 86400}
-START_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Job:
 
 
 def execute(
-    notebook: Notebook, job: Job, on_cell: Callable[[str], None]
+    notebook: Notebook, job: Job, kernel: kernels.Kernel, on_cell: Callable[[str], None]
 ) -> tuple[Outcome, nbformat.NotebookNode]:
     """Run one notebook, and give it back with its outputs, up to any failing cell."""
     started, error = time.monotonic(), None
@@ -63,11 +64,10 @@ def execute(
                 | {name: value for name, value in chosen.items() if value != defaults[name]},
                 progress_bar=False,
                 request_save_on_cell_execute=False,
-                start_timeout=START_SECONDS,
+                start_timeout=kernels.ANSWER_SECONDS,
                 execution_timeout=CELL_SECONDS[job.profile.name],
                 store_widget_state=False,
-                shutdown_kernel="immediate",  # a graceful shutdown can hang after the last cell
-                kernel_manager_class=kernels.QuietKernelManager,
+                km=kernel,
                 on_cell_execute=lambda cell, **_: begun.append(cell.id),
                 on_cell_executed=lambda **_: on_cell(notebook.name),
             )
@@ -91,6 +91,23 @@ def execute(
     return outcome, content
 
 
+def execute_in_order(
+    notebooks: Sequence[Notebook], job: Job, on_cell: Callable[[str], None]
+) -> Generator[tuple[Outcome, nbformat.NotebookNode], None, None]:
+    """Run one paper's notebooks. Ours pass their kernel on, as imports are half of a short run."""
+    kernel = kernels.Kernel()
+    try:
+        for notebook, following in zip_longest(notebooks, notebooks[1:]):
+            outcome, content = execute(notebook, job, kernel, on_cell)
+            yield outcome, content
+            shared = following and {notebook.name, following.name} <= TIDY
+            if outcome.error or job.profile.real_data or not (shared and kernel.empty()):
+                kernel.close()
+                kernel = kernels.Kernel()
+    finally:
+        kernel.close()
+
+
 def run(
     job: Job, on_cell: Callable[[str], None], on_finish: Callable[[Outcome], None]
 ) -> list[Outcome]:
@@ -99,17 +116,14 @@ def run(
     stopping = threading.Event()
 
     def run_in_order(notebooks: Sequence[Notebook]) -> None:
-        for notebook in notebooks:
-            if stopping.is_set():
-                return
-            outcome, content = execute(notebook, job, on_cell)
-            if stopping.is_set():
-                return
-            files.write_text(
-                job.layout.executed / f"{notebook.name}.ipynb", nbformat.writes(content)
-            )
-            outcomes.append(outcome)
-            on_finish(outcome)
+        with closing(execute_in_order(notebooks, job, on_cell)) as executed:
+            for outcome, content in () if stopping.is_set() else executed:
+                if stopping.is_set():
+                    return
+                path = job.layout.executed / f"{outcome.notebook}.ipynb"
+                files.write_text(path, nbformat.writes(content))
+                outcomes.append(outcome)
+                on_finish(outcome)
 
     papers: dict[str, list[Notebook]] = {}
     for notebook in job.notebooks:  # a user's own may be numbered apart from its paper's
@@ -121,7 +135,8 @@ def run(
     with kernels.own_kernel(_variables(job, lanes)), ThreadPoolExecutor(lanes) as pool:
         running = []
         try:
-            for stage in (papers.values(), [summary]):
+            # The longest go first, so that the lanes end together.
+            for stage in (sorted(papers.values(), key=len, reverse=True), [summary]):
                 running = [pool.submit(run_in_order, notebooks) for notebooks in stage]
                 for future in as_completed(running):
                     future.result()

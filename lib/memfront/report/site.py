@@ -32,12 +32,6 @@ def executed(layout: Layout) -> dict[str, nbformat.NotebookNode]:
     return found
 
 
-def measurements(layout: Layout) -> results.Measurements:
-    """What stands in this folder: a notebook whose latest run failed has measured nothing."""
-    failed = [name for name, nb in executed(layout).items() if nb.metadata.memfront.error]
-    return results.without(results.load(layout), failed)
-
-
 def _rows(rows: pd.DataFrame, anchors: dict[str, set[str]], prefix: str) -> list[dict[str, Any]]:
     """Claims or findings for a template, each with a link to where its page shows it."""
     found = []
@@ -71,7 +65,7 @@ def _environment(listed: list[dict[str, Any]]) -> jinja2.Environment:
 
 def build(layout: Layout, command: str, **settings: Any) -> pd.DataFrame:
     """Write the merged tables, the pages and the manifest. Returns the claims."""
-    notebooks, measured = executed(layout), measurements(layout)
+    notebooks, measured = executed(layout), results.standing(layout)
     results.write(layout, measured)
     listed = [nb.metadata.memfront | {"paper": results.paper_of(n)} for n, nb in notebooks.items()]
     cells = {name: list(pages.cells(notebook)) for name, notebook in notebooks.items()}

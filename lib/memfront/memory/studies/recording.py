@@ -49,12 +49,9 @@ class Recording:
 
     def __repr__(self) -> str:
         if not self.done:
-            return "This experiment has not been recorded yet, so there is no result to show."
+            return "This experiment has not been recorded yet."
         if not self.complete:
-            return (
-                f"Only {self.done} of this experiment's {self.planned} parts are recorded, on "
-                f"{self.model}. They are shown, and no conclusion is drawn from them."
-            )
+            return f"Only {self.done} of this experiment's {self.planned} parts are recorded."
         return f"All {self.planned} parts of this experiment were {self.basis} on {self.model}."
 
 
@@ -67,7 +64,9 @@ def plan(name: str, profile: Profile) -> Plan:
 def obtain(name: str, profile: Profile) -> Recording:
     """The `full` and `paper` profiles compute the study. The others read its recording."""
     if not profile.real_data:
-        return read(paths.recorded("memory") / name)
+        if not (found := read(folder := paths.recorded("memory") / name)).complete:
+            raise InputError("this recording is unfinished, so it can decide nothing", folder)
+        return found
     planned = plan(name, profile)
     frames = [planned.measure(part).assign(part=part) for part in planned.parts]
     rows, model = pd.concat(frames, ignore_index=True), planned.settings.model.name
