@@ -16,6 +16,7 @@ dependencies:
   - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyter_client>=8.6
+  - jupyter_core>=5.7
   - jupyterlab>=4.2
   - jupytext>=1.16
   - latex2mathml>=3.77
@@ -33,7 +34,6 @@ dependencies:
   - pygments>=2.18
   - safetensors>=0.5
   - scipy>=1.13
-  - seaborn>=0.13
   - tenacity>=9.0
   - pytorch>=2.6
   - tqdm>=4.66

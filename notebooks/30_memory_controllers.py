@@ -199,7 +199,7 @@ labels |= {"train_batch_size": "rows a step", "lr": "learning rate"}
 recipes = {"authors": memory.Settings(), basis: real.settings, "generated": settings}
 recipes = pd.DataFrame({name: recipe.flat() for name, recipe in recipes.items()})
 recipes = recipes.loc[list(labels)].astype(str).rename(index=labels).rename_axis("setting")
-shown = recipes.set_axis(["the authors'", "ours", "the small example above"], axis="columns")
+shown = recipes[["authors", basis]].set_axis(["the authors'", "ours"], axis="columns")
 report.table("memory_recipe", recipes, show=shown)
 
 # %% [markdown]

@@ -23,7 +23,7 @@ import pandas as pd
 from memfront import guard, report
 from memfront.core import stats
 from memfront.guard.analysis.recorded import to_decide
-from memfront.guard.analysis.tables import factorial, gaps
+from memfront.guard.analysis.tables import gaps
 
 run = report.start("41_guard_factorial", profile, out)
 recording = guard.Recording.of(run)
@@ -144,16 +144,6 @@ report.figure(
 # Our HotpotQA problems all have facts, so the fallback never fires on them: there `M3G` and `M3`
 # differ only in the wording around the block.
 #
-# Where all four corners were recorded, the guard splits into its two parts. Each part's effect is
-# averaged over both settings of the other, and the interaction says how far it depends on that.
-
-# %%
-greedy = recording.scores().query("sample == 0")
-effects = factorial(greedy)
-shown = effects.query("not inert")[["task", "effect", "problems", "difference", "low", "high"]]
-report.table("guard_benchmark_factorial", effects, "+.0%", shown)
-
-# %% [markdown]
 # ## Their prompts and ours
 #
 # Both tell the model to use only an empty block. Under the authors' it tends to invent a list of
@@ -172,6 +162,7 @@ report.table("guard_refusals", counted.reset_index())
 # judged by a separate reply: the one to `M0` under our prompts.
 
 # %%
+greedy = recording.scores().query("sample == 0")
 right = greedy.pivot(index=["model", "problem"], columns=["task", "strategy"], values="correct")
 both = right.trivia_qa[["M0", "M3"]].dropna().astype(float)
 losses = {"as a share of M0's accuracy": (len(both), stats.ratio(both.M3 - both.M0, both.M0))}

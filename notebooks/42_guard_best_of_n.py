@@ -127,7 +127,7 @@ report.figure(
 )
 
 # %% [markdown]
-# The solver's line is the one that a user could have, since it reads no key.
+# The oracle reads the key, so nobody can use it. This is what the solver gains without one.
 
 # %%
 solved = picked.query("selector == 'solver'")

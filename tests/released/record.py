@@ -156,7 +156,7 @@ def shapes():
     found = {command: sorted(keys(answer(command))) for command in COMMANDS}
     for path in sorted(Path().rglob("[!.]*")):
         name = path.as_posix()
-        # A notebook's own tables, figures and measurements change with the notebook.
+        # `tables` has a notebook's own tables; its figures and measurements change with it.
         if not path.is_file() or re.search(r"^inputs/|^report/.*(support|\.css)|\.lock$", name):
             continue
         if path.suffix == ".csv":
@@ -169,6 +169,12 @@ def shapes():
         else:
             found[name] = []
     return found
+
+
+def tables():
+    """The columns of each committed table."""
+    found = sorted(HERE.parents[1].glob("data/results/*.csv"))
+    return {path.stem: next(csv.reader(path.read_text("utf-8").splitlines())) for path in found}
 
 
 class _Chat(BaseHTTPRequestHandler):
@@ -206,7 +212,7 @@ def server():
 def record():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         shutil.copytree(HERE / "files/inputs", "inputs")
-        pinned = {"surface": surface(), "flags": flags(), "shapes": shapes()}
+        pinned = {"surface": surface(), "flags": flags(), "shapes": shapes(), "tables": tables()}
         with server() as (address, _):
             output(f"{SERVED} {address}")
         pinned["answers"] = {command: answer(command) for command in READERS}

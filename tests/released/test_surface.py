@@ -60,3 +60,12 @@ def test_outputs_keep_their_files_columns_and_keys(released, today, old):
     assert not released.shapes.keys() - now.keys()
     for name, before in released.shapes.items():
         assert [key for key in now[name] if key in before] == before, name
+
+
+def test_the_notebooks_tables_keep_their_columns(released, today, root):
+    now, manual = today.tables(), (root / "docs/architecture.md").read_text("utf-8")
+    for name, before in released.tables.items():
+        if name in now:
+            assert set(before) <= set(now[name]), name
+        else:
+            assert f"`{name}`" in manual  # which says why it is not written

@@ -19,12 +19,12 @@ KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 RESERVED = ("profile", "out")  # these have flags of their own
 # These leave nothing behind but their variables, so they may share a kernel. A user's might not.
 TIDY = {
-    "10_support_task", "11_support_main", "12_support_scale", "13_support_limits",
+    "00_start", "10_support_task", "11_support_main", "12_support_scale", "13_support_limits",
     "14_support_learning", "20_parity_machine", "21_parity_tier1", "22_parity_tier2",
     "23_parity_tier3", "24_parity_length", "25_parity_pitfalls", "26_parity_optimizer",
     "27_parity_records", "30_memory_controllers", "31_memory_retrieval", "32_memory_failure_modes",
     "33_memory_worth", "40_guard_strategies", "41_guard_factorial", "42_guard_best_of_n",
-    "43_guard_audit",
+    "43_guard_audit", "90_summary",
 }  # fmt: skip
 
 

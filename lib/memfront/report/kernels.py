@@ -15,7 +15,6 @@ from jupyter_core.utils import run_sync
 
 from memfront.core import files
 
-ANSWER_SECONDS = 180
 # Importing and drawing make many objects that live on, and the collector would keep visiting them.
 TUNING = "--IPKernelApp.code_to_run=__import__('gc').set_threshold(50_000)"
 
@@ -30,26 +29,16 @@ class Kernel(AsyncKernelManager):
         await super().start_kernel(**options, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def client(self, **options: Any) -> Any:
-        self._disconnect()
-        self.connected = super().client(**options)
+        """A later notebook finds the modules imported, and every variable gone."""
+        earlier, self.connected = self.connected, super().client(**options)
+        if earlier:
+            earlier.stop_channels()
+            self.connected.execute("get_ipython().reset()", silent=True)
         return self.connected
 
-    def _disconnect(self) -> None:
+    def close(self) -> None:
         if self.connected:
             self.connected.stop_channels()
-            self.connected = None
-
-    def empty(self) -> bool:
-        """Forget every variable, and keep the imported modules. False if it did not answer."""
-        ask = run_sync(self.connected.execute_interactive)
-        try:
-            reply = ask("get_ipython().reset()", silent=True, timeout=ANSWER_SECONDS)
-        except TimeoutError:
-            return False
-        return reply["content"]["status"] == "ok"
-
-    def close(self) -> None:
-        self._disconnect()
         if self.has_kernel:
             run_sync(self.shutdown_kernel)(now=True)  # a graceful shutdown can hang
 

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -25,6 +25,7 @@ from memfront.report.layout import Layout
 from memfront.report.results import paper_of
 
 CELL_SECONDS = {"smoke": 1800, "quick": 3 * 3600, "full": 7 * 86400, "paper": 7 * 86400}
+START_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def execute(
                 | {name: value for name, value in chosen.items() if value != defaults[name]},
                 progress_bar=False,
                 request_save_on_cell_execute=False,
-                start_timeout=kernels.ANSWER_SECONDS,
+                start_timeout=START_SECONDS,
                 execution_timeout=CELL_SECONDS[job.profile.name],
                 store_widget_state=False,
                 km=kernel,
@@ -101,7 +102,7 @@ def execute_in_order(
             outcome, content = execute(notebook, job, kernel, on_cell)
             yield outcome, content
             shared = following and {notebook.name, following.name} <= TIDY
-            if outcome.error or job.profile.real_data or not (shared and kernel.empty()):
+            if outcome.error or job.profile.real_data or not shared:
                 kernel.close()
                 kernel = kernels.Kernel()
     finally:
@@ -115,12 +116,17 @@ def run(
     outcomes: list[Outcome] = []
     stopping = threading.Event()
 
-    def run_in_order(notebooks: Sequence[Notebook]) -> None:
+    def run_in_order(notebooks: Sequence[Notebook], others: Sequence[Future[None]] = ()) -> None:
         with closing(execute_in_order(notebooks, job, on_cell)) as executed:
-            for outcome, content in () if stopping.is_set() else executed:
+            for notebook in notebooks:
+                if paper_of(notebook.name) == "summary":
+                    wait(others)
                 if stopping.is_set():
                     return
-                path = job.layout.executed / f"{outcome.notebook}.ipynb"
+                outcome, content = next(executed)
+                if stopping.is_set():
+                    return
+                path = job.layout.executed / f"{notebook.name}.ipynb"
                 files.write_text(path, nbformat.writes(content))
                 outcomes.append(outcome)
                 on_finish(outcome)
@@ -128,7 +134,7 @@ def run(
     papers: dict[str, list[Notebook]] = {}
     for notebook in job.notebooks:  # a user's own may be numbered apart from its paper's
         papers.setdefault(paper_of(notebook.name), []).append(notebook)
-    summary = papers.pop("summary", [])
+    last = papers.pop("start", []) + papers.pop("summary", [])  # the first readies the kernel
     # Large models get the machine to themselves; small ones gain little from a second thread.
     lanes = 1 if job.profile.real_data else max(1, min(2, parallel.cores(), len(papers)))
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
@@ -136,10 +142,11 @@ def run(
         running = []
         try:
             # The longest go first, so that the lanes end together.
-            for stage in (sorted(papers.values(), key=len, reverse=True), [summary]):
-                running = [pool.submit(run_in_order, notebooks) for notebooks in stage]
-                for future in as_completed(running):
-                    future.result()
+            for notebooks in sorted(papers.values(), key=len, reverse=True):
+                running.append(pool.submit(run_in_order, notebooks))
+            running.append(pool.submit(run_in_order, last, tuple(running)))
+            for future in as_completed(running):
+                future.result()
         finally:
             stopping.set()
             while not all(future.done() for future in running):
