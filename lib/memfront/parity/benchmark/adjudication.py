@@ -68,7 +68,9 @@ class Verdict:
     def entry(self) -> dict[str, Any]:
         """The keys, hashes and counts from which anyone can repeat the audit."""
         summary = {"holds": self.holds, "instances": self.instances, "misses": self.misses}
-        rate = {"miss_rate": self.miss_rate._asdict()} if self.band == 100 else {}
+        # The interval's last digits differ between versions of scipy.
+        rounded = {name: float(f"{x:.10g}") for name, x in self.miss_rate._asdict().items()}
+        rate = {"miss_rate": rounded} if self.band == 100 else {}
         return {"format_version": FORMAT_VERSION} | summary | rate | asdict(self)
 
     def __repr__(self) -> str:
