@@ -264,7 +264,7 @@ report.table("memory_choice_lengths", lengths, ".0%", stats.readable(lengths, "+
 # %% [markdown]
 # ## All six, on the benchmarks
 #
-# With nothing provoked, these are the checks that fire on the five benchmarks.
+# This is what each check reads on the five benchmarks, with nothing provoked.
 
 # %%
 readings = diagnostics.failure_modes(real)

@@ -186,7 +186,9 @@ report.figure(
 )
 
 # %% [markdown]
-# A study ends with advice on which strategy to use. This is what it says of each task.
+# A study ends with advice on which strategy to use. This is what it says of each task. Its counts
+# of further problems allow for bad luck, so they are larger than those beside the next notebook's
+# claims, which suppose that a difference stays exactly as seen.
 
 # %%
 advice = real["recommendations"]
