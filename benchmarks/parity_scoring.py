@@ -3,14 +3,12 @@
 Run: python benchmarks/parity_scoring.py [--scaling]. Only a Unix reports the time of a command.
 """
 
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from calibration import cpu_seconds, loop_seconds
+from calibration import cpu_seconds, loop_seconds, timed
 
 from memfront import parity
 from memfront.parity.benchmark.scoring import score_on
@@ -30,11 +28,8 @@ sys.exit(status)
 
 def command(*arguments: object) -> tuple[float, str]:
     """CPU seconds of `memfront parity ...` in a new process, and the last line that it prints."""
-    before = os.times()
-    line = [sys.executable, "-c", COMMAND, "parity", *map(str, arguments)]
-    printed = subprocess.run(line, check=True, capture_output=True, text=True).stdout
-    after = os.times()
-    return sum(after[2:4]) - sum(before[2:4]), printed.splitlines()[-1]
+    run = timed([sys.executable, "-c", COMMAND, "parity", *map(str, arguments)])
+    return run.cpu, run.printed.splitlines()[-1]
 
 
 def scoring(path: Path) -> None:

@@ -4,12 +4,10 @@ The authors' script takes 200 calibration loops for the 14 runs.
 """
 
 import resource
-import subprocess
 import sys
 import tempfile
-import time
 
-from calibration import cpu_seconds, loop_seconds
+from calibration import cpu_seconds, loop_seconds, timed
 
 from memfront.support import PHASES
 from memfront.support.runs import measure
@@ -24,13 +22,9 @@ def large_run(folder: str, label: str) -> None:
     with tempfile.TemporaryDirectory() as cache:
         variables = {"MEMFRONT_CACHE": cache, "NUMBA_CACHE_DIR": folder}
         command = [sys.executable, "-m", "memfront", "support", "run", *LARGE.split()]
-        before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
-        subprocess.run(
-            [*command, "--output_dir", folder], env=variables, check=True, capture_output=True
-        )
-    after, wall = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic() - started
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    megabytes = after.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        wall, cpu, _ = timed([*command, "--output_dir", folder], env=variables)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     print(f"p = S = 10,007, {label}: {cpu:.1f} s CPU, {wall:.1f} s wall, {megabytes:.0f} MB")
 
 

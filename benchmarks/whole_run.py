@@ -6,23 +6,10 @@ Nothing compiled is reused, so the first run is that of a new install. Download 
 import argparse
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 
-from calibration import loop_seconds
-
-
-def timed(folder: str) -> tuple[float, float]:
-    """The wall time of one run, and the CPU time of all its processes."""
-    caches = {"MEMFRONT_CACHE": f"{folder}/cache", "NUMBA_CACHE_DIR": f"{folder}/compiled"}
-    command = [sys.executable, "-m", "memfront", "reproduce", "--out", f"{folder}/out"]
-    before, started = os.times(), time.monotonic()
-    subprocess.run(command, env=os.environ | caches, stdout=subprocess.DEVNULL, check=True)
-    wall, after = time.monotonic() - started, os.times()
-    user = after.children_user - before.children_user
-    return wall, user + after.children_system - before.children_system
+from calibration import loop_seconds, timed
 
 
 def main() -> None:
@@ -30,12 +17,14 @@ def main() -> None:
     parser.add_argument("--again", type=int, default=3, help="Repeat the run this many times.")
     loops, runs = [loop_seconds()], []
     with tempfile.TemporaryDirectory() as folder:
+        caches = {"MEMFRONT_CACHE": f"{folder}/cache", "NUMBA_CACHE_DIR": f"{folder}/compiled"}
+        command = [sys.executable, "-m", "memfront", "reproduce", "--out", f"{folder}/out"]
         for _ in range(1 + parser.parse_args().again):
-            runs.append(timed(folder))
+            runs.append(timed(command, env=os.environ | caches))
             loops.append(loop_seconds())
     loop = statistics.median(loops)
     print(f"A loop takes {loop:.2f} s ({min(loops):.2f} to {max(loops):.2f}).")
-    for number, (wall, cpu) in enumerate(runs, 1):
+    for number, (wall, cpu, _) in enumerate(runs, 1):
         print(f"Run {number}: {wall:.1f} s of wall time, {cpu:.0f} of CPU, {cpu / loop:.0f} loops")
 
 
