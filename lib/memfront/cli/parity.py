@@ -78,6 +78,7 @@ def _score_file(
         return facts | {"error": str(error)}, lines
 
 
+# Starting numba takes longer than scoring, and it imports these two only to see if they exist.
 @app.command()
 @starting.quickly("numba", without=("scipy.linalg.cython_blas", "coverage"))
 def score(

@@ -5,9 +5,8 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -92,21 +91,11 @@ def execute(
     return outcome, content
 
 
-def execute_in_order(
-    notebooks: Sequence[Notebook], job: Job, on_cell: Callable[[str], None]
-) -> Generator[tuple[Outcome, nbformat.NotebookNode], None, None]:
-    """Run one paper's notebooks. Ours pass their kernel on, as imports are half of a short run."""
-    kernel = kernels.Kernel()
-    try:
-        for notebook, following in zip_longest(notebooks, notebooks[1:]):
-            outcome, content = execute(notebook, job, kernel, on_cell)
-            yield outcome, content
-            shared = following and {notebook.name, following.name} <= TIDY
-            if outcome.error or job.profile.real_data or not shared:
-                kernel.close()
-                kernel = kernels.Kernel()
-    finally:
-        kernel.close()
+def _passes_its_kernel(outcome: Outcome, following: Notebook | None, job: Job) -> bool:
+    """Our own notebooks do, as imports are half of a short run."""
+    if outcome.error or job.profile.real_data or following is None:
+        return False
+    return {outcome.notebook, following.name} <= TIDY
 
 
 def run(
@@ -117,19 +106,25 @@ def run(
     stopping = threading.Event()
 
     def run_in_order(notebooks: Sequence[Notebook], others: Sequence[Future[None]] = ()) -> None:
-        with closing(execute_in_order(notebooks, job, on_cell)) as executed:
-            for notebook in notebooks:
+        kernel = kernels.Kernel()
+        try:
+            for notebook, following in zip_longest(notebooks, notebooks[1:]):
                 if paper_of(notebook.name) == "summary":
                     wait(others)
                 if stopping.is_set():
                     return
-                outcome, content = next(executed)
+                outcome, content = execute(notebook, job, kernel, on_cell)
                 if stopping.is_set():
                     return
                 path = job.layout.executed / f"{notebook.name}.ipynb"
                 files.write_text(path, nbformat.writes(content))
                 outcomes.append(outcome)
                 on_finish(outcome)
+                if not _passes_its_kernel(outcome, following, job):
+                    kernel.close()
+                    kernel = kernels.Kernel()
+        finally:
+            kernel.close()
 
     papers: dict[str, list[Notebook]] = {}
     for notebook in job.notebooks:  # a user's own may be numbered apart from its paper's
