@@ -66,7 +66,7 @@ def test_rejections_name_the_line_and_the_cause(text, line, cause):
         CLEAN.replace(",", ",,").replace("\n", ",\n").encode(),
         CLEAN.replace("3", "+0_3").replace("\n", "\xa0\n").encode(),
         CLEAN.replace("\n", "\f").encode(),
-        gzip.compress(CLEAN.encode("utf-8-sig")),
+        gzip.compress(CLEAN.encode("utf-8-sig"), mtime=0),
     ],
 )
 def test_saved_forms_read_like_the_clean_file(tmp_path, content):
@@ -140,7 +140,8 @@ def test_a_file_that_expands_past_the_cap_is_never_held(tmp_path, filler, cause)
 
 
 @pytest.mark.parametrize(
-    "content", [gzip.compress(CLEAN.encode())[:-9], b"\x1f\x8bnot gzip", b"\x89PNG\xff\n\0\0"]
+    "content",
+    [gzip.compress(CLEAN.encode(), mtime=0)[:-9], b"\x1f\x8bnot gzip", b"\x89PNG\xff\n\0\0"],
 )
 def test_damaged_files_are_named(tmp_path, content):
     (tmp_path / "bad.gz").write_bytes(content)
