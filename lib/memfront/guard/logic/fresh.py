@@ -6,7 +6,8 @@ from itertools import permutations, product
 
 import pandas as pd
 
-from memfront.core.errors import InputError
+from memfront.core.errors import InputError, unknown
+from memfront.guard.logic import grids
 from memfront.guard.logic.phrases import ORDINALS, Value
 from memfront.guard.logic.puzzles import NUMBERS, parse, read_question
 from memfront.guard.logic.solver import Grid, leaking_clues
@@ -22,6 +23,10 @@ THEMES = [
     ("Collections", "the {} collector", "stamp coin shell map clock vase"),
 ]
 MAX_SIZE = 6
+CELL_QUESTIONS = {  # about a house, and about a person
+    "who": ("Who lives in the {} house?", "Who is the {}?"),
+    "name": ("What is the name of the person in the {} house?", "What is the name of the {}?"),
+}
 
 
 def make_puzzle(houses: int = 3, attributes: int = 3, seed: int | str = 0) -> str:
@@ -78,42 +83,52 @@ def _true_sentences(house: dict[str, int], houses: int) -> list[list[str]]:
     ]
 
 
-def pose(name: str, text: str, seed: int = 0) -> Problem | None:
-    """Ask who fits one cell of a puzzle, or give None if single clues answer all such questions.
+def pose(name: str, text: str, seed: int = 0, ask: str = "who") -> Problem | None:
+    """Ask about a puzzle that has one solution. The key comes from the solver.
 
-    The key comes from the solver, and the puzzle must have one solution.
+    With `ask="who"` or `"name"` the question is about one cell, and None comes back if single clues
+    answer all such questions. "Who lives there?" is truly answered by "the judge" too, which
+    asking for the name rules out. With `"grid"` the question is about the whole arrangement.
     """
+    if ask not in (*CELL_QUESTIONS, "grid"):
+        raise unknown("kind of question", ask, [*CELL_QUESTIONS, "grid"])
     puzzle = parse(text)
-    questions = [f"Who lives in the {ORDINALS[house]} house?" for house in range(puzzle.houses)]
+    with Grid(puzzle) as grid:
+        if len(solutions := grid.solutions(puzzle.clues)) != 1:
+            raise InputError(f"puzzle {name} does not have exactly one solution")
+    clues = [clue.text for clue in puzzle.clues]
+    if ask == "grid":
+        asked = f"{text.rstrip()}\n\n{grids.question(puzzle)}"
+        return Problem(name, asked, grids.as_line(solutions[0]), clues, "constraints")
+    of_house, of_person = CELL_QUESTIONS[ask]
+    questions = [of_house.format(ORDINALS[house]) for house in range(puzzle.houses)]
     questions += dict.fromkeys(
-        f"Who is t{phrase[1:]}?"
+        of_person.format(phrase[4:])
         for clue in puzzle.clues
         for term, phrase in zip((clue.a, clue.b), clue.phrases, strict=True)
         if isinstance(term, Value) and phrase[:4] in ("The ", "the ") and "'s child" not in phrase
     )
     random.Random(f"{name} {seed}").shuffle(questions)
     with Grid(puzzle) as grid:
-        if len(grid.solutions(puzzle.clues)) != 1:
-            raise InputError(f"puzzle {name} does not have exactly one solution")
         for question in questions:
             asked = f"{text.rstrip()}\n\n{question}"
             query = read_question(parse(asked))
             if not leaking_clues(grid, query):
                 (key,) = grid.possible(query, puzzle.clues)
-                return Problem(name, asked, key, [c.text for c in puzzle.clues], "constraints")
+                return Problem(name, asked, key, clues, "constraints")
     return None
 
 
 def fresh_problems(
-    count: int, houses: int = 3, attributes: int = 3, seed: int = 0
+    count: int, houses: int = 3, attributes: int = 3, seed: int = 0, ask: str = "who"
 ) -> list[Problem]:
-    """Distinct puzzles, each with a question that passes the leak audit."""
+    """Distinct puzzles, each with a question that passes the leak audit. See `pose` for `ask`."""
     problems: dict[str, Problem] = {}
     for attempt in range(20 * count + 100):
         if len(problems) == count:
             return list(problems.values())
         name = f"puzzle-{houses}x{attributes}-{seed}-{attempt}"
-        if problem := pose(name, make_puzzle(houses, attributes, name)):
+        if problem := pose(name, make_puzzle(houses, attributes, name), ask=ask):
             problems.setdefault(problem.question, problem)
     raise InputError(f"cannot make {count} different puzzles of this size")
 

@@ -53,6 +53,10 @@ class Sample:
     def slot(self) -> tuple[object, ...]:
         return self.model, *self.subject, self.strategy, self.number
 
+    def without_problem(self) -> "Sample":
+        """With the problem's id, but neither its text nor its key."""
+        return replace(self, problem=Problem(self.problem.id, ""), chat=())
+
     @property
     def opening(self) -> str:
         """The settings that change every prompt. The default ones are not written."""
@@ -238,7 +242,7 @@ def _stored_problem(row: Row) -> Problem:
     try:
         return Problem(
             RowNumber(name) if is_row else name,
-            row.text("question"),
+            row.text("question", ""),
             row.text("expected", ""),
             row.items("constraints"),
             row.text("structure_kind", "none"),

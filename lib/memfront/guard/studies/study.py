@@ -146,8 +146,13 @@ class Study:
         backend: Backend,
         path: PathLike | None = None,
         tell: Callable[[str], object] = lambda _: None,
+        *,
+        keep_problems: bool = True,
     ) -> list[Sample]:
-        """All samples. With a `path`, each is stored as it arrives, and a rerun resumes."""
+        """All samples. With a `path`, each is stored as it arrives, and a rerun resumes.
+
+        Without `keep_problems` the file holds no question or key, so that it can be published.
+        """
         facts = backend.identity() | asdict(self.sampling) | self.opening
         settings = " ".join(f"{name}={value}" for name, value in facts.items())
         blank = Sample(
@@ -170,7 +175,8 @@ class Study:
                 for request, reply in chain(((r, y) for r, y in found.items() if y), fresh):
                     for twins in self._samples(replace(blank, reply=reply), request):
                         samples += twins
-                        if path and (new := [s for s in twins if have.get(s.slot) != s]):
+                        kept = twins if keep_problems else map(Sample.without_problem, twins)
+                        if path and (new := [s for s in kept if have.get(s.slot) != s]):
                             store.append(Path(path), new)
             except UnansweredError as error:
                 places = [place for request in error.failures for place in self.requests[request]]

@@ -1,0 +1,100 @@
+"""The experiment that decides paper 4: which problems are asked, under which prompts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memfront.core.files import PathLike
+from memfront.guard.backends.sampling import Sampling
+from memfront.guard.logic.fresh import fresh_problems
+from memfront.guard.problem import Problem
+from memfront.guard.prompts import paper
+from memfront.guard.prompts.retrieval import bm25
+from memfront.guard.strategies import EMPTY, render_prompt
+from memfront.guard.studies.study import Study
+from memfront.guard.tasks import benchmarks
+
+N = 4  # the paper's Best-of-N
+TEMPERATURE = 0.7  # of its samples
+SCREEN = "trivia_screen"
+KNOWN = "known_trivia"  # the questions of the screen that the model gets right
+# Generated tasks: what is asked, the seed, and the numbers of attributes, which take turns.
+PUZZLES = {"puzzles": ("who", 0, (2, 3)), "names": ("name", 1, (2, 3)), "grids": ("grid", 2, (2,))}
+
+
+def blank_block(problem: Problem) -> str:
+    """Our M3, with a block that is left blank, as the authors' is."""
+    return render_prompt("M3", problem).replace(EMPTY, "", 1)
+
+
+def none_block(problem: Problem) -> str:
+    """The authors' M3, with a block that says "(none)", as ours does."""
+    heading, _, rest = paper.TheirMemory("M3", bm25).render(problem).partition("\n")
+    return f"{heading}\n{EMPTY}{rest}"
+
+
+SWAPPED = {"blank_block": blank_block, "none_block": none_block}
+
+
+@dataclass(frozen=True)
+class Part:
+    """One row of the plan. Each strategy is greedy, and a `pool` adds N samples of M0."""
+
+    name: str  # its task in the scores
+    task: str
+    problems: int  # at most
+    strategies: str
+    max_tokens: int = 512
+    prompts: str = "paper"
+    pool: bool = False
+    skip: int = 0  # rows of a benchmark
+
+    @property
+    def each(self) -> int:
+        """Replies to a problem."""
+        return len(self.strategies.split(",")) + N * self.pool
+
+    def load(self, data_dir: PathLike | None, known: Sequence[Problem] = ()) -> list[Problem]:
+        if self.task == KNOWN:
+            return list(known[: self.problems])
+        if self.task not in PUZZLES:
+            return benchmarks.load(self.task, data_dir, self.skip + self.problems)[self.skip :]
+        ask, seed, sizes = PUZZLES[self.task]
+        kinds = [fresh_problems(self.problems, 3, size, seed, ask) for size in sizes]
+        return [problem for turn in zip(*kinds, strict=True) for problem in turn][: self.problems]
+
+    def studies(self, problems: Sequence[Problem]) -> list[Study]:
+        strategies = [SWAPPED.get(name, name) for name in self.strategies.split(",")]
+        cells = [(strategies, 1, 0.0), (["M0"], N, TEMPERATURE)][: 1 + self.pool]
+        stop = "blank_block" not in self.strategies  # which cannot stop, so its M3 does not
+        return [
+            Study(
+                problems,
+                chosen,
+                samples,
+                Sampling(temperature, self.max_tokens),
+                self.name,
+                prompt_set=self.prompts,
+                stop=stop,
+            )
+            for chosen, samples, temperature in cells
+        ]
+
+
+PLAN = (
+    Part("trivia_qa", "trivia_qa", 300, "M0,M3,M3W"),
+    Part("trivia_qa, our prompts", "trivia_qa", 300, "M0,M3", prompts="memfront"),
+    Part("puzzles", "puzzles", 60, "M0,M3G,M3Q", 768, pool=True),
+    Part("hotpot_qa", "hotpot_qa", 100, "M0,M3,M3G"),
+    Part("arc", "arc", 60, "M0,M3"),
+    Part("gsm_hard", "gsm_hard", 40, "M0,M3", 768),
+    Part("grids", "grids", 80, "M0", 768, pool=True),
+    Part("names", "names", 150, "M3G,M3Q", 768),
+    Part(SCREEN, "trivia_qa", 700, "M0", prompts="memfront", skip=300),
+    Part(KNOWN, KNOWN, 700, "M0,M3,M3W"),
+    Part("blocks", KNOWN, 200, "none_block"),
+    Part("blocks, our prompts", KNOWN, 200, "M3,blank_block", prompts="memfront"),
+)
+RECURRENCE = (  # for a second model, which no pilot has seen on any question
+    Part(SCREEN, "trivia_qa", 1000, "M0", prompts="memfront"),
+    Part(KNOWN, KNOWN, 1000, "M0,M3,M3W"),
+)
