@@ -15,15 +15,17 @@ def today():
     return SimpleNamespace(**runpy.run_path(str(HERE / "record.py")))
 
 
-@pytest.fixture(scope="session")
-def released():
-    found = {path.stem: json.loads(path.read_text("utf-8")) for path in HERE.glob("*.json")}
-    return SimpleNamespace(**found)
+@pytest.fixture(scope="session", params=["386cff7", "f7b1e80"])
+def released(request):
+    folder = HERE / request.param
+    found = {path.stem: json.loads(path.read_text("utf-8")) for path in folder.glob("*.json")}
+    return SimpleNamespace(commit=request.param, **found)
 
 
 @pytest.fixture
-def old(tmp_path, monkeypatch):
+def old(released, tmp_path, monkeypatch):
     """A working folder with a copy of the files that the release wrote."""
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.chdir(shutil.copytree(HERE / "files", tmp_path / "files"))
+    monkeypatch.chdir(shutil.copytree(HERE / released.commit / "files", tmp_path / "files"))
+    shutil.copytree(HERE / "inputs", "inputs")
     return Path.cwd()

@@ -1,7 +1,8 @@
 """What a release promises, described through public names and the command line alone.
 
-The JSON beside this file, and `files/`, are what commit 386cff7 gave. Never edit them. To pin a
-later release, run `python tests/released/record.py` from a checkout of it.
+Each folder that is named after a commit holds what that commit gave. Never edit one. To pin a
+later release, add its new commands below, and run `python tests/released/record.py COMMIT` with
+its library.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ import json
 import re
 import shlex
 import shutil
+import sys
 import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -26,6 +28,11 @@ PACKAGES = ["", ".cli", ".report", ".support", ".parity", ".memory", ".guard"]
 STUDY = "guard run inputs/problems.csv --strategies M0,M3,M3G --samples 2 --max-tokens 16"
 SERVED = STUDY + " --model mock --out served --base-url"
 LOCAL = "guard run inputs/problems.csv --strategies M0,M2 --limit 2 --max-tokens 12 --out study"
+TEMPLATED = (
+    "guard run inputs/problems.csv --strategies M0,inputs/terse.txt --system '' --no-examples"
+    " --samples 2 --max-tokens 16 --model mock --out templated --base-url"
+)
+EVALUATION = "memory eval dates inputs/other_dates.jsonl --shots 2 --store store"
 SMALL = "--profile smoke --gates 300 --steps 4"
 # Each writes what its last word names.
 WRITERS = [
@@ -48,11 +55,18 @@ READERS = [
     "guard solve inputs/puzzle.txt",
     "support trace 'A=A+3; B%5=2; B=B-A'",
     "parity score inputs/dot_product.ir",
+    "guard show served",
+    "guard show study --chat --rule contains",
+    "guard rescore templated --rule paper --baseline terse",
+    "guard render inputs/problems.csv --strategy inputs/terse.txt,M3 --prompts paper --chat",
+    EVALUATION,
 ]
 # Each keeps its keys, and its files keep their names, columns and keys.
 COMMANDS = [
     *WRITERS,
     STUDY + " --dry-run",
+    EVALUATION,
+    "guard show study",
     "guard rescore inputs/samples.csv --out rescored",
     "support run --modulus 7 --eval_examples 8 --variant_name main_mod7 --output_dir runs/one",
     "support analyze runs --out analysis",
@@ -209,21 +223,21 @@ def server():
             mock.shutdown()
 
 
-def record():
+def record(release):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        shutil.copytree(HERE / "files/inputs", "inputs")
+        shutil.copytree(HERE / "inputs", "inputs")
         pinned = {"surface": surface(), "flags": flags(), "shapes": shapes(), "tables": tables()}
         with server() as (address, _):
             output(f"{SERVED} {address}")
+            output(f"{TEMPLATED} {address}")
         pinned["answers"] = {command: answer(command) for command in READERS}
-        unwanted = shutil.ignore_patterns("*.png", "*.svg", "*.lock")
-        for name in ("study", "served", "store", "run"):
-            shutil.rmtree(HERE / "files" / name, ignore_errors=True)
-            shutil.copytree(name, HERE / "files" / name, ignore=unwanted)
+        unwanted = shutil.ignore_patterns("*.png", "*.svg", "*.html", "*.lock")
+        for name in ("study", "served", "templated", "store", "run"):
+            shutil.copytree(name, release / "files" / name, ignore=unwanted)
     for name, entries in pinned.items():
         lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items()]
-        (HERE / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+        (release / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
 
 
 if __name__ == "__main__":
-    record()
+    record(HERE / sys.argv[1])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from memfront import memory
+from memfront import guard, memory
 
 # A better interval or test may replace a worse one, and advice is prose.
 INFERENCE = re.compile(r"(.*_)?(low|high)|p|p_holm|advice")
@@ -84,3 +84,14 @@ def test_a_memory_run_gives_its_tables_again(old):
             pd.read_csv(p).astype(object).fillna("") for p in (path, old / "again" / path.name)
         )
         agree(before.to_dict("records"), now.to_dict("records"), path.name)
+
+
+def test_a_recording_of_paper_4_opens_whole(today):
+    folder = today.HERE / "f7b1e80/files/recording"
+    found, stored = guard.Recording(folder), pd.read_csv(folder / "scores.csv")
+    texts = [json.loads(line)["text"] for line in (folder / "replies.jsonl").open(encoding="utf-8")]
+    assert sorted(found.replies.text) == sorted(texts) and len(texts) == 14
+    assert found.scores().correct.sum() == stored.paper_correct.sum()
+    assert found.scores("strict").correct.sum() == stored.strict_correct.sum()
+    assert {"task", "problems", "strategies", "planned", "recorded"} <= set(found.progress)
+    assert all("Who " in question for question in found.replies.question) and found.page()

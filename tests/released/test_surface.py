@@ -1,8 +1,17 @@
 """Names, arguments, flags, columns and keys may be added. None that was released may go."""
 
+import contextlib
 import shutil
 
 import pytest
+
+# Tables that f7b1e80 had already stopped writing. No other may join them.
+GONE = {
+    "memory_generated_tasks", "memory_generated_selectivity", "memory_generated_answers",
+    "memory_generated_recall", "memory_generated_abstention", "guard_advice", "guard_factorial",
+    "guard_selectors", "guard_leak_audit", "guard_feedback", "guard_benchmark_factorial",
+    "guard_across_models",
+}  # fmt: skip
 
 
 def broken(before, now):
@@ -53,19 +62,21 @@ def test_every_command_takes_its_flags(released, today):
         assert not flags.items() - now[command].items(), command
 
 
-def test_outputs_keep_their_files_columns_and_keys(released, today, old):
-    for written in ("study", "served", "store", "run"):
-        shutil.rmtree(written)
-    now = today.shapes()
-    assert not released.shapes.keys() - now.keys()
+@pytest.fixture(scope="session")
+def shapes(today, tmp_path_factory):
+    with contextlib.chdir(tmp_path_factory.mktemp("shapes")):
+        shutil.copytree(today.HERE / "inputs", "inputs")
+        return today.shapes()
+
+
+def test_outputs_keep_their_files_columns_and_keys(released, shapes):
+    assert not released.shapes.keys() - shapes.keys()
     for name, before in released.shapes.items():
-        assert [key for key in now[name] if key in before] == before, name
+        assert [key for key in shapes[name] if key in before] == before, name
 
 
-def test_the_notebooks_tables_keep_their_columns(released, today, root):
-    now, manual = today.tables(), (root / "docs/architecture.md").read_text("utf-8")
-    for name, before in released.tables.items():
-        if name in now:
-            assert set(before) <= set(now[name]), name
-        else:
-            assert f"`{name}`" in manual  # which says why it is not written
+def test_the_notebooks_tables_keep_their_columns(released, today):
+    now = today.tables()
+    assert released.tables.keys() - now.keys() <= (GONE if released.commit == "386cff7" else set())
+    for name in released.tables.keys() & now.keys():
+        assert set(released.tables[name]) <= set(now[name]), name
