@@ -33,7 +33,7 @@ class Letters:
 
 def tiny(family="llama", **settings):
     torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 2, "vocab_size": 128}
+    sizes = {"hidden_size": 64, "intermediate_size": 48, "num_hidden_layers": 2, "vocab_size": 128}
     sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.3}
     ids = {"pad_token_id": 0, "eos_token_id": 0, "bos_token_id": 1}
     config = transformers.AutoConfig.for_model(family, **sizes | ids | settings)
@@ -73,7 +73,7 @@ def test_rows_that_outgrow_the_memory_give_way_and_lose_nothing(monkeypatch):
 
 
 def test_a_long_row_does_not_change_the_rotation_of_short_ones():
-    factors = {"short_factor": [1.0] * 4, "long_factor": [9.0] * 4}
+    factors = {"short_factor": [1.0] * 8, "long_factor": [9.0] * 8}
     rope = {"rope_type": "longrope", "rope_theta": 100.0, **factors}
     lengths = {"original_max_position_embeddings": 48, "max_position_embeddings": 200}
     arguments = (tiny("phi3", rope_parameters=rope, **lengths), Letters(), jobs(Sampling(0, 12)))

@@ -4,17 +4,23 @@
 a Python loop over rows would take as long: it is one loop over tokens, and keeps 16-bit keys.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numba
 import numpy as np
 import torch
-from numba.extending import intrinsic
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from memfront.core import int8
+
+LANES = 16  # `compiled` needs heads whose width is a multiple of this
+AHEAD = 4096  # numbers; keys and values are asked of the memory this far before they are read
 
 
 @dataclass(frozen=True)
@@ -132,10 +138,95 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
         target[i] = source[i]
 
 
-@numba.njit(cache=True, inline="always")
-def _widen(bits: Any) -> Any:
-    """A bfloat16 is the upper half of a float32."""
-    return np.int32(np.int32(bits) << 16).view(np.float32)
+class _Lanes(numba.types.Type):
+    """LANES floats in a register. Left to itself, the compiler uses half of one, and reloads it."""
+
+
+_lanes, _FLOATS = _Lanes("lanes"), ir.VectorType(ir.FloatType(), LANES)
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+def _address(context: Any, builder: Any, signature: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, array).data
+    return builder.bitcast(
+        builder.gep(data, [index]), ir.VectorType(data.type.pointee, LANES).as_pointer()
+    )
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, arguments, fastmath=("fast",) * (result != ir.VoidType()))
+
+
+@intrinsic
+def _load(_: Any, array: Any, index: Any) -> Any:
+    """From float32, or from bfloat16, which is the upper half of one. `index` is a flat one."""
+
+    def load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        found = builder.load(_address(context, builder, signature, *arguments), align=2)
+        if array.dtype == numba.float32:
+            return found
+        wide = ir.VectorType(ir.IntType(32), LANES)
+        return builder.bitcast(builder.shl(builder.zext(found, wide), wide([16] * LANES)), _FLOATS)
+
+    return _lanes(array, index), load
+
+
+@intrinsic
+def _store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def store(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, *arguments[:2]), align=4)
+
+    return numba.void(array, index, lanes), store
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        options = map(ir.IntType(32), (0, 2, 1))  # to read, into the second level, as data
+        address = _address(context, builder, signature, *arguments)
+        _call(
+            builder,
+            "llvm.prefetch.p0",
+            ir.VoidType(),
+            builder.bitcast(address, cgutils.voidptr_t),
+            *options,
+        )
+
+    return numba.void(array, index), prefetch
+
+
+@intrinsic
+def _spread(_: Any, value: Any) -> Any:
+    def spread(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_FLOATS(None), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+    return _lanes(numba.float32), spread
+
+
+@intrinsic
+def _add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
+    def add(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        product = builder.fmul(*arguments[1:], flags=["fast"])
+        return builder.fadd(arguments[0], product, flags=["fast"])
+
+    return _lanes(total, a, b), add
+
+
+@intrinsic
+def _sum(_: Any, lanes: Any) -> Any:
+    def total(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
+        return _call(builder, name, ir.FloatType(), ir.FloatType()(-0.0), *arguments)
+
+    return numba.float32(lanes), total
 
 
 @numba.njit(cache=True, fastmath=True, parallel=True)
@@ -151,36 +242,62 @@ def _attend(
         _head(asked[token, head], cache[0, head, seen], cache[1, head, seen], output[token, head])
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, inline="always")
+def _widen(stored: np.ndarray, first: int, four: np.ndarray) -> None:
+    """Four positions as float32, for all of a group's queries. The last may be repeated."""
+    length, width = stored.shape
+    for i in range(4):
+        start = min(first + i, length - 1) * width
+        for d in range(0, width, LANES):
+            _prefetch(stored, start + d + AHEAD)
+            _store(four, i * width + d, _load(stored, start + d))
+
+
+@numba.njit(cache=True, fastmath=True, inline="always")
+def _exp(x: Any) -> Any:
+    """For x <= 0, to float32's precision. A loop over the library's own is not vectorised."""
+    x = max(x, np.float32(-87))
+    twos = np.rint(x * np.float32(1 / math.log(2)))
+    rest, series = x - twos * np.float32(math.log(2)), np.float32(1)
+    for order in range(6, 0, -1):
+        series = np.float32(1) + series * rest * np.float32(1 / order)
+    return series * np.int32((np.int32(twos) + 127) << 23).view(np.float32)
+
+
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
 def _head(asked: np.ndarray, keys: np.ndarray, values: np.ndarray, output: np.ndarray) -> None:
-    """softmax(asked @ keys.T) @ values, four positions at a time. The last may be repeated."""
-    (group, width), last = asked.shape, len(keys) - 1
-    weights = np.empty((group, last + 4), np.float32)
-    for t in range(0, last + 1, 4):
-        t1, t2, t3 = min(t + 1, last), min(t + 2, last), min(t + 3, last)
+    """softmax(asked @ keys.T) @ values, four positions at a time."""
+    (group, width), length = asked.shape, len(keys)
+    weights, tops = np.empty((group, length + 3), np.float32), np.full(group, -3e38, np.float32)
+    spare = np.empty(4 * width + LANES, np.float32)
+    four = spare[LANES - np.int64(spare.ctypes.data) // 4 % LANES :]  # begins a cache line
+    for t in range(0, length, 4):
+        _widen(keys, t, four)
         for g in range(group):
-            s0 = s1 = s2 = s3 = np.float32(0)
-            for d in range(width):
-                s0 += asked[g, d] * _widen(keys[t, d])
-                s1 += asked[g, d] * _widen(keys[t1, d])
-                s2 += asked[g, d] * _widen(keys[t2, d])
-                s3 += asked[g, d] * _widen(keys[t3, d])
-            weights[g, t], weights[g, t + 1], weights[g, t + 2], weights[g, t + 3] = s0, s1, s2, s3
+            s0 = s1 = s2 = s3 = _spread(0)
+            for d in range(0, width, LANES):
+                query = _load(asked, g * width + d)
+                s0 = _add_product(s0, query, _load(four, d))
+                s1 = _add_product(s1, query, _load(four, width + d))
+                s2 = _add_product(s2, query, _load(four, 2 * width + d))
+                s3 = _add_product(s3, query, _load(four, 3 * width + d))
+            for i, score in enumerate((_sum(s0), _sum(s1), _sum(s2), _sum(s3))):
+                weights[g, t + i], tops[g] = score, max(tops[g], score)
     for g in range(group):
-        row, top, total = weights[g], weights[g, : last + 1].max(), np.float32(0)
-        for t in range(last + 1):
-            row[t] = np.exp(row[t] - top)
+        row, top, total = weights[g], tops[g], np.float32(0)
+        for t in range(length):
+            row[t] = _exp(row[t] - top)
             total += row[t]
-        for t in range(last + 4):
-            row[t] = row[t] / total if t <= last else 0
-    for t in range(0, last + 1, 4):
-        t1, t2, t3 = min(t + 1, last), min(t + 2, last), min(t + 3, last)
+        for t in range(length + 3):
+            row[t] = row[t] / total if t < length else 0
+    for t in range(0, length, 4):
+        _widen(values, t, four)
         for g in range(group):
-            w0, w1, w2, w3 = weights[g, t], weights[g, t + 1], weights[g, t + 2], weights[g, t + 3]
-            for d in range(width):
-                output[g, d] += (
-                    w0 * _widen(values[t, d])
-                    + w1 * _widen(values[t1, d])
-                    + w2 * _widen(values[t2, d])
-                    + w3 * _widen(values[t3, d])
-                )
+            w0, w1 = _spread(weights[g, t]), _spread(weights[g, t + 1])
+            w2, w3 = _spread(weights[g, t + 2]), _spread(weights[g, t + 3])
+            for d in range(0, width, LANES):
+                mixed = _add_product(_load(output, g * width + d), w0, _load(four, d))
+                mixed = _add_product(mixed, w1, _load(four, width + d))
+                mixed = _add_product(mixed, w2, _load(four, 2 * width + d))
+                mixed = _add_product(mixed, w3, _load(four, 3 * width + d))
+                _store(output, g * width + d, mixed)

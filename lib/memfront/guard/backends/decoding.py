@@ -198,7 +198,7 @@ def _step(model: Any, rows: list[Row]) -> Tensor:
     tokens = [token for row in rows for token in row.tokens[row.read :]]
     positions = [position for span in spans for position in range(span.start, span.end)]
     ends = list(accumulate(span.end - span.start for span in spans))
-    quick = int8.is_quantised(model)
+    quick = int8.is_quantised(model) and spans[0].cache.shape[-1] % attention.LANES == 0
     with _attending(model, attention.compiled if quick else attention.plain):
         output = model(
             input_ids=torch.tensor([tokens], device=model.device),

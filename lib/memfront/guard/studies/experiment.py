@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from memfront.core.files import PathLike
 from memfront.guard.backends.sampling import Sampling
@@ -63,7 +64,7 @@ class Part:
         return [problem for turn in zip(*kinds, strict=True) for problem in turn][: self.problems]
 
     def studies(self, problems: Sequence[Problem]) -> list[Study]:
-        strategies = [SWAPPED.get(name, name) for name in self.strategies.split(",")]
+        strategies: list[Any] = [SWAPPED.get(name, name) for name in self.strategies.split(",")]
         cells = [(strategies, 1, 0.0), (["M0"], N, TEMPERATURE)][: 1 + self.pool]
         stop = "blank_block" not in self.strategies  # which cannot stop, so its M3 does not
         return [
