@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from memfront.core.errors import InputError, unknown
+from memfront.guard.logic import grids
 from memfront.guard.logic.puzzles import Clue, parse, read_question
-from memfront.guard.logic.solver import Grid
+from memfront.guard.logic.solver import Grid, broken_clues
 from memfront.guard.marking.answers import extract_answer, is_correct, states, vote
 from memfront.guard.problem import Problem, as_problem
 
@@ -18,18 +19,21 @@ Judge = Callable[[str, Problem], float]  # the higher, the better; True and Fals
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the solver makes of an answer. `value` is the puzzle's value that the answer names."""
+    """What the solver makes of an answer. `value` is the value or grid that it gives."""
 
     verified: bool
     value: str | None = None
     broken: tuple[Clue, ...] = ()
-    choices: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()  # of one value; grids are too many to list
+    chance: float = 0.0  # that a blind guess is right
 
     @property
     def feedback(self) -> str:
         """Why the answer fails, in words that do not give the right one away."""
         if self.verified:
             return ""
+        if self.value is None and not self.choices:
+            return "The answer must give every value once, house by house."
         if self.value is None:
             return f"The answer must be one of: {', '.join(self.choices)}."
         if not self.broken:
@@ -64,13 +68,15 @@ def ballot(answer: str | None, problem: Problem) -> tuple[str | None, Verdict | 
     """What an answer votes for and, if the problem is a puzzle, the solver's verdict on it."""
     verdict = verify(answer, problem.question) if is_puzzle(problem.question) else None
     named = verdict.value if verdict else None
+    if grids.asked(problem.question):  # half a grid is no vote
+        return named, verdict
     return None if answer is None else named or vote(str(answer), problem), verdict
 
 
 @lru_cache(maxsize=256)
 def is_puzzle(text: str) -> bool:
     try:
-        return bool(read_question(parse(text)))
+        return bool(grids.asked(text) or read_question(parse(text)))
     except InputError:
         return False
 
@@ -80,15 +86,21 @@ def verify(answer: str | None, text: str) -> Verdict:
     puzzle = parse(text)
     if not puzzle.question:
         raise InputError("the puzzle asks no question")
+    if grids.asked(text):
+        chance = math.factorial(puzzle.houses) ** -len(puzzle.attributes)
+        if not (rows := grids.read(str(answer or ""), puzzle)):
+            return Verdict(False, chance=chance)
+        broken = broken_clues(text, rows)
+        return Verdict(not broken, grids.as_line(rows), tuple(broken), chance=chance)
     query = read_question(puzzle)
     with Grid(puzzle) as grid:
         choices = grid.choices(query)
         named = [name for name in choices if states(str(answer or ""), name, puzzle.question)]
         if len(named) != 1:
-            return Verdict(False, choices=tuple(choices))
+            return Verdict(False, choices=tuple(choices), chance=1 / len(choices))
         broken = grid.broken([(query.subject, choices[named[0]])])
         verified = grid.possible(query, puzzle.clues) == named
-    return Verdict(verified, named[0], tuple(broken), tuple(choices))
+    return Verdict(verified, named[0], tuple(broken), tuple(choices), 1 / len(choices))
 
 
 def best_of_n(

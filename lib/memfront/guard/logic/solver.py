@@ -8,10 +8,9 @@ from typing import Literal, Self
 from pysat.solvers import Minisat22
 
 from memfront.core.errors import InputError
+from memfront.guard.logic.grids import QUESTION, Rows, as_line
 from memfront.guard.logic.phrases import Value
 from memfront.guard.logic.puzzles import Clue, Puzzle, Query, Term, parse, read_question
-
-Rows = list[list[str]]
 
 
 @dataclass(frozen=True)
@@ -133,7 +132,9 @@ def solve(text: str) -> Solution:
             numbers = ", ".join(str(clue.number) for clue in grid.broken())
             return Solution("none", [], f"these clues cannot all hold: {numbers}")
         answer, reason = None, ""
-        if puzzle.question:
+        if puzzle.question == QUESTION:
+            answer = as_line(grids[0]) if len(grids) == 1 else None
+        elif puzzle.question:
             try:
                 answers = grid.possible(read_question(puzzle), puzzle.clues)
                 answer = answers[0] if len(answers) == 1 else None

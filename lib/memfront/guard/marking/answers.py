@@ -6,6 +6,7 @@ from string import ascii_lowercase
 from types import ModuleType
 
 from memfront.core.errors import InputError, unknown
+from memfront.guard.logic import grids
 from memfront.guard.marking import extraction, paper_rule
 from memfront.guard.marking.extraction import LONGEST_ANSWER, tidy
 from memfront.guard.marking.kinds import literal, mathematics, option, quantity, words, yes_no
@@ -49,6 +50,9 @@ def is_correct(answer: str | None, problem: Problem, rule: str = "strict") -> bo
     answer = str(answer)
     if rule == "paper":
         return any(paper_rule.matches(answer, key) for key in keys)
+    if rule == "strict" and (puzzle := grids.asked(problem.question)):
+        given = grids.read(answer, puzzle)
+        return given is not None and any(given == grids.read(key, puzzle) for key in keys)
     keys = [*map(final_value, keys)]
     listed = _labelled(problem)
     if rule == "contains":

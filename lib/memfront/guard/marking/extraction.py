@@ -69,6 +69,12 @@ def extract(text: str) -> str | None:
     return answer or last_resort
 
 
+def last_paragraph(text: str) -> str:
+    """What follows the last marker of an answer, up to a blank line."""
+    after = MARKER.split(visible(text) or "")[-1].lstrip("*_: \n")
+    return after.partition("\n\n")[0][:LONGEST_ANSWER].strip()
+
+
 def _stated(reply: str, markers: list[re.Match[str]]) -> Iterator[tuple[int, str]]:
     """Where each marker ends and what it gives, from the last to the first."""
     for marker in reversed(markers[-MOST_MARKERS:]):

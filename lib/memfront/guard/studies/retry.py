@@ -38,7 +38,7 @@ def until_verified(
         tried, unsolved = unsolved, []
         for problem, turns in tried:
             reply = replies[Request(turns, attempt)]
-            verdict = verify(answer := final_answer(reply), problem.question)
+            verdict = verify(answer := final_answer(reply, problem), problem.question)
             rows.append((problem.id, attempt + 1, answer, verdict.verified, *reply[1:3]))
             if not verdict.verified:
                 said = f"Answer: {answer}" if answer else "I have no answer."

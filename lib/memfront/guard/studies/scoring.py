@@ -15,10 +15,11 @@ from memfront.core.files import PathLike
 from memfront.core.readers import Row
 from memfront.guard import selection
 from memfront.guard.backends.sampling import Reply
+from memfront.guard.logic import grids
 from memfront.guard.marking import sandbox
 from memfront.guard.marking.answers import RULES, extract_answer, is_correct
 from memfront.guard.marking.code import FENCE, extract_code
-from memfront.guard.marking.extraction import visible
+from memfront.guard.marking.extraction import last_paragraph, visible
 from memfront.guard.problem import Problem
 from memfront.guard.studies import functions, store
 from memfront.guard.studies.functions import Judge, Own
@@ -53,11 +54,18 @@ def choose_rule(rule: str | Judge) -> str | Own:
     return functions.load(rule)
 
 
-def final_answer(reply: Reply) -> str | None:
-    """A line that the token limit interrupted is no answer: "12" may have been "1250"."""
+def final_answer(reply: Reply, problem: Problem) -> str | None:
+    """A line that the token limit interrupted is no answer: "12" may have been "1250".
+
+    A grid may run on over the lines below its marker.
+    """
     if visible(reply.text) is None:
         return None
-    return extract_answer(reply.text.rpartition("\n")[0] if reply.cut_off else reply.text)
+    text = reply.text.rpartition("\n")[0] if reply.cut_off else reply.text
+    line = extract_answer(text)
+    if line and (puzzle := grids.asked(problem.question)) and not grids.read(line, puzzle):
+        return last_paragraph(text)
+    return line
 
 
 def grade(
@@ -71,12 +79,12 @@ def grade(
         marks = dict.fromkeys(RULES, code is not None and sandbox.passes(code, problem, allow_code))
         ballot = code and " ".join(code.split())
     else:
-        answers = {"strict": final_answer(reply)}
+        answers = {"strict": final_answer(reply, problem)}
         answers |= {name: extract_answer(reply.text, name) for name in RULES[1:]}
         marks = {name: is_correct(answers[name], problem, name) for name in RULES}
         ballot, verdict = selection.ballot(answers["strict"], problem.without_key())
         if verdict:
-            verified, chance = float(verdict.verified), 1 / len(verdict.choices)
+            verified, chance = float(verdict.verified), verdict.chance
     right = marks[rule] if isinstance(rule, str) else rule(reply.text, problem) > 0
     ran_out = reply.cut_off or visible(reply.text) is None
     answered = (

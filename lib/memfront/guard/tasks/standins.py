@@ -62,15 +62,16 @@ MAKERS: dict[str, Callable[[str, random.Random], Problem]] = {
     "recall": _recall,
     "code": _code,
 }
-STANDINS = ("puzzles", *MAKERS)
+PUZZLES = {"puzzles": "who", "names": "name", "grids": "grid"}  # what each asks
+STANDINS = (*PUZZLES, *MAKERS)
 
 
 def load(task: str, count: int, seed: int = 0) -> list[Problem]:
     """Distinct problems of one generated task. A smaller count gives the first of a larger one."""
     if task not in STANDINS:
         raise unknown("generated task", task, STANDINS)
-    if task == "puzzles":
-        return fresh_problems(count, houses=3, attributes=2, seed=seed)
+    if task in PUZZLES:
+        return fresh_problems(count, houses=3, attributes=2, seed=seed, ask=PUZZLES[task])
     source = random.Random(f"{task} {seed}")
     problems: dict[str, Problem] = {}
     for _ in range(50 * count + 1):
