@@ -12,7 +12,8 @@ import pytest
 
 from memfront.core import cache, fingerprints, paths
 from memfront.core.models import ModelSpec
-from memfront.support import branching
+from memfront.memory.model import fitting
+from memfront.support import runs
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 calls = []
@@ -22,6 +23,18 @@ def slow_square(x):
     calls.append(x)
     time.sleep(0.05)
     return x * x
+
+
+@pytest.fixture
+def in_notebook(tmp_path):
+    """Runs a cell, and gives the function `f` that it defines."""
+
+    def run(code):
+        (cell := tmp_path / f"{cache.digest(code)}.py").write_text(code)
+        exec(compile(code, cell, "exec"), variables := {"__name__": "__main__"})
+        return variables["f"]
+
+    return run
 
 
 @pytest.fixture(autouse=True)
@@ -120,8 +133,10 @@ def test_a_servers_replies_are_counted_and_cleared(cli, empty_cache):
         (("kernels",), True, True),
     ],
 )
-def test_only_code_that_can_change_a_result_is_in_its_key(monkeypatch, module, library, notebook):
-    functions = [branching.measure, in_notebook("from memfront import support\ndef f(x): pass")]
+def test_only_code_that_can_change_a_result_is_in_its_key(
+    in_notebook, monkeypatch, module, library, notebook
+):
+    functions = [runs.measure, in_notebook("from memfront import support\ndef f(x): pass")]
     before = [cache.entry(function, 1) for function in functions]
     monkeypatch.setitem(fingerprints._SOURCES["support"], module, "edited")
     monkeypatch.setitem(fingerprints._SOURCES["parity"], module, "edited")
@@ -130,37 +145,47 @@ def test_only_code_that_can_change_a_result_is_in_its_key(monkeypatch, module, l
     assert {path.parent.name for path in after} == {"support"}
 
 
-def in_notebook(code):
-    variables = {"__name__": "__main__"}
-    exec(compile(code, "a cell", "exec"), variables)
-    return variables["f"]
+@pytest.mark.parametrize(
+    ("module", "counts"), [("sheets", False), ("readers", False), ("models", True), ("chats", True)]
+)
+def test_a_fit_outlives_an_edit_to_a_reader(monkeypatch, module, counts):
+    assert (module,) in fingerprints._SOURCES["core"]
+    before = cache.entry(fitting._advance, 1)
+    monkeypatch.setitem(fingerprints._SOURCES["core"], (module,), "edited")
+    assert (cache.entry(fitting._advance, 1) != before) == counts
+
+
+def test_rounded_weights_are_counted_and_cleared_with_paper_4(cli, empty_cache):
+    (weights := empty_cache / "int8/commit/v1.lm_head.safetensors").parent.mkdir(parents=True)
+    weights.write_text("12345")
+    assert cache.usage() == {"guard": {"entries": 1, "bytes": 5}}
+    assert "Removed 0 " in cli("cache", "clear", "--paper", "memory").out
+    assert "Removed 1 " in cli("cache", "clear").out and not weights.exists()
 
 
 CELL = """
-from dataclasses import dataclass
 import numpy as np
-SIZE, WAYS, unused = 3, {"one": lambda: 1}, 0
-@dataclass(frozen=True)
-class Box:
-    width: int = 4
-    @property
-    def area(self): return self.width * 5
+SIZE, WAYS, x, unused = 3, {"one": 1}, iter([]), 0
 def g(n): return g(n - 1) if n else 6
-def f(x, times=7):  # a comment
-    return sum(SIZE * g(i) for i in np.arange(2)) + Box().area + WAYS["one"]() + x * times - 8
+def f(x, times=7):
+    return sum(SIZE * g(i) for i in np.arange(2)) + WAYS["one"] + x * times - 8
 """
 
 
-def test_a_notebooks_function_is_keyed_on_all_that_it_names():
-    assert cache.call(in_notebook(CELL), 1) == 56
+def test_a_notebooks_function_is_keyed_on_all_that_it_names(in_notebook):
+    assert cache.call(in_notebook(CELL), 1) == 36
     key = cache.entry(in_notebook(CELL), 1)
     assert key.exists()
-    for digit in "1345678":
+    for digit in "13678":
         assert cache.entry(in_notebook(CELL.replace(digit, "9")), 1) != key, digit
-    for idle in ["\n\n" + CELL, CELL.replace("a comment", "another"), CELL.replace(", 0", ", 9")]:
+    for idle in ["\n\n" + CELL, CELL.replace(", 0", ", 9")]:
         assert cache.entry(in_notebook(idle), 1) == key
 
 
-def test_a_notebooks_function_cannot_lean_on_what_has_no_content():
-    with pytest.raises(TypeError, match="f uses source: cannot key the cache on a"):
-        cache.call(in_notebook("source = iter([1])\ndef f(): return next(source)"))
+@pytest.mark.parametrize(
+    "source",
+    ["source = iter([1])", "source = lambda: 1", "class source: pass", "source = [lambda: 1]"],
+)
+def test_a_notebooks_function_cannot_lean_on_what_has_no_content(in_notebook, source):
+    with pytest.raises(TypeError, match="f uses source: "):
+        cache.call(in_notebook(f"{source}\ndef f(): return source"))

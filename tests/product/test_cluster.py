@@ -100,9 +100,10 @@ def test_an_absent_scheduler_is_one_line(cli, tmp_path, empty_cache, monkeypatch
     assert (outcome.code, outcome.err) == (1, f"memfront: no Dask scheduler answers at {address}\n")
 
 
-def test_a_unit_that_ends_its_workers_is_blamed_on_memory(empty_cache):
+def test_a_unit_that_ends_its_workers_is_blamed_on_memory(empty_cache, tmp_path):
     variables = {"__name__": "__main__"}
-    exec("import os\ndef die(status): os._exit(status)", variables)
+    (cell := tmp_path / "cell.py").write_text("import os\ndef die(status): os._exit(status)")
+    exec(compile(cell.read_text(), cell, "exec"), variables)
     loopback = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with (
         distributed.LocalCluster(

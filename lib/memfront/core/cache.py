@@ -20,7 +20,6 @@ from typing import Any, ParamSpec, TypeVar
 
 from memfront.core import files, fingerprints, paths
 from memfront.core.fingerprints import digest as digest
-from memfront.core.waiting import working
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,7 +44,7 @@ def entry(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Path:
     """The file that holds, or will hold, the result of this call."""
     reach, own = fingerprints.reach(function), None
     if fingerprints.in_notebook(function):
-        own = fingerprints.definition([function, args, kwargs])  # arguments may be of its classes
+        own = fingerprints.definition(function)
     elif "<" in function.__qualname__ or inspect.ismethod(function):
         raise TypeError(f"only module-level functions can be cached, not {function.__qualname__}")
     elif not reach.packages:
@@ -89,29 +88,36 @@ def call(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     if (result := fetch(path)) is MISSING:
         with files.lock(path.with_suffix(".lock")):
             if (result := fetch(path)) is MISSING:
-                with working(f"Computing {function.__name__}"):
-                    result = function(*args, **kwargs)
+                result = function(*args, **kwargs)
                 store(function, path, result)
     return result
 
 
-def _kept(folder: Path) -> list[Path]:
-    return [path for path in folder.glob(KEY + ".*") if path.suffix != ".lock"]
+def _kept(package: str) -> dict[str, list[Path]]:
+    """The files of each package. Rounded weights count as paper 4's."""
+    found = [(path.parent.name, path) for path in paths.cache().glob(f"results/*/{KEY}.*")]
+    found += [("guard", path) for path in paths.cache().glob("int8/*/v*.safetensors")]
+    kept: dict[str, list[Path]] = {}
+    for name, path in sorted(found):
+        if path.suffix != ".lock" and package in ("*", name):
+            kept.setdefault(name, []).append(path)
+    return kept
 
 
 def usage() -> dict[str, dict[str, int]]:
-    """Entries and bytes, by package. A file of a server's replies is an entry too."""
-    folders = sorted(paths.cache().glob("results/*/"))
-    sizes = {f.name: [path.stat().st_size for path in _kept(f)] for f in folders}
-    return {name: {"entries": len(s), "bytes": sum(s)} for name, s in sizes.items() if s}
+    """Entries and bytes, by package. A file of replies or of rounded weights is an entry too."""
+    return {
+        name: {"entries": len(kept), "bytes": sum(path.stat().st_size for path in kept)}
+        for name, kept in _kept("*").items()
+    }
 
 
 def clear(package: str = "*") -> int:
     """Remove entries, and nothing else that may share the folder. Returns how many."""
-    removed = 0
-    for folder in paths.cache().glob(f"results/{package}/"):
+    entries = [path for kept in _kept(package).values() for path in kept]
+    locks = paths.cache().glob(f"results/{package}/*{KEY}*.lock")
+    for path in [*entries, *locks]:
+        path.unlink(missing_ok=True)
+    for folder in [*paths.cache().glob("results/*/"), *paths.cache().glob("int8/*/")]:
         files.sweep_abandoned(folder)
-        removed += len(_kept(folder))
-        for path in [*folder.glob(f"{KEY}.*"), *folder.glob(f".{KEY}.*.lock")]:
-            path.unlink(missing_ok=True)
-    return removed
+    return len(entries)

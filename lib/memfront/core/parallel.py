@@ -1,17 +1,11 @@
-"""The one map: units of work run here, in spawned processes or on a Dask cluster."""
+"""The one map: units of work run here or on a Dask cluster."""
 
 from __future__ import annotations
 
-import io
-import multiprocessing
 import os
 import pickle
-import pkgutil
-import signal
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -49,20 +43,14 @@ def scheduler() -> str | None:
     return _scheduler.get() or os.environ.get("MEMFRONT_SCHEDULER") or None
 
 
-def map(
-    function: Callable[[U], R], units: Iterable[U], processes: bool = False, label: str = ""
-) -> list[R]:
-    """`[function(unit) for unit in units]`, with every result cached as it arrives.
-
-    `processes` asks for one process a core when there is no cluster. Leave it off for units that
-    use all cores themselves (models, parallel kernels), or that are quicker than a process start.
-    """
-    results = dict(imap(function, units, processes, label))
+def map(function: Callable[[U], R], units: Iterable[U], label: str = "") -> list[R]:
+    """`[function(unit) for unit in units]`, with every result cached as it arrives."""
+    results = dict(imap(function, units, label))
     return [results[index] for index in range(len(results))]
 
 
 def imap(
-    function: Callable[[U], R], units: Iterable[U], processes: bool = False, label: str = ""
+    function: Callable[[U], R], units: Iterable[U], label: str = ""
 ) -> Iterator[tuple[int, R]]:
     """As `map`, but yields (position, result) as units finish, cached ones first."""
     todo = {}
@@ -75,8 +63,6 @@ def imap(
         return
     if address := scheduler():
         finished = _on_cluster(function, todo, address)
-    elif processes and min(len(todo), cores()) > 1:
-        finished = _in_processes(function, todo)
     else:
         finished = ((index, cache.call(function, unit)) for index, unit in todo.items())
     with closing(finished):
@@ -87,47 +73,6 @@ def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def exit_with(parent_pid: int) -> None:
-    """End this process as soon as the one that it works for is gone, even by a kill."""
-    import psutil
-
-    def watch() -> None:
-        try:
-            parent = psutil.Process(parent_pid)
-            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                threading.Event().wait(0.5)
-        except psutil.NoSuchProcess:
-            pass
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _start_worker(parent_pid: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report
-    os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    exit_with(parent_pid)
-
-
-def _in_processes(function: Callable[[U], R], todo: dict[int, U]) -> Finished:
-    # Forking after a parallel numba kernel has run kills the pool, so always spawn.
-    others = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(min(len(todo), cores()), context, _start_worker, (os.getpid(),))
-    try:
-        futures = {pool.submit(_run_packed, _pack(function, unit)): i for i, unit in todo.items()}
-        for future in as_completed(futures):
-            yield futures[future], _keep(function, todo[futures[future]], future.result())
-    except BaseException as error:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.terminate()
-        if isinstance(error, BrokenProcessPool):
-            raise RunError("a worker process died (out of memory?); run again to resume") from None
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _run_on_worker(
@@ -176,13 +121,14 @@ def _on_cluster(function: Callable[[U], R], todo: dict[int, U], address: str) ->
                 cause = f"the cluster lost a unit ({first_line(error)}); run again to resume"
                 raise RunError(cause) from None
             index = futures.pop(future)
-            yield index, _keep(function, todo[index], result)
+            cache.store(function, cache.entry(function, todo[index]), result)
+            yield index, result
 
 
 def _pack(function: Callable[[U], R], unit: U) -> bytes:
     """Dask looks inside tuples and dataclasses for tasks; bytes arrive exactly as they left.
 
-    cloudpickle sends a notebook's functions and classes by value, as no worker can import them.
+    cloudpickle sends a notebook's functions by value, as no worker can import them.
     """
     import cloudpickle
 
@@ -190,21 +136,5 @@ def _pack(function: Callable[[U], R], unit: U) -> bytes:
     return cloudpickle.dumps((function, unit, reach, reach.hash(), cache.versions()))
 
 
-class _ByName(pickle.Pickler):
-    """A result of a notebook's class goes back as that class, and not as a copy of it."""
-
-    def reducer_override(self, item: Any) -> Any:
-        if isinstance(item, type) and fingerprints.in_notebook(item):
-            return pkgutil.resolve_name, (f"__main__:{item.__qualname__}",)
-        return NotImplemented
-
-
-def _run_packed(payload: bytes) -> bytes:
-    _ByName(packed := io.BytesIO(), 5).dump(_run_on_worker(*pickle.loads(payload)))
-    return packed.getvalue()
-
-
-def _keep(function: Callable[[U], R], unit: U, packed: bytes) -> R:
-    result = pickle.loads(packed)
-    cache.store(function, cache.entry(function, unit), result)
-    return result
+def _run_packed(payload: bytes) -> Any:
+    return _run_on_worker(*pickle.loads(payload))

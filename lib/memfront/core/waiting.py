@@ -1,85 +1,44 @@
-"""Showing that long work goes on: on a terminal, and in a notebook that a person is running.
+"""Showing that long work goes on: a bar for a person, and a line now and then for a file.
 
-Nothing is left behind when the work ends, and nothing is shown under papermill or nbval.
+A notebook that papermill or nbval runs shows neither, as its outputs are kept.
 """
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sized
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-REDRAW_SECONDS = 0.2
-
-_lines: dict[object, str] = {}  # of the work in hand, outermost first
-_boards: dict[str, Any] = {}  # the running cell's one display, by the id of its request
+LINE_SECONDS = 30
 
 
-def _request() -> str | None:
-    """The id of the cell's request, if a person made it: only then can a kernel ask for input."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    request = shell.get_parent() if hasattr(shell, "kernel") and shell else None
-    asked = request and request.get("content", {}).get("allow_stdin")
-    return request["header"]["msg_id"] if request and asked else None
+def _request() -> dict[str, Any] | None:
+    """What asked this kernel to run the cell. None outside a kernel."""
+    shell: Any = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell.get_parent() if hasattr(shell, "kernel") else None
 
 
 def attended() -> bool:
-    """Whether a person is running this cell, rather than papermill or nbval."""
-    return _request() is not None
-
-
-def _draw(request: str) -> None:
-    from IPython.display import display
-
-    shown = {"text/plain": "\n".join(_lines.values())} if _lines else {}
-    if request in _boards:
-        _boards[request].update(shown or {"text/plain": ""}, raw=True)
-    elif shown:
-        _boards.clear()
-        _boards[request] = display(shown, raw=True, display_id=True)
-
-
-@contextmanager
-def working(text: str) -> Iterator[Callable[[str], None]]:
-    """In a notebook, show `text` while the block runs. Gives a function that changes the text."""
-    request, key = _request(), object()
-
-    def change(text: str) -> None:
-        if request:
-            _lines[key] = text
-            _draw(request)
-
-    change(text)
-    try:
-        yield change
-    finally:
-        if request:
-            del _lines[key]
-            _draw(request)
+    """Whether a person is running this cell: only then may a kernel ask for input."""
+    return bool((_request() or {}).get("content", {}).get("allow_stdin"))
 
 
 def progress(
     items: Iterable[T], label: str = "", total: int | None = None, initial: int = 0
 ) -> Iterator[T]:
     """Yield `items` under a bar. `initial` counts what was done before, towards `total`."""
-    from tqdm import tqdm
+    import tqdm.auto
 
     if total is None and isinstance(items, Sized):
         total = initial + len(items)
-    if not _request():
-        yield from tqdm(items, label, total, leave=False, initial=initial, disable=None, delay=1)
+    if attended() or sys.stderr.isatty():
+        yield from tqdm.auto.tqdm(items, label, total, leave=False, initial=initial)
         return
-    started = drawn = time.monotonic()
-
-    def bar(done: int) -> str:
-        seconds = time.monotonic() - started
-        return tqdm.format_meter(done, total, seconds, 80, label, initial=initial)
-
-    with working(bar(initial)) as change:
-        for done, item in enumerate(items, initial + 1):
-            yield item
-            if time.monotonic() - drawn > REDRAW_SECONDS:
-                drawn = time.monotonic()
-                change(bar(done))
+    started = written = time.monotonic()
+    for done, item in enumerate(items, initial + 1):
+        yield item
+        if _request() is None and (now := time.monotonic()) - written >= LINE_SECONDS:
+            line = tqdm.tqdm.format_meter(done, total, now - started, 0, label, initial=initial)
+            print(line, file=sys.stderr, flush=True)
+            written = now
