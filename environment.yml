@@ -34,6 +34,7 @@ dependencies:
   - pygments>=2.18
   - safetensors>=0.5
   - scipy>=1.13
+  - seaborn>=0.13.2
   - tenacity>=9.0
   - pytorch>=2.6
   - tqdm>=4.66

@@ -105,15 +105,18 @@ def power(problems, gain):
     return stats.power(problems, gain + NOISE, NOISE)
 
 
-ax, true_gains = style.axes(), np.arange(0, 71, 2.5) / 100
-for size in (10, 20, 50, 200):
-    ax.plot(100 * true_gains, [power(size, gain) for gain in true_gains], label=f"{size} problems")
-ax.axhline(0.8, color=style.GREY, linestyle="--", linewidth=1)
-missed = max(gain for gain in true_gains if power(20, gain) < 0.5)
-ax.set_title(f"Twenty problems usually miss a gain of up to {int(100 * missed)} points")
-ax.set(xlabel="true gain (points)", ylabel="chance of p < 0.05", ylim=(0, 1.02))
-ax.legend(loc="lower right")
-style.percent(ax.yaxis)
+with style.applied():
+    ax, true_gains = style.axes(), np.arange(0, 71, 2.5) / 100
+    for size in (10, 20, 50, 200):
+        ax.plot(
+            100 * true_gains, [power(size, gain) for gain in true_gains], label=f"{size} problems"
+        )
+    ax.axhline(0.8, color=style.GREY, linestyle="--", linewidth=1)
+    missed = max(gain for gain in true_gains if power(20, gain) < 0.5)
+    ax.set_title(f"Twenty problems usually miss a gain of up to {int(100 * missed)} points")
+    ax.set(xlabel="true gain (points)", ylabel="chance of p < 0.05", ylim=(0, 1.02))
+    ax.legend(loc="lower right")
+    style.percent(ax.yaxis)
 report.figure(
     "guard_resolution",
     ax,

@@ -99,14 +99,6 @@ def test_a_cell_that_fails_the_second_time_leaves_its_old_variables_stale(run):
     assert kinds(run("claims")) == ["note"]
 
 
-@pytest.mark.parametrize("drawing", ["style.axes()", "style.panels(2)", "style.axes().figure"])
-def test_a_plot_on_a_cells_last_line_is_a_picture(run, drawing):
-    run("draw", f"from memfront.core import style\ndrawn = {drawing}")
-    shell = InteractiveShell.instance()
-    shown = shell.display_formatter.format(shell.user_ns["drawn"])[0]
-    assert shown["image/png"]
-
-
 def test_a_page_folds_code_that_reports_unless_it_is_worked_by_hand():
     code, text = nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell
     table = "report.table('t', rows)"

@@ -1,15 +1,18 @@
-"""The figure that more than one paper needs: estimates as dots, with their intervals."""
+"""Estimates drawn with their intervals, which seaborn is given and never computes."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 
 from memfront.core import stats, style
 
 
+@style.applied()
 def dots(
     frame: pd.DataFrame,
     value: str,
@@ -27,17 +30,21 @@ def dots(
     of a series or, without series, of a row. `published` holds the paper's values by row, drawn
     hollow. `reference` draws a vertical line, such as zero. The caller adds titles and a `legend`.
     """
+    import seaborn.objects as so
+
     names, looks = list(frame[rows].unique()), looks or {}
-    parts = list(frame.groupby(series or rows, sort=False))
-    ax = style.axes(ax, (7.0, 1.4 + len(names) * (0.2 + 0.1 * (len(parts) if series else 1))))
-    colours = cycle(style.PALETTE if series else [style.BLUE])
-    for place, ((name, part), default) in enumerate(zip(parts, colours, strict=False)):
-        label, colour = looks.get(str(name), (str(name), default))
-        shift = 0.7 * ((place + 0.5) / len(parts) - 0.5) if series else 0.0
-        y = np.array([names.index(row) for row in part[rows]]) + shift
-        middle, low, high = np.array(stats.estimates(part, value)).T
-        ax.hlines(y, low, high, color=colour, linewidth=1.4)
-        ax.plot(middle, y, "o", color=colour, label=label if series else None)
+    defaults = zip(frame[series or rows].unique(), cycle(style.PALETTE if series else [style.BLUE]))
+    shown = {name: looks.get(str(name), (str(name), colour)) for name, colour in defaults}
+    ax = style.axes(ax, (7.0, 1.4 + len(names) * (0.2 + 0.1 * (len(shown) if series else 1))))
+    middle, low, high = np.array(stats.estimates(frame, value)).T
+    low, high = np.fmin(low, middle), np.fmax(high, middle)  # or a dot without them is dropped
+    data = {"x": middle, "xmin": low, "xmax": high, "y": [*map(names.index, frame[rows])]}
+    layer = {"orient": "y", "legend": False}
+    apart = [so.Dodge()] if series else []
+    plot = so.Plot(**data, color=frame[series or rows].to_numpy())
+    plot = plot.add(so.Range(linewidth=1.4), *apart, **layer)
+    plot = plot.add(so.Dot(pointsize=5), *apart, **layer)
+    _draw(plot, shown, ax, "o" if series else "")
     for line, name in enumerate(names):
         if published and name in published:
             theirs = np.atleast_1d(published[name])
@@ -46,13 +53,49 @@ def dots(
             ax.axhspan(line - 0.5, line + 0.5, color="#f4f4f4", zorder=0)
     if reference is not None:
         ax.axvline(reference, color=style.BLACK, linewidth=0.8)
-    labels = [str(name) if series else looks.get(str(name), (str(name),))[0] for name in names]
+    labels = [str(name) if series else shown[name][0] for name in names]
     ax.set_yticks(range(len(names)), labels, parse_math=False)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.grid(axis="y", visible=False)
     return ax
 
 
+@style.applied()
+def curves(
+    frame: pd.DataFrame,
+    x: str,
+    value: str,
+    series: str,
+    *,
+    looks: Mapping[str, tuple[str, str]] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A line for each of `series`, over a band if `value` has an interval. See `dots`."""
+    import seaborn.objects as so
+
+    ax, looks = style.axes(ax), looks or {}
+    defaults = zip(frame[series].unique(), cycle(style.PALETTE))
+    shown = {name: looks.get(str(name), (str(name), colour)) for name, colour in defaults}
+    plot = so.Plot(frame.reset_index(drop=True), x=x, y=value, color=series)
+    if f"{value}_low" in frame:
+        plot = plot.add(so.Band(), ymin=f"{value}_low", ymax=f"{value}_high", legend=False)
+    crowded = frame[x].nunique() >= 12
+    plot = plot.add(so.Line(marker="o", pointsize=2.5 if crowded else 5), legend=False)
+    _draw(plot, shown, ax, "o-")
+    return ax
+
+
+def _draw(plot: Any, shown: Mapping[Any, tuple[str, str]], ax: Axes, mark: str) -> None:
+    """seaborn would give each panel a legend of its own, so a `mark` stands for each series."""
+    import seaborn.objects as so
+
+    colours = so.Nominal({name: colour for name, (_, colour) in shown.items()}, order=[*shown])
+    plot.scale(color=colours).theme(rcParams).on(ax).plot()
+    for label, colour in shown.values() if mark else ():
+        ax.plot([], [], mark, color=colour, label=label)
+
+
+@style.applied()
 def legend(ax: Axes, columns: int = 3) -> None:
     """One legend under the whole figure, naming once each thing that any of its panels labels."""
     figure = ax.get_figure(root=True)

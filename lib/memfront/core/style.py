@@ -1,17 +1,19 @@
-"""One look for every figure. Figures are made without pyplot, so none is shown by accident.
+"""One look for every figure, whatever the user's own settings, and without changing them.
 
-In a notebook, axes on a cell's last line are shown as their figure.
+A function that draws runs under `applied`. Its figure belongs to pyplot like any other, so a
+notebook or `plt.show()` shows it.
 """
 
-import base64
 import io
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
+import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
@@ -37,48 +39,45 @@ PUBLISHED: dict[str, Any] = {
 _STAMPS = {"png": ["Software"], "svg": ["Date", "Creator"], "pdf": ["CreationDate", "Creator"]}
 
 
+@contextmanager
+def applied() -> Iterator[None]:
+    """Our settings over matplotlib's defaults, for one block or, as a decorator, one function."""
+    # A back end makes settings of its own as it starts, which must outlast the block.
+    plt.switch_backend(plt.get_backend())
+    ours: Any = {"axes.prop_cycle": cycler(color=PALETTE)}
+    with plt.style.context(["default", Path(__file__).with_name("matplotlibrc"), ours]):
+        yield
+
+
+class _Styled(Figure):
+    """Ticks and their labels are made as a figure is drawn, which may be much later."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with applied():
+            super().draw(renderer)
+
+    def tight_layout(self, **_: Any) -> None:
+        """Constrained layout has done this, and has also made room for legends and colour bars."""
+
+
+@applied()
 def figure(size: tuple[float, float] | None = None) -> Figure:
-    mpl.rcParams.update(
-        mpl.rc_params_from_file(
-            Path(__file__).with_name("matplotlibrc"), use_default_template=False
-        )
-    )
-    mpl.rcParams["axes.prop_cycle"] = cycler(color=PALETTE)
-    if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
-        for kind in (Axes, Figure, _Panels):
-            shell.display_formatter.mimebundle_formatter.for_type(kind, _displayed)
-    return Figure(figsize=size)
+    return plt.figure(figsize=size, FigureClass=_Styled, layout="constrained")
 
 
-class _Panels(list[Axes]):
-    """The axes of one figure."""
-
-
-def _whole(drawing: Axes | Figure | list[Axes]) -> Any:
-    first: Any = drawing if isinstance(drawing, Axes | Figure) else next(iter(drawing))
-    return first.get_figure(root=True)
-
-
-def _displayed(drawing: Axes | Figure | list[Axes], **_: Any) -> dict[str, Any] | None:
-    whole = _whole(drawing)
-    if whole.canvas.manager:  # pyplot shows its own figures
-        return None
-    titles = [whole.get_suptitle(), *(ax.get_title("left") for ax in whole.axes)]
-    text = f"Figure: {next(filter(None, titles), 'untitled')}"
-    return {"image/png": base64.b64encode(pictures(whole, "png")[0]).decode(), "text/plain": text}
-
-
+@applied()
 def axes(ax: Axes | None = None, size: tuple[float, float] | None = None) -> Axes:
     """`ax`, or the axes of a new figure."""
     return ax if ax is not None else figure(size).add_subplot()
 
 
+@applied()
 def panels(
     columns: int, rows: int = 1, size: tuple[float, float] | None = None, **shared: Any
 ) -> list[Axes]:
     """The axes of a new figure, row by row. `shared` goes to `subplots` (sharey=True, say)."""
     size = size or (min(4.2 * columns, 10.0), 3.6 * rows)
-    return _Panels(figure(size).subplots(rows, columns, squeeze=False, **shared).flat)
+    return list(figure(size).subplots(rows, columns, squeeze=False, **shared).flat)
 
 
 def percent(axis: Axis) -> None:
@@ -86,22 +85,24 @@ def percent(axis: Axis) -> None:
     axis.set_major_formatter(PercentFormatter(1.0))
 
 
+@applied()
 def pictures(drawing: Axes | Figure | list[Axes], *kinds: str) -> list[bytes]:
     """The whole figure of `drawing` as files of these kinds, with no date or version in them.
 
-    The page is fitted to what was drawn, so that no label is ever cut off.
+    The page is fitted to what was drawn, so that no label is ever cut off. The figure leaves
+    pyplot, or a notebook would show it a second time.
     """
-    whole, found = _whole(drawing), []
+    first: Any = drawing if isinstance(drawing, Axes | Figure) else next(iter(drawing))
+    whole, found = first.get_figure(root=True), []
+    plt.close(whole)
     if engine := whole.get_layout_engine():
         engine.execute(whole)
     page = whole.get_tightbbox().padded(0.1)
-    # One layout serves every kind. With any engine, even "none", savefig would draw twice.
-    with mpl.rc_context({"figure.constrained_layout.use": False}):
-        whole.set_layout_engine(None)
-        for kind in kinds:
-            options = {"metadata": dict.fromkeys(_STAMPS[kind]), "bbox_inches": page}
-            whole.savefig(content := io.BytesIO(), format=kind, **options)
-            found.append(content.getvalue())
+    whole.set_layout_engine(None)  # one layout serves every kind; savefig would draw twice
+    for kind in kinds:
+        options = {"metadata": dict.fromkeys(_STAMPS[kind]), "bbox_inches": page}
+        whole.savefig(content := io.BytesIO(), format=kind, **options)
+        found.append(content.getvalue())
     return found
 
 

@@ -30,6 +30,7 @@ LOOKS = {
 ENERGY = "energy (sum of read distances)"
 
 
+@style.applied()
 def frontier(
     points: pd.DataFrame,
     title: str,
@@ -65,6 +66,7 @@ def frontier(
     return _finish_frontier(ax, title, "advantage η" if stretch == 2 else "secrets recovered")
 
 
+@style.applied()
 def three_frontiers(
     paper: pd.DataFrame, records: pd.DataFrame, ours: pd.DataFrame, bands: pd.DataFrame
 ) -> Axes:
@@ -109,6 +111,7 @@ def _finish_frontier(ax: Axes, title: str, xlabel: str, columns: int = 4) -> Axe
     return ax
 
 
+@style.applied()
 def memory_grid(
     circuit: Circuit,
     title: str = "Reads on the memory grid",
@@ -141,6 +144,7 @@ def memory_grid(
     return ax
 
 
+@style.applied()
 def phases(profiles: dict[str, pd.DataFrame], title: str, ax: Axes | None = None) -> Axes:
     """A bar for each circuit, split by the phases of its `energy_profile`."""
     ax = style.axes(ax, (7.2, 2.2 + 0.35 * len(profiles)))
@@ -160,6 +164,7 @@ def phases(profiles: dict[str, pd.DataFrame], title: str, ax: Axes | None = None
     return ax
 
 
+@style.applied()
 def read_trace(circuit: Circuit, title: str, ax: Axes | None = None) -> Axes:
     """Each read, by the instruction that makes it and the distance that it travels."""
     ax, code = style.axes(ax, (7.2, 3.6)), circuit.code
@@ -173,6 +178,7 @@ def read_trace(circuit: Circuit, title: str, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.applied()
 def bits(
     matrix: np.ndarray, names: list[str], marked: list[bool], title: str, ax: Axes | None = None
 ) -> Axes:
@@ -187,6 +193,7 @@ def bits(
     return ax
 
 
+@style.applied()
 def state_weights(states: pd.DataFrame, k: int, ax: Axes | None = None) -> Axes:
     """The weight of the solution that each state stands for."""
     ax, winner = style.axes(ax, (7.2, 3.2)), states[states.weight == k]
@@ -203,6 +210,7 @@ def state_weights(states: pd.DataFrame, k: int, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.applied()
 def scatter_of_suites(values: pd.Series, lines: dict[str, float], title: str, xlabel: str) -> Axes:
     """A histogram of one score over many suites, with reference values."""
     ax = style.axes(size=(7.2, 3.4))

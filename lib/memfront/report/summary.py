@@ -173,6 +173,7 @@ def tradeoff_points(measurements: results.Measurements) -> pd.DataFrame:
     return (pd.concat(curves) if curves else pd.DataFrame()).reindex(columns=columns)
 
 
+@style.applied()
 def tradeoff_figure(points: pd.DataFrame) -> Axes:
     panels = style.panels(2, 2, size=(10.5, 8.0))
     for number, (ax, paper) in enumerate(

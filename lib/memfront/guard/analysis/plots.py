@@ -64,6 +64,7 @@ def _distinct(cell: pd.DataFrame) -> pd.DataFrame:
     return cell[cell.same_as == ""]
 
 
+@style.applied()
 def accuracy(table: pd.DataFrame, title: str = "Accuracy of each strategy") -> Axes:
     """Strategies with one prompt share a line. Dashes mark blind guessing."""
     height = 1.3 + 0.24 * _distinct(table).groupby(["model", "task"]).size().max()
@@ -81,6 +82,7 @@ def accuracy(table: pd.DataFrame, title: str = "Accuracy of each strategy") -> A
     return ax
 
 
+@style.applied()
 def pareto(table: pd.DataFrame, title: str = "Accuracy against tokens spent") -> Axes:
     """The line joins the strategies that nothing cheaper matches."""
     marks = {}
@@ -100,6 +102,7 @@ def pareto(table: pd.DataFrame, title: str = "Accuracy against tokens spent") ->
     return ax
 
 
+@style.applied()
 def differences(
     table: pd.DataFrame,
     title: str = "What each strategy changes",
@@ -121,6 +124,7 @@ def differences(
     return ax
 
 
+@style.applied()
 def selectors(table: pd.DataFrame, title: str = "Accuracy of each way to pick a sample") -> Axes:
     """The selectors of each cell's first strategy."""
     for ax, cell in _panels(table, title, 3.0):

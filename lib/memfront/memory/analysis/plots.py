@@ -35,6 +35,7 @@ TEXTS = {
 }
 
 
+@style.applied()
 def log_gates(controller: Controller, title: str = "Log-gates", ax: Axes | None = None) -> Axes:
     """The whole controller: red amplifies a channel, and blue damps it."""
     ax, cap = style.axes(ax, (8.0, 3.2)), controller.cap
@@ -47,6 +48,7 @@ def log_gates(controller: Controller, title: str = "Log-gates", ax: Axes | None 
     return ax
 
 
+@style.applied()
 def cross_task(table: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     """`tables.cross_task_nll` as a grid. A cell whose interval holds zero is in brackets."""
     ax, names = style.axes(ax, (7.0, 4.6)), list(table["eval_task"].unique())
@@ -67,6 +69,7 @@ def cross_task(table: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.applied()
 def conditions(table: pd.DataFrame, shown: Sequence[str], title: str) -> Axes:
     """Some conditions of `estimates.controls`, as a share of each task's base NLL."""
     ax = style.axes(size=(7.0, 4.6))
@@ -85,6 +88,7 @@ def conditions(table: pd.DataFrame, shown: Sequence[str], title: str) -> Axes:
     return ax
 
 
+@style.applied()
 def gate_sweep(table: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     """`nll` and its interval against `gates`."""
     ax = style.axes(ax)
@@ -95,6 +99,7 @@ def gate_sweep(table: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.applied()
 def saturation(
     memories: Mapping[str, Controller], title: str = "Composed log-gates", ax: Axes | None = None
 ) -> Axes:
@@ -111,6 +116,7 @@ def saturation(
     return ax
 
 
+@style.applied()
 def recall(table: pd.DataFrame, title: str) -> list[Axes]:
     """Lines of `estimates.recall` for one kind of query, with a panel for each memory text."""
     modes = list(table["text"].unique())
@@ -124,6 +130,7 @@ def recall(table: pd.DataFrame, title: str) -> list[Axes]:
     return panels
 
 
+@style.applied()
 def abstention(table: pd.DataFrame, title: str) -> list[Axes]:
     """`estimates.abstention`, as a share of base NLL: rows with their memory, and rows without."""
     ends = ("", "_low", "_high")
@@ -143,6 +150,7 @@ def abstention(table: pd.DataFrame, title: str) -> list[Axes]:
     return panels
 
 
+@style.applied()
 def collisions(pairs: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     """`follow_ups.collisions`: a dot for each pair and seed."""
     ax = style.axes(ax)
@@ -155,6 +163,7 @@ def collisions(pairs: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.applied()
 def worth(table: pd.DataFrame, title: str) -> list[Axes]:
     """`follow_ups.worth`: a row of panels for each task, with accuracy against each cost."""
     costs = {"stored_bytes": "bytes stored", "train_seconds": "CPU seconds of training"}

@@ -15,6 +15,7 @@ EVICT_COLOURS = {"heaviest": style.BLUE, "resample": style.ORANGE, "grow": style
 MODEL_COLOURS = {"dense": style.RED, "routed slots": style.BLUE, "tabled slots": style.PURPLE}
 
 
+@style.applied()
 def honest_curves(rows: pd.DataFrame, title: str) -> Axes:
     """The capacity curve in the paper's metric, and in three that see what is missing."""
     panels = style.panels(2, 2, size=(8.6, 6.4))
@@ -28,6 +29,7 @@ def honest_curves(rows: pd.DataFrame, title: str) -> Axes:
     return panels[0]
 
 
+@style.applied()
 def empty_prediction(rows: pd.DataFrame, title: str) -> Axes:
     panels = style.panels(2, sharey=True)
     for ax, (start, own) in zip(panels, rows.groupby("init_strategy"), strict=True):
@@ -42,6 +44,7 @@ def empty_prediction(rows: pd.DataFrame, title: str) -> Axes:
     return panels[0]
 
 
+@style.applied()
 def aliasing(rows: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     ax = style.axes(ax)
     for start, part in rows.groupby("init_strategy"):
@@ -62,6 +65,7 @@ def _by_noise(rows: pd.DataFrame, title: str) -> list[tuple[Axes, pd.DataFrame]]
     return [(ax, part) for ax, (_, part) in zip(panels, parts, strict=True)]
 
 
+@style.applied()
 def variation_by_slots(rows: pd.DataFrame, title: str) -> Axes:
     """Total variation against capacity, for one number of branches."""
     panels = _by_noise(rows, title)
@@ -77,6 +81,7 @@ def variation_by_slots(rows: pd.DataFrame, title: str) -> Axes:
     return first
 
 
+@style.applied()
 def slots_needed(rows: pd.DataFrame, modulus: int, title: str) -> Axes:
     panels = _by_noise(rows, title)
     for ax, own in panels:
@@ -91,6 +96,7 @@ def slots_needed(rows: pd.DataFrame, modulus: int, title: str) -> Axes:
     return first
 
 
+@style.applied()
 def learned(rows: pd.DataFrame, title: str, published: pd.DataFrame | None = None) -> Axes:
     panels = style.panels(3, size=(10, 3.9))
     metrics = ("query_mass", "belief_mass", "total_variation")

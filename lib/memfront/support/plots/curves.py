@@ -44,6 +44,7 @@ def _title(rows: pd.DataFrame, metric: str, against: str) -> str:
     return f"{LABELS.get(metric, metric).capitalize()} by {against}, p = {rows.modulus.max()}"
 
 
+@style.applied()
 def by_length(
     rows: pd.DataFrame,
     metric: str,
@@ -66,6 +67,7 @@ def by_length(
     return label(ax, title or _title(rows, metric, "length"), "program length L (steps)", metric)
 
 
+@style.applied()
 def by_capacity(
     rows: pd.DataFrame,
     metric: str,
@@ -89,6 +91,7 @@ def by_capacity(
     return label(ax, title or _title(rows, metric, "capacity"), xlabel, metric)
 
 
+@style.applied()
 def by_budget(
     rows: pd.DataFrame, metric: str, title: str | None = None, ax: Axes | None = None
 ) -> Axes:

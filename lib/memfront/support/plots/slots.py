@@ -34,6 +34,7 @@ def _draw(label: str, state: tuple[Belief | Line, Belief], ax: Axes, width: floa
         axis.set_major_locator(MaxNLocator(5, integer=True))
 
 
+@style.applied()
 def slots_at(trace: Trace, step: int, ax: Axes | None = None) -> Axes:
     """The memory and the target after `step` steps."""
     ax = style.axes(ax, size=(5.8, 4.2))
@@ -43,6 +44,7 @@ def slots_at(trace: Trace, step: int, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@style.applied()
 def slots_by_step(trace: Trace, title: str = "The slots, step by step") -> Axes:
     """A panel for the start and one for each step."""
     count = len(trace.rows)
@@ -61,6 +63,7 @@ def slots_by_step(trace: Trace, title: str = "The slots, step by step") -> Axes:
     return panels[0]
 
 
+@style.applied()
 def overview(trace: Trace) -> Axes:
     """The slots of a short program, or the sizes and the error of a long or crowded one."""
     rows = trace.table()
