@@ -78,6 +78,7 @@ report.finish()"""
         ("parameters", "start claims", False),
         ("parameters", "sweep start claims", False),
         ("parameters", "claims claims", False),
+        ("parameters", "start start claims", False),
         ("parameters", "start sweep claims", True),
         ("parameters", "claims start sweep sweep claims claims", True),
     ],
@@ -90,6 +91,35 @@ def test_cells_run_out_of_order_store_no_verdict(run, tmp_path, changed, again, 
     last = [run(name) for name in again.split()][-1]
     assert kinds(last) == (["findings", "next"] if drawn else ["note"])
     assert list(results.findings(results.load(Layout(tmp_path))).measured) == [1]
+
+
+@pytest.mark.parametrize("code", ["for seed in (1, 71): print(seed)", "seed += 1", "del seed"])
+def test_a_parameter_that_changes_in_any_way_is_noticed_and_the_cell_is_named(run, code):
+    for name in CELLS:
+        run(name)
+    run("a new cell", code)
+    (note,) = run("claims", "report.finish()")
+    assert "'drawn = seed' has not run" in note.data["text/plain"]
+
+
+@pytest.mark.parametrize("passes", [1, 2])
+@pytest.mark.parametrize("place", ["start", "own"])
+def test_a_parameter_that_is_set_under_the_imports_is_a_clean_run(run, passes, place):
+    cells = CELLS | {"start": CELLS["start"] + "\nseed = 71" * (place == "start")}
+    cells["own"] = "seed = 71" if place == "own" else "pass"
+    for name in ["parameters", "start", "own", "sweep", "claims"] * passes:
+        last = run(name, cells[name])
+    assert kinds(last) == ["findings", "next"]
+
+
+@pytest.mark.parametrize("seed", [5, 71])
+def test_running_all_after_a_cell_was_deleted_is_a_clean_run(run, seed):
+    for name in ["parameters", "start", "sweep", "spare", "claims"]:
+        run(name, "spare = 1" if name == "spare" else None)
+    if seed != 5:  # otherwise the editor need not say so
+        InteractiveShell.instance().parent_header = {"metadata": {"deletedCells": ["spare"]}}
+    run("parameters", f"seed = {seed}")
+    assert kinds([run(name) for name in ["start", "sweep", "claims"]][-1]) == ["findings", "next"]
 
 
 def test_a_cell_that_fails_the_second_time_leaves_its_old_variables_stale(run):

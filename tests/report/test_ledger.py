@@ -104,6 +104,48 @@ def test_a_notebook_must_measure_its_claims_and_a_failure_says_why(tmp_path):
     assert "--only 11_support_main" in claims.note["support.main.half"]
 
 
+CLEAR, UNCLEAR = Estimate(0.3, 0.2, 0.4), Estimate(0.1, -0.01, 0.2)
+
+
+@pytest.mark.parametrize(
+    ("measured", "placebo", "lead", "verdict"),
+    [
+        ((0.4, 0.3, 0.5), 0.1, CLEAR, "consistent"),
+        ((0.4, 0.3, 0.5), 0.47, CLEAR, "inconclusive"),
+        ((0.4, 0.3, 0.5), 0.1, UNCLEAR, "inconclusive"),
+        ((-0.2, -0.3, -0.1), -0.2, CLEAR, "differs"),
+        ((-0.2, -0.3, -0.1), 0.1, UNCLEAR, "inconclusive"),
+        ((0.4, 0.3, 0.5), 0.1, Estimate(1, NAN, NAN), "inconclusive"),
+    ],
+)
+def test_a_verdict_must_not_be_the_placebos(tmp_path, measured, placebo, lead, verdict):
+    report.start("42_guard_best_of_n", "smoke", str(tmp_path))
+    facts = {"own_setup": False, "model": "m", "placebo": placebo, "lead": lead}
+    report.claim("guard_bon_gains", Estimate(*measured), **facts)
+    assert report.verdicts("guard_bon_gains") == {"m": verdict}
+
+
+def test_each_model_has_a_row_and_the_first_gives_the_verdict(tmp_path):
+    report.start("42_guard_best_of_n", "smoke", str(tmp_path))
+    for id in running.current().listed:
+        report.not_run(id, "Needs time.")
+    for model, gain in [("mine", -0.2), ("ours", 0.2), ("mine", -0.3)]:
+        found = Estimate(gain, gain - 0.1, gain + 0.1)
+        report.claim("guard_bon_gains", found, own_setup=False, model=model, placebo=0)
+    report.finish()
+    results.write(layout := Layout(tmp_path), results.load(layout))
+    claims, rows = (pd.read_csv(layout.results / f"{n}.csv") for n in ("claims", "replications"))
+    assert list(rows.columns) == list(claims.columns)
+    assert rows[["model", "measured", "verdict"]].to_numpy().tolist() == [
+        ["mine", -0.3, "differs"],
+        ["ours", 0.2, "consistent"],
+    ]
+    assert claims.set_index("id").loc["guard_bon_gains", ["model", "placebo"]].tolist() == [
+        "mine",
+        0,
+    ]
+
+
 def test_evidence_must_be_a_table_or_a_figure(tmp_path):
     report.start("10_support_task", "smoke", str(tmp_path))
     for id in running.current().listed:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from memfront.core.errors import unknown
+from memfront.core.errors import InputError, unknown
 
 NAMES = ("smoke", "quick", "full", "paper")
 
@@ -18,6 +18,8 @@ class Profile:
     device: str = "auto"
     dtype: str = "auto"
     data_dir: str | None = None
+    limit: int | None = None  # on the problems of each task, for a smaller run of paper 4
+    recordings: str | None = None  # the folder in which a run keeps them; see `kept`
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
@@ -35,6 +37,8 @@ class Profile:
     @classmethod
     def from_environment(cls, name: str | None = None) -> "Profile":
         get = os.environ.get
+        if (limit := get("MEMFRONT_LIMIT")) and not (limit.isdecimal() and int(limit)):
+            raise InputError(f"MEMFRONT_LIMIT must be a whole number above 0, not {limit!r}")
         return cls(
             name or get("MEMFRONT_PROFILE") or "quick",
             tuple(filter(None, get("MEMFRONT_MODELS", "").split(","))),
@@ -42,6 +46,7 @@ class Profile:
             get("MEMFRONT_DEVICE") or "auto",
             get("MEMFRONT_DTYPE") or "auto",
             get("MEMFRONT_DATA_DIR") or None,
+            int(limit) if limit else None,
         )
 
     def environment(self) -> dict[str, str]:
@@ -53,4 +58,5 @@ class Profile:
             "MEMFRONT_DEVICE": self.device,
             "MEMFRONT_DTYPE": self.dtype,
             "MEMFRONT_DATA_DIR": self.data_dir or "",
+            "MEMFRONT_LIMIT": str(self.limit or ""),
         }

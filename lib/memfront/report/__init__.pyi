@@ -1,3 +1,4 @@
+from .closing import answer as answer
 from .ledger import published as published
 from .listings import source as source
 from .measuring import claim as claim
@@ -5,6 +6,7 @@ from .measuring import finding as finding
 from .measuring import finish as finish
 from .measuring import not_run as not_run
 from .measuring import tradeoff as tradeoff
+from .measuring import verdicts as verdicts
 from .outputs import attach as attach
 from .outputs import figure as figure
 from .outputs import table as table

@@ -15,7 +15,7 @@ from memfront.report.formatting import cell
 from memfront.report.layout import Layout
 
 RELATIVE, ABSOLUTE = 1e-3, 1e-6
-MERGED = ("claims.csv", "findings.csv")  # of every notebook, run or not
+MERGED = ("claims.csv", "findings.csv", "replications.csv")  # of every notebook, run or not
 # Numbers inside a sentence are rounded as they come, and are compared in columns of their own.
 PROSE = ["statement", "note"]
 
@@ -40,7 +40,9 @@ def compare(
     for name in sorted({*MERGED, *(f"{table}.csv" for table in tables)} & before.keys()):
         old, new = (_read(text) for text in (before[name], (layout.results / name).read_bytes()))
         if name in MERGED:
-            old, new = (t[t.notebook.isin(notebooks)].set_index("id") for t in (old, new))
+            old, new = (t[t.notebook.isin(notebooks)] for t in (old, new))
+            keys = ["id", "model"] if name == "replications.csv" else ["id"]
+            old, new = (t.set_axis([*map(" on ".join, t[keys].to_numpy())]) for t in (old, new))
         found[name] = next(_differences(old, new), None)
     return found
 

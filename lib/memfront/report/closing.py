@@ -1,6 +1,7 @@
-"""How a notebook ends: its claims in one table, our findings, and the way to the next."""
+"""How a notebook ends: its claims, our findings, its answer, and the way to the next."""
 
 import re
+from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
@@ -8,28 +9,57 @@ import pandas as pd
 
 from memfront.core import paths
 from memfront.core.readers import read_text
-from memfront.report import formatting, results
+from memfront.report import formatting, ledger, results
 from memfront.report.outputs import show_output
-
-MIXED = (
-    "No verdict was drawn or stored. A cell or a parameter above has changed since the cells "
-    "below it ran, so the variables mix two runs. Restart the kernel and run all cells."
-)
+from memfront.report.running import current
 
 
-def refuse() -> None:
-    show_output({"text/markdown": f"**{MIXED}**", "text/plain": MIXED}, kind="note")
+def answer() -> None:
+    """Keep a place for the notebook's answer, which `finish` writes from its verdicts."""
+    from IPython.display import display
+
+    waiting = {"text/plain": "The answer appears here once the last cell has run."}
+    current().answer = display(waiting, raw=True, display_id=True)
 
 
-def show(notebook: str, measurements: results.Measurements) -> None:
-    claims = results.claims(measurements).query("notebook == @notebook")
+def refuse(cell: str) -> None:
+    text = (
+        f"No verdict was drawn or stored. The cell that begins {cell!r} has not run since a "
+        "parameter or a cell above it changed, so the variables mix two runs. Run all cells."
+    )
+    show_output({"text/html": f"<b>{escape(text)}</b>", "text/plain": text}, kind="note")
+
+
+def show(measurements: results.Measurements) -> None:
+    (notebook,) = measurements
+    claims = results.by_weight(results.claims(measurements).query("notebook == @notebook"))
     if len(claims):
-        shown = results.readable(results.by_weight(claims))
-        _table(shown.rename(columns={"statement": "claim"}), "claims")
+        _table(results.readable(claims).rename(columns={"statement": "claim"}), "claims")
     if len(findings := results.findings(measurements)):
         shown = results.readable(findings).rename(columns={"statement": "our own finding"})
         _table(shown, "findings")
+    if current().answer:
+        _fill_answer(claims, findings)
     _link_to_next(notebook)
+
+
+def _fill_answer(claims: pd.DataFrame, findings: pd.DataFrame) -> None:
+    """The headline claims and findings or, if it has none, all that were measured."""
+    rows = pd.concat([claims, findings.assign(verdict="")], ignore_index=True)
+    rows = rows[rows.headline if rows.headline.any() else rows.verdict != "not_run"]
+    lines = []
+    for row, shown in zip(
+        rows.itertuples(), results.readable(rows[[*findings]]).itertuples(), strict=True
+    ):
+        text = row.statement
+        if row.model and row.verdict != "not_run":
+            beside = f"; a placebo gets {shown.placebo}" if pd.notna(row.placebo) else ""
+            text += f" On {row.model}: {shown.measured}{beside}."
+        lines.append((ledger.OUTCOME_OF.get(row.verdict, "our finding").capitalize(), text))
+    items = "".join(f"<li><b>{outcome}.</b> {escape(text)}</li>" for outcome, text in lines)
+    html = f'<div class="mathjax_ignore"><p><b>The answer</b></p><ul>{items}</ul></div>'
+    plain = "\n".join(["The answer", *(f"{outcome}. {text}" for outcome, text in lines)])
+    show_output({"text/html": html, "text/plain": plain}, current().answer, kind="answer")
 
 
 def _table(frame: pd.DataFrame, name: str) -> None:

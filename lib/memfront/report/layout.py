@@ -21,6 +21,10 @@ class Layout:
         return self.results / "measurements"
 
     @property
+    def recordings(self) -> Path:
+        return self.root / "recordings"
+
+    @property
     def reports(self) -> Path:
         return self.root / "reports"
 

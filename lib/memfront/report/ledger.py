@@ -23,6 +23,13 @@ VERDICTS = (
 )
 HOLDING = VERDICTS[:3]
 FAILING = ("differs", "contradicted")
+OUTCOMES = {
+    "holds": HOLDING,
+    "fails": FAILING,
+    "undecided": ("inconclusive",),
+    "not run": ("not_run",),
+}
+OUTCOME_OF = {verdict: name for name, verdicts in OUTCOMES.items() for verdict in verdicts}
 RELATIONS = {"eq": "", "ge": "≥ ", "le": "≤ ", "gt": "> ", "lt": "< ", "between": "from "}
 KINDS = {
     "experiment": "something that the paper measured or concluded",
@@ -33,18 +40,32 @@ KINDS = {
 # What `data/results/claims.csv` holds after its first twelve columns. A measurement gives the
 # evidence, as `<notebook>.html#<name of a table or figure>`; the ledger gives the rest.
 ADDED_COLUMNS = ("relation", "published_high", "tolerance", "source", "kind", "evidence")
+UNITS = ("", "share", "points")  # points are hundredths of a difference between two shares
 
 
-def stated(relation: str, published: float, published_high: float = math.nan) -> str:
-    """The paper's figure as a reader sees it: `0.69`, `≤ 0.15` or `5 to 15`."""
-    if relation == "between":
-        return f"{cell(published)} to {cell(published_high)}"
-    return RELATIONS[relation] + cell(published)
+def in_unit(value: float, unit: str = "") -> str:
+    """A number without the word "points", which may stand once after several."""
+    if not unit or math.isnan(value):
+        return cell(value)
+    shown = f"{float(f'{100 * value:.3g}'):{'+' if unit == 'points' and value else 'z'}g}"
+    return shown + "%" * (unit == "share")
+
+
+def stated(
+    relation: str, published: float, published_high: float = math.nan, unit: str = ""
+) -> str:
+    """The paper's figure as a reader sees it: `0.69`, `≤ 15%` or `+5 to +15 points`."""
+    low, high = in_unit(published, unit), in_unit(published_high, unit)
+    shown = f"{low} to {high}" if relation == "between" else RELATIONS[relation] + low
+    return shown + " points" * (unit == "points")
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A statement of a paper. A range runs from `published` to `published_high`."""
+    """A statement of a paper. A range runs from `published` to `published_high`.
+
+    The few claims that the front page sums a paper up with have a `gist`, a short clause.
+    """
 
     id: str
     paper: str
@@ -58,6 +79,8 @@ class Claim:
     source: str
     kind: str = "experiment"
     published_high: float = math.nan
+    unit: str = ""
+    gist: str = ""
 
     def side(self, value: float) -> int:
         """0 if `value` agrees with the paper, else -1 if it is too low and 1 if too high."""
@@ -107,6 +130,8 @@ def _claim(row: Row) -> Claim:
         raise row.error(unknown("relation", relation, RELATIONS).cause)
     if (kind := row.text("kind", "experiment")) not in KINDS:
         raise row.error(unknown("kind", kind, KINDS).cause)
+    if (unit := row.text("unit", "")) not in UNITS:
+        raise row.error(unknown("unit", unit, UNITS[1:]).cause)
     value, tolerance = _number(row, "published"), _number(row, "tolerance", "0")
     high = _number(row, "published_high") if relation == "between" else math.nan
     if high <= value or (row.has("published_high") and relation != "between"):
@@ -126,6 +151,8 @@ def _claim(row: Row) -> Claim:
         row.text("source"),
         kind,
         high,
+        unit,
+        row.text("gist", ""),
     )
 
 

@@ -65,6 +65,10 @@ def claim(
     note: str = "",
     evidence: str | None = None,
     replication: bool = False,
+    model: str = "",
+    placebo: float = math.nan,
+    lead: Estimate | None = None,
+    row: int | None = None,
 ) -> None:
     """Judge a measurement against the ledger's claim `id`.
 
@@ -73,7 +77,13 @@ def claim(
     `inconclusive` gives a reason why no verdict can be drawn, such as accuracy at the floor.
     `evidence` names the table or figure that decides it, where the report's link will land.
     `replication` is for a published figure that is itself a sample, like ours. The interval then
-    says where that figure should lie if the two samples agree.
+    says where that figure should lie if the two samples agree. `row` is the place, from 0, of the
+    evidence's row that holds the measurement.
+
+    A claim about a language model names the `model`, and is made once for each. The first is the
+    ledger's verdict. `placebo` is the same measure for a stand-in without the ability at issue, and
+    `lead` is the model's score on the task itself less the stand-in's. Such a claim holds or fails
+    only if the lead is clear of zero, and a gain or loss holds only if it is not the placebo's too.
     """
     if basis not in ("computed", "recorded"):
         raise unknown("basis", basis, ["computed", "recorded"])
@@ -81,31 +91,63 @@ def claim(
     verdict = listed.verdict(estimate, own_setup or by_construction)
     if replication:
         verdict, note = listed.agreement(estimate), note or REPLICATION
-    if inconclusive:
+    if inconclusive := inconclusive or _unearned(listed, estimate, verdict, placebo, lead):
         verdict, note = "inconclusive", f"{inconclusive} {note}".strip()
     elif by_construction and verdict == "reproduced":
         verdict = "by_construction"
     if not note and verdict not in ledger.HOLDING:
         note = _reason(listed, estimate, verdict)
     facts = {"verdict": verdict, "basis": basis, "note": note, "evidence": _evidence(evidence)}
-    current().claims[id] = _numbers(estimate) | facts
+    _enter(id, _numbers(estimate) | facts | _about(model, placebo, row))
+
+
+def _unearned(
+    listed: ledger.Claim, measured: Estimate, verdict: str, placebo: float, lead: Estimate | None
+) -> str:
+    if lead is not None and not lead.low > 0:
+        return "The model is not told apart from the placebo on this task."
+    is_change = listed.side(0) != 0
+    if verdict in ledger.HOLDING and is_change and measured.low <= placebo <= measured.high:
+        return "The placebo's figure lies inside our interval."
+    return ""
+
+
+def _about(model: str, placebo: float, row: int | None) -> dict[str, Any]:
+    given = {"model": model or None, "row": row if row is None else int(row)}
+    given["placebo"] = None if math.isnan(placebo) else _rounded(float(placebo))
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _enter(id: str, facts: dict[str, Any]) -> None:
+    running = current()
+    if "model" in facts:
+        rows = running.replications.setdefault(id, {})
+        rows[facts["model"], facts["basis"]] = facts
+        facts = next(iter(rows.values()))
+    running.claims[id] = facts
+
+
+def verdicts(id: str) -> dict[str, str]:
+    """The verdict that each model has had on a claim of this notebook, for a claim about several."""
+    rows = current().replications.get(_listed(id).id, {}).values()
+    return {row["model"]: row["verdict"] for row in reversed(rows)}
 
 
 def _reason(listed: ledger.Claim, measured: Estimate, verdict: str) -> str:
-    wanted = ledger.stated(listed.relation, listed.published, listed.published_high)
+    wanted = ledger.stated(listed.relation, listed.published, listed.published_high, listed.unit)
     wanted += f" (tolerance {formatting.cell(listed.tolerance)})" if listed.tolerance else ""
     if verdict == "contradicted":
-        return f"Measured {formatting.cell(measured.value)}, where the paper has {wanted}."
+        value = ledger.stated("eq", measured.value, unit=listed.unit)
+        return f"Measured {value}, where the paper has {wanted}."
     if math.isnan(measured.low):
         return "This is not the paper's set-up, and there is no interval to decide by."
     does = "excludes" if verdict == "differs" else "neither confirms nor excludes"
     return f"This is not the paper's set-up, and the interval {does} its {wanted}."
 
 
-def not_run(id: str, needs: str) -> None:
-    """Record that a claim was not measured, and what measuring it would need."""
-    _listed(id)
-    current().claims[id] = results.unmeasured(needs)
+def not_run(id: str, needs: str, model: str = "") -> None:
+    """Record that a claim was not measured, or not on one model, and what that would need."""
+    _enter(_listed(id).id, results.unmeasured(needs) | _about(model, math.nan, None))
 
 
 def finding(
@@ -119,9 +161,19 @@ def finding(
     headline: bool = False,
     note: str = "",
     evidence: str | None = None,
+    model: str = "",
+    placebo: float = math.nan,
+    unit: str = "",
+    row: int | None = None,
 ) -> None:
-    """Record a result of our own. Findings are listed apart from the papers' claims."""
+    """Record a result of our own. Findings are listed apart from the papers' claims.
+
+    `unit` is "share", "points" for a difference of shares, or nothing. See `claim` for the rest.
+    """
+    if unit not in ledger.UNITS:
+        raise unknown("unit", unit, ledger.UNITS[1:])
     facts = {"basis": basis, "headline": headline, "note": note, "evidence": _evidence(evidence)}
+    facts |= _about(model, placebo, row) | ({"unit": unit} if unit else {})
     numbers = _numbers(_estimate(measured, low, high))
     current().findings[id] = {"statement": statement} | numbers | facts
 
@@ -139,7 +191,7 @@ def finish() -> None:
     """Store this notebook's measurements, show its claims and findings, and link to the next."""
     running = current()
     if running.order and running.order.mixed:
-        closing.refuse()
+        closing.refuse(running.order.mixed)
         return
     if missed := [id for id in running.listed if id not in running.claims]:
         raise RunError(f"{running.notebook} did not measure its claims {', '.join(missed)}")
@@ -152,5 +204,7 @@ def finish() -> None:
         "key_figure": running.key_figure,
         "tradeoff": running.tradeoff,
     }
+    if running.replications:
+        stored["replications"] = {id: [*rows.values()] for id, rows in running.replications.items()}
     files.write_json(running.layout.measurements / f"{running.notebook}.json", stored)
-    closing.show(running.notebook, {running.notebook: stored})
+    closing.show({running.notebook: stored})

@@ -23,15 +23,18 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 TIMINGS_TEXT = "Timings depend on the machine: they are in the HTML report of your own run."
 
 
-def show_output(data: dict[str, Any], **facts: Any) -> None:
-    """Display one output. `facts` ride in its metadata, for the HTML report."""
+def show_output(data: dict[str, Any], place: Any = None, **facts: Any) -> None:
+    """Display one output. `facts` ride in its metadata, for the HTML report.
+
+    With a `place`, an IPython `DisplayHandle`, it replaces what was shown there.
+    """
     from IPython import get_ipython
     from IPython.display import display
 
     if get_ipython() is None:
         print(data["text/plain"])
     else:
-        display(data, raw=True, metadata={"memfront": facts})
+        (place.update if place else display)(data, raw=True, metadata={"memfront": facts})
 
 
 def live(widget: Any) -> dict[str, Any]:

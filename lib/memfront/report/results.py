@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -12,16 +13,17 @@ from memfront.core import files, paths
 from memfront.core.errors import InputError
 from memfront.core.recordings import read_manifest
 from memfront.report import ledger
-from memfront.report.formatting import cell
 from memfront.report.layout import Layout
 from memfront.report.outputs import FLOAT_FORMAT
 
 FORMAT_VERSION = 1
 NUMBERS = ["measured", "low", "high"]
 CLAIM_COLUMNS = ["id", "paper", "notebook", "statement", "published", *NUMBERS]
-CLAIM_COLUMNS += ["verdict", "basis", "headline", "note", *ledger.ADDED_COLUMNS]
+CLAIM_COLUMNS += ["verdict", "basis", "headline", "note", *ledger.ADDED_COLUMNS, "placebo", "model"]
 FINDING_COLUMNS = ["id", "paper", "notebook", "statement", *NUMBERS]
-FINDING_COLUMNS += ["basis", "headline", "note", "evidence"]
+FINDING_COLUMNS += ["basis", "headline", "note", "evidence", "placebo", "model"]
+UNSTATED = {"evidence": "", "placebo": math.nan, "model": "", "row": None}
+FLOATS = dict.fromkeys([*NUMBERS, "placebo"], float)
 
 Measurements = dict[str, dict[str, Any]]  # by notebook
 
@@ -70,26 +72,43 @@ def claims(measurements: Measurements) -> pd.DataFrame:
         absent = f"Needs a run of its notebook: memfront reproduce --only {claim.notebook}"
         stored = measurements.get(claim.notebook, nothing(absent))
         measured = stored["claims"].get(claim.id) or unmeasured(stored.get("reason", absent))
-        rows.append(asdict(claim) | {"evidence": ""} | measured)
-    columns = [*CLAIM_COLUMNS, "group"]
-    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(NUMBERS, float))
+        rows.append(asdict(claim) | UNSTATED | measured)
+    return _claim_table(rows)
+
+
+def replications(measurements: Measurements) -> pd.DataFrame:
+    """One row for each claim about a language model, and each model that it was judged on."""
+    return _claim_table(
+        asdict(claim) | UNSTATED | measured
+        for claim in ledger.claims().values()
+        for measured in measurements.get(claim.notebook, {})
+        .get("replications", {})
+        .get(claim.id, ())
+    )
+
+
+def _claim_table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    columns = [*CLAIM_COLUMNS, "group", "unit", "gist", "row"]
+    return pd.DataFrame(rows, columns=columns).astype(FLOATS | {"headline": bool})
 
 
 def findings(measurements: Measurements) -> pd.DataFrame:
     rows = [
-        {"id": id, "paper": paper_of(notebook), "notebook": notebook, "evidence": ""} | finding
+        {"id": id, "paper": paper_of(notebook), "notebook": notebook, "unit": ""} | UNSTATED | found
         for notebook, stored in measurements.items()
-        for id, finding in stored["findings"].items()
+        for id, found in stored["findings"].items()
     ]
-    types = dict.fromkeys(NUMBERS, float) | {"headline": bool}
-    return pd.DataFrame(rows, columns=FINDING_COLUMNS).astype(types)
+    columns = [*FINDING_COLUMNS, "unit", "row"]
+    return pd.DataFrame(rows, columns=columns).astype(FLOATS | {"headline": bool})
 
 
 def write(layout: Layout, measurements: Measurements) -> None:
-    files.write_csv(
-        layout.results / "claims.csv", claims(measurements)[CLAIM_COLUMNS], FLOAT_FORMAT
-    )
-    files.write_csv(layout.results / "findings.csv", findings(measurements), FLOAT_FORMAT)
+    for name, table in {
+        "claims": claims(measurements)[CLAIM_COLUMNS],
+        "replications": replications(measurements)[CLAIM_COLUMNS],
+        "findings": findings(measurements)[FINDING_COLUMNS],
+    }.items():
+        files.write_csv(layout.results / f"{name}.csv", table, FLOAT_FORMAT)
 
 
 def count(claims: pd.DataFrame) -> dict[str, int]:
@@ -115,16 +134,29 @@ def readable(rows: pd.DataFrame) -> pd.DataFrame:
     shown = pd.DataFrame({"statement": rows.statement})
     if "published" in rows:
         shown["published"] = [
-            ledger.stated(row.relation, row.published, row.published_high)
+            ledger.stated(row.relation, row.published, row.published_high, row.unit)
             for row in rows.itertuples()
         ]
-        shown["tolerance"] = rows.tolerance.map(cell)
-    shown["measured"] = [
-        cell(row.measured) + (f" [{cell(row.low)}, {cell(row.high)}]" if row.low < row.high else "")
-        for row in rows.itertuples()
-    ]
+        shown["tolerance"] = [
+            ledger.stated("eq", row.tolerance, unit=row.unit).lstrip("+")
+            for row in rows.itertuples()
+        ]
+    shown["measured"] = [*map(_measured, rows.itertuples())]
+    if rows.placebo.notna().any():
+        shown["placebo"] = [_with_unit(row.placebo, row.unit) for row in rows.itertuples()]
+    if any(rows.model):
+        shown["model"] = rows.model
     if "verdict" in rows:
         shown["verdict"] = rows.verdict.str.replace("_", " ")
     recorded = rows.basis.map({"recorded": " (From a recording.)"}).fillna("")
     notes = [(note + suffix).strip() for note, suffix in zip(rows.note, recorded, strict=True)]
     return shown.assign(note=notes) if any(notes) else shown
+
+
+def _with_unit(value: float, unit: str) -> str:
+    return ledger.stated("eq", value, unit="" if math.isnan(value) else unit)
+
+
+def _measured(row: Any) -> str:
+    low, high = (ledger.in_unit(end, row.unit) for end in (row.low, row.high))
+    return _with_unit(row.measured, row.unit) + (f" [{low}, {high}]" if row.low < row.high else "")

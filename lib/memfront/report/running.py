@@ -1,7 +1,7 @@
 """The notebook that is running in this kernel, and what it has measured so far."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,12 @@ class Running:
     listed: dict[str, ledger.Claim]  # the claims that this notebook must measure
     order: CellOrder | None = None
     claims: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By claim, and then by model and basis. A claim's first is also in `claims`.
+    replications: dict[str, dict[tuple[str, str], dict[str, Any]]] = field(default_factory=dict)
     findings: dict[str, dict[str, Any]] = field(default_factory=dict)
     key_figure: dict[str, str] | None = None
     tradeoff: dict[str, Any] | None = None
+    answer: Any = None  # the display at the notebook's top, which `finish` fills
 
 
 _running: list[Running] = []
@@ -35,9 +38,9 @@ def start(notebook: str, profile: str | None = None, out: str | None = None) -> 
     Unless told otherwise it writes under `runs/explore`, so that no committed file changes.
     """
     folder = Path(out or os.environ.get("MEMFRONT_OUT") or paths.home() / "runs" / "explore")
-    chosen = Profile.from_environment(profile)
     listed = {id: claim for id, claim in ledger.claims().items() if claim.notebook == notebook}
     layout = Layout(folder.expanduser().resolve())
+    chosen = replace(Profile.from_environment(profile), recordings=str(layout.recordings))
     _running[:] = [Running(notebook, chosen, layout, listed, _cell_order(notebook))]
     return chosen
 
@@ -49,6 +52,7 @@ def _cell_order(notebook: str) -> CellOrder | None:
     shell = get_ipython()
     if _running and (order := _running[0].order):
         if _running[0].notebook == notebook and order.shell is shell:
+            order.start()
             return order
         order.close()
     return shell and CellOrder(shell)

@@ -14,16 +14,10 @@ from matplotlib.axes import Axes
 from memfront.core import paths, style
 from memfront.report import closing, ledger, results
 from memfront.report.layout import Layout
+from memfront.report.ledger import OUTCOME_OF, OUTCOMES
 from memfront.report.outputs import image_bundle, show_output
 from memfront.report.running import current
 
-OUTCOMES = {
-    "holds": ledger.HOLDING,
-    "fails": ledger.FAILING,
-    "undecided": ("inconclusive",),
-    "not run": ("not_run",),
-}
-OUTCOME_OF = {verdict: name for name, verdicts in OUTCOMES.items() for verdict in verdicts}
 KINDS = {
     "experiment": "experiments",
     "table_cell": "table cells",
