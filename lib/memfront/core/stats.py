@@ -13,6 +13,8 @@ Where a sample cannot show its spread, the ends of its interval are NaN.
 from __future__ import annotations
 
 import math
+import re
+from statistics import NormalDist
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -161,20 +163,25 @@ def power(pairs: int, gain: float, loss: float = 0.0) -> float:
     return float(binom.pmf(changed, pairs, min(gain + loss, 1.0)) @ found)
 
 
-def more_pairs(differences: ArrayLike) -> int | None:
-    """About how many more pairs would decide a difference, four times in five, if it is as seen.
+def more_pairs(differences: ArrayLike, limit: float = 0.0, tests: int = 1) -> int | None:
+    """About how many more pairs would tell a mean difference from `limit`, four times in five.
 
-    It is 0 once the sign test has decided, and None if gains and losses are level. This is
-    Connor's formula, with a correction for the steps of the exact test.
+    That is if the difference stays as seen. It is 0 once that is decided (by the sign test for a
+    limit of 0, and otherwise by the interval), and None if the mean lies on the limit. `tests`
+    counts the comparisons that share the 5% level. This is Connor's formula, with a correction for
+    the steps of the exact test.
     """
-    (gained, lost), pairs = signs(differences), np.size(differences)
-    if gained == lost:
+    gaps = np.round(np.asarray(differences, float), 12)
+    gaps = gaps if limit else np.sign(gaps)
+    if not len(gaps) or (effect := abs(gaps.mean() - limit)) < 1e-9:
         return None
-    if mcnemar(gained, lost) < ALPHA:
+    _, low, high = difference(gaps)
+    if not low <= limit <= high if limit else tests * sign_test(gaps) < ALPHA:
         return 0
-    changed, effect = (gained + lost) / pairs, abs(gained - lost) / pairs
-    smooth = (Z * math.sqrt(changed) + Z_POWER * math.sqrt(changed - effect**2)) / effect
-    return max(1, math.ceil(max(smooth**2 + 1 / effect, 6)) - pairs)  # five can never decide
+    smooth = (Z * math.hypot(gaps.std(), effect) + Z_POWER * gaps.std()) / effect
+    total = math.ceil(max(smooth**2 + 1 / effect, 3 / effect, 6))  # five can never decide
+    stricter = NormalDist().inv_cdf(1 - ALPHA / 2 / tests) if tests > 1 else Z
+    return max(1, math.ceil(total * ((stricter + Z_POWER) / (Z + Z_POWER)) ** 2) - len(gaps))
 
 
 def columns(name: str, estimate: Estimate) -> dict[str, float]:
@@ -188,10 +195,20 @@ def estimates(frame: pd.DataFrame, name: str) -> list[Estimate]:
     return [Estimate(*map(float, row)) for row in frame[ends].to_numpy(float)]
 
 
+def rounded(number: float, form: str) -> str:
+    """`format`, except that rounding hides no sign: -0.003 under `.0%` is -0.3%, and 0 has none."""
+    if abs(number) < 1e-9 and form.endswith(("f", "%")):  # a float's noise
+        return format(0, form.replace("+", ""))
+    if fixed := re.fullmatch(r"(.*\.)(\d+)([f%])", form):
+        for digits in range(int(fixed[2]), int(fixed[2]) + 3):
+            if re.search("[1-9]", shown := format(number, f"{fixed[1]}{digits}{fixed[3]}")):
+                return shown
+    return format(number, form.replace("z", ""))
+
+
 def text(estimate: Estimate, form: str = ".2f") -> str:
     """Such as `0.31 (0.25 to 0.38)`. `form` is a format, such as `.1%` or `+.2f`."""
-    sign = "+" if form.startswith("+") else ""
-    value, low, high = (format(number, f"{sign}z{form.lstrip('+')}") for number in estimate)
+    value, low, high = (rounded(number, form) for number in estimate)
     if np.isnan(estimate.low) or estimate.low == estimate.high:
         return "" if np.isnan(estimate.value) else value
     return f"{value} ({low} to {high})"

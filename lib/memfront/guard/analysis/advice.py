@@ -1,7 +1,6 @@
 """What a study's numbers recommend, or how many more problems would tell."""
 
 import math
-from statistics import NormalDist
 
 import pandas as pd
 
@@ -58,7 +57,7 @@ def _on_memory(cell: pd.DataFrame, baseline: str) -> tuple[str, str, float]:
         return best.strategy, f"Use {best.strategy}: {_effect(best)} over {baseline}.{avoid}", 0
     if len(worse):
         return baseline, f"Use {baseline}: nothing is shown to beat it.{avoid}", 0
-    span = f"{100 * tests.low.min():+.0f} to {100 * tests.high.max():+.0f} points"
+    span = f"{_points(tests.low.min())} to {_points(tests.high.max())} points"
     advice = (
         f"The data cannot tell the strategies apart: on {table.problems.iloc[0]} problems, "
         f"differences from {baseline} of {span} remain possible. {wanted}"
@@ -77,12 +76,8 @@ def _more_problems(tests: pd.DataFrame) -> tuple[int, str]:
         gained = min(gained + math.ceil(WORTH_FINDING * count), count)
         lost = min(lost, count - gained)
         what = f"show a difference of {100 * (gained - lost) / count:.0f} points"
-    total: float = count + (
-        stats.more_pairs([1] * gained + [-1] * lost + [0] * (count - gained - lost)) or 0
-    )
-    stricter = NormalDist().inv_cdf(1 - ALPHA / 2 / len(tests))
-    total *= ((stricter + stats.Z_POWER) / (stats.Z + stats.Z_POWER)) ** 2
-    more = int(float(f"{max(total - count, 5):.2g}"))
+    changes = [1] * gained + [-1] * lost + [0] * (count - gained - lost)
+    more = int(float(f"{max(stats.more_pairs(changes, tests=len(tests)) or 0, 5):.2g}"))
     return more, f"About {more:,} more problems would {what}."
 
 
@@ -129,5 +124,9 @@ def _on_sampling(cell: pd.DataFrame) -> list[str]:
 
 
 def _effect(row: pd.Series) -> str:
-    interval = f"{100 * row.low:+.0f} to {100 * row.high:+.0f}"
-    return f"{100 * row.difference:+.0f} points (95% interval {interval}, Holm p {row.p_holm:.2g})"
+    interval = f"{_points(row.low)} to {_points(row.high)}"
+    return f"{_points(row.difference)} points (95% interval {interval}, Holm p {row.p_holm:.2g})"
+
+
+def _points(share: float) -> str:
+    return stats.rounded(100 * share, "+.0f")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from memfront.core import files
+from memfront.core import files, formatting
 from memfront.core.errors import unknown
 from memfront.guard.analysis import advice, page, replies
 from memfront.guard.analysis import tables as analysis
@@ -28,7 +28,7 @@ FIGURES = {
     "pareto": ("accuracy", "pareto", "Each strategy's accuracy against the tokens that it spends."),
     "selectors": ("selectors", "selectors", "The accuracy of each way to pick one sample."),
 }
-SHARES = ["accuracy", "low", "high", "wrong", "no_answer", "cut_off", "difference", "median"]
+SHARES = ["accuracy", "low", "high", "wrong", "no_answer", "cut_off"]
 UNPRINTED = ["chance", "pareto", "same_prompts", "accuracy_low", "accuracy_high"]
 HEADINGS = {"p_holm": "corrected p", "at_floor": "near guessing", "same_as": "same prompt as"}
 
@@ -56,17 +56,10 @@ def summarise(scores: pd.DataFrame, baseline: str | None = None) -> dict[str, pd
 
 def readable(table: pd.DataFrame, models: list[str]) -> pd.DataFrame:
     """A table as text, for a terminal or a page."""
-
-    def text(value: object, name: str) -> str:
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        if not isinstance(value, float) or pd.isna(value):
-            return "" if pd.isna(value) else str(value)
-        return format(value, formats.get(name, ".0f"))
-
-    formats = dict.fromkeys([*SHARES, *models], "z.0%") | {"p": ".2g", "p_holm": ".2g"}
-    shown = table.drop(columns=UNPRINTED, errors="ignore")
-    return pd.DataFrame({name: [text(v, name) for v in shown[name].tolist()] for name in shown})
+    formats = dict.fromkeys(SHARES, ".0%") | {"p": ".2g", "p_holm": ".2g", "tokens": ".0f"}
+    if "accuracy" not in table or "difference" in table:
+        formats |= dict.fromkeys(["difference", "low", "high", "median", *models], "+.0%")
+    return formatting.cells(table.drop(columns=UNPRINTED, errors="ignore"), formats)
 
 
 def as_text(tables: dict[str, pd.DataFrame]) -> str:
@@ -114,7 +107,9 @@ def as_page(
     for name in [name for name in tables if name != "recommendations"]:
         table = readable(tables[name], models)
         words = {column: column.replace("_", " ") for column in table if column not in models}
-        shown[TITLES[name]] = table.loc[:, (table != "").any()].rename(columns=words | HEADINGS)
+        shown[TITLES[name]] = table.loc[:, ~table.isin(["", "–"]).all()].rename(
+            columns=words | HEADINGS
+        )
     figures = {FIGURES[name][2]: png for name, png in drawn.items()}
     return page.render(title, tables["recommendations"], figures, shown, rows, notes)
 
