@@ -48,9 +48,8 @@ def _fill_answer(claims: pd.DataFrame, findings: pd.DataFrame) -> None:
     rows = pd.concat([claims, findings.assign(verdict="")], ignore_index=True)
     rows = rows[rows.headline if rows.headline.any() else rows.verdict != "not_run"]
     lines = []
-    for row, shown in zip(
-        rows.itertuples(), results.readable(rows[[*findings]]).itertuples(), strict=True
-    ):
+    readable = results.readable(rows[[*findings]])
+    for row, shown in zip(rows.itertuples(), readable.itertuples(), strict=True):
         text = row.statement
         if row.model and row.verdict != "not_run":
             beside = f"; a placebo gets {shown.placebo}" if pd.notna(row.placebo) else ""

@@ -128,7 +128,7 @@ def _enter(id: str, facts: dict[str, Any]) -> None:
 
 
 def verdicts(id: str) -> dict[str, str]:
-    """The verdict that each model has had on a claim of this notebook, for a claim about several."""
+    """Each model's verdict on a claim of this notebook, for a claim that is about several."""
     rows = current().replications.get(_listed(id).id, {}).values()
     return {row["model"]: row["verdict"] for row in reversed(rows)}
 

@@ -53,9 +53,8 @@ class CellOrder:
     def _follow_parameters(self) -> None:
         before, self.values = self.values, self._values()
         if changed := "|".join(name for name in before if before[name] != self.values[name]):
-            naming = (
-                cell for cell, code in self.cells.items() if re.search(rf"\b({changed})\b", code)
-            )
+            named = re.compile(rf"\b({changed})\b").search
+            naming = (cell for cell, code in self.cells.items() if named(code))
             below = [*self.cells][self._place(next(naming, None)) :]
             self.stale.update(below)
             self.outdated.update(below)

@@ -78,12 +78,11 @@ def claims(measurements: Measurements) -> pd.DataFrame:
 
 def replications(measurements: Measurements) -> pd.DataFrame:
     """One row for each claim about a language model, and each model that it was judged on."""
+    rows = {id: own for m in measurements.values() for id, own in m.get("replications", {}).items()}
     return _claim_table(
         asdict(claim) | UNSTATED | measured
         for claim in ledger.claims().values()
-        for measured in measurements.get(claim.notebook, {})
-        .get("replications", {})
-        .get(claim.id, ())
+        for measured in rows.get(claim.id, ())
     )
 
 
@@ -137,13 +136,10 @@ def readable(rows: pd.DataFrame) -> pd.DataFrame:
             ledger.stated(row.relation, row.published, row.published_high, row.unit)
             for row in rows.itertuples()
         ]
-        shown["tolerance"] = [
-            ledger.stated("eq", row.tolerance, unit=row.unit).lstrip("+")
-            for row in rows.itertuples()
-        ]
+        shown["tolerance"] = [t.lstrip("+") for t in map(_with_unit, rows.tolerance, rows.unit)]
     shown["measured"] = [*map(_measured, rows.itertuples())]
     if rows.placebo.notna().any():
-        shown["placebo"] = [_with_unit(row.placebo, row.unit) for row in rows.itertuples()]
+        shown["placebo"] = [*map(_with_unit, rows.placebo, rows.unit)]
     if any(rows.model):
         shown["model"] = rows.model
     if "verdict" in rows:
