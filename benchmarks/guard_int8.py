@@ -15,8 +15,8 @@ import time
 import torch
 
 from memfront import guard
-from memfront.core import datasets, int8, models, stats
-from memfront.guard.backends import decoding
+from memfront.core import datasets, models, stats
+from memfront.guard.backends import decoding, int8
 from memfront.guard.backends.sampling import Request, Sampling
 
 ROWS, PROMPT, STEPS, READ_ROWS = 48, 64, 8, 6
@@ -25,7 +25,7 @@ ROWS, PROMPT, STEPS, READ_ROWS = 48, 64, 8, 6
 def measure(name: str, dtype: str) -> dict[str, float]:
     """Tokens a second of wall time, for reading prompts and for writing ROWS replies."""
     start = time.perf_counter()
-    model, _ = models.load(models.ModelSpec(name, device="cpu", dtype=dtype))
+    model, _ = models.load(models.ModelSpec(name, device="cpu", dtype=dtype), int8.quantised)
     found, source = {"start, s": time.perf_counter() - start}, random.Random(0)
 
     def rows(count: int, length: int) -> list[decoding.Row]:
@@ -85,7 +85,9 @@ def faithfulness(name: str, data_dir: str, problems: int) -> None:
     trivia = guard.load_task("trivia_qa", problems, data_dir)
     study, logs, right = guard.Study(trivia, "M0", 1, Sampling(0, 24)), [], []
     for dtype in ("float32", "int8"):
-        model, tokenizer = models.load(models.ModelSpec(name, device="cpu", dtype=dtype))
+        model, tokenizer = models.load(
+            models.ModelSpec(name, device="cpu", dtype=dtype), int8.quantised
+        )
         texts = [tokenizer.encode(f"{r.text('question')}\n{r.text('answer')}") for r in rows]
         logs.append(torch.cat([model(torch.tensor([t])).logits[0].log_softmax(-1) for t in texts]))
         samples = study.run(guard.LocalModel(name, "cpu", dtype, stream=True))

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import socket
 import subprocess
@@ -16,6 +17,26 @@ def test_a_folder_is_pinned_by_its_content(tmp_path):
         revisions.append(models.resolve(spec).revision)
     assert revisions[0] == revisions[2] != revisions[1]
     assert models.resolve(spec).dtype == "float32"
+
+
+@pytest.mark.parametrize("litter", [".DS_Store", "._config.json", "Thumbs.db", "config.json~"])
+def test_litter_makes_no_other_model_and_stored_revisions_stay_valid(tmp_path, litter):
+    def stored():
+        """As the first two releases named a folder."""
+        hashes = [hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(tmp_path.iterdir())]
+        return hashlib.sha1("".join(hashes).encode()).hexdigest()
+
+    def revision(asked=None):
+        return models.resolve(models.ModelSpec(str(tmp_path), asked, "cpu")).revision
+
+    for name in ("config.json", ".gitattributes"):
+        (tmp_path / name).write_text(name)
+    clean = stored()
+    (tmp_path / litter).write_text("a window's size")
+    littered = stored()
+    assert (revision(), revision(clean), revision(littered)) == (clean, clean, littered)
+    (tmp_path / "config.json").write_text("another model")
+    assert revision(littered) not in (clean, littered)
 
 
 @pytest.mark.parametrize("wrong", [{"device": "gpu"}, {"dtype": "int3"}, {}])

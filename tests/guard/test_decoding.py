@@ -3,9 +3,9 @@ import torch
 import transformers
 
 from memfront import guard
-from memfront.core import int8, models
+from memfront.core import models
 from memfront.core.errors import InputError
-from memfront.guard.backends import attention, decoding
+from memfront.guard.backends import attention, decoding, int8
 from memfront.guard.backends.sampling import Request, Sampling
 
 PROMPTS = ["the cat sat", "the cat sat down", "the cat ran", "a dog", "the cat sat", "z" * 40]

@@ -8,7 +8,7 @@ import os
 import platform
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +23,12 @@ SMOL_1_7B = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SMOL_3B = "HuggingFaceTB/SmolLM3-3B"
 
 DTYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "int8"}
+# What a file manager or an editor leaves in a folder that it has merely shown.
+LITTER = re.compile(
+    r"\.DS_Store|\._.*|Icon\r|(eh)?thumbs\.db|desktop\.ini|\.directory|\..*\.sw.|.*~", re.IGNORECASE
+)
+# Given a function that reads a model, and a folder to keep its rounded weights in.
+Quantiser = Callable[[Callable[[], Any], Path], Any]
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,9 @@ def _commit(spec: ModelSpec, revision: str | None) -> str:
     """The commit that `revision` names. A downloaded copy is preferred to the hub's newest."""
     if (folder := Path(spec.name)).is_dir():
         found = sorted(path for path in folder.iterdir() if path.is_file())
-        hashes = [_file_hash(p, p.stat().st_size, p.stat().st_mtime_ns) for p in found]
-        return hashlib.sha1("".join(hashes).encode()).hexdigest()
+        if revision == _content_hash(found):  # as earlier releases stored it, litter and all
+            return revision
+        return _content_hash([path for path in found if not LITTER.fullmatch(path.name)])
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     where: dict[str, Any] = {"revision": revision, "cache_dir": spec.cache_dir}
@@ -85,6 +92,11 @@ def _commit(spec: ModelSpec, revision: str | None) -> str:
             offline = spec.local_files_only
             config = hf_hub_download(spec.name, "config.json", local_files_only=offline, **where)
     return Path(config).parent.name
+
+
+def _content_hash(found: list[Path]) -> str:
+    hashes = [_file_hash(path, path.stat().st_size, path.stat().st_mtime_ns) for path in found]
+    return hashlib.sha1("".join(hashes).encode()).hexdigest()
 
 
 @functools.cache
@@ -125,14 +137,16 @@ def _prepare(spec: ModelSpec) -> dict[str, Any]:
     return {"trust_remote_code": spec.trust_remote_code, "local_files_only": spec.local_files_only}
 
 
-def load(spec: ModelSpec) -> tuple[Any, Any]:
-    """A frozen causal language model in eval mode, and its tokenizer."""
+def load(spec: ModelSpec, quantise: Quantiser | None = None) -> tuple[Any, Any]:
+    """A frozen causal language model in eval mode, and its tokenizer. int8 needs `quantise`."""
     spec = resolve(spec)
-    return _load_model(spec), load_tokenizer(spec)
+    if spec.dtype == "int8" and not quantise:
+        raise InputError("int8 serves only paper 4's studies; use --dtype auto")
+    return _load_model(spec, quantise if spec.dtype == "int8" else None), load_tokenizer(spec)
 
 
 @functools.lru_cache(maxsize=1)
-def _load_model(spec: ModelSpec) -> Any:
+def _load_model(spec: ModelSpec, quantise: Quantiser | None) -> Any:
     from transformers import AutoModelForCausalLM
 
     options = _prepare(spec) | {"cache_dir": spec.cache_dir, "revision": spec.revision}
@@ -142,12 +156,10 @@ def _load_model(spec: ModelSpec) -> Any:
             model = AutoModelForCausalLM.from_pretrained(spec.name, dtype=dtype, **options)
             return model.to(spec.device).eval().requires_grad_(False)
 
-    if spec.dtype != "int8":
+    if not quantise:
         return read(spec.dtype)
-    from memfront.core import int8
-
     # In the checkpoint's own dtype, the weights are mapped and not copied.
-    return int8.quantised(lambda: read("auto"), paths.cache() / "int8" / str(spec.revision))
+    return quantise(lambda: read("auto"), paths.cache() / "int8" / str(spec.revision))
 
 
 @functools.lru_cache(maxsize=4)

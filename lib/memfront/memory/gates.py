@@ -32,7 +32,7 @@ def attach(model: Any, controller: Controller | None) -> Iterator[Any]:
     if not isinstance(controller, Controller):
         raise InputError("attach needs a Controller, such as store.controller(id)")
     network: Any = model if isinstance(model, torch.nn.Module) else getattr(model, "model", None)
-    controller.identity.require(identify(network))
+    controller.identity.require(identify(network, controller.identity.model_revision))
     factors = torch.tensor(controller.dense).exp().float()  # (layers, hidden)
     factors = factors.to(next(network.parameters()).device)
     with edited(network, controller.hook_site, lambda layer, h: gate(h, factors[layer])):
@@ -79,7 +79,7 @@ def blocks(model: Any) -> list[Any]:
     raise InputError(f"cannot find the decoder blocks of {model.name_or_path or 'this model'}")
 
 
-def identify(model: Any) -> Identity:
+def identify(model: Any, expected: str | None = None) -> Identity:
     """Which model this is: its shape, with its hub name or its folder's name and content hash.
 
     Only some versions of transformers remember which commit of a hub model they loaded.
@@ -89,6 +89,6 @@ def identify(model: Any) -> Identity:
     if kept := re.search(r"models--([^/\\]+)[/\\]snapshots[/\\]([0-9a-f]{40})", name):
         name, revision = kept[1].replace("--", "/"), kept[2]  # the hub's own download folder
     elif name and Path(name).is_dir():
-        revision = models.resolve(models.ModelSpec(name, device="cpu")).revision or ""
+        revision = models.resolve(models.ModelSpec(name, expected, "cpu")).revision or ""
         name = Path(name).resolve().name
     return Identity(name, revision, "", "", *shape)

@@ -17,7 +17,7 @@ from numba.extending import intrinsic, models, register_model
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from memfront.core import int8
+from memfront.guard.backends import int8
 
 LANES = 16  # `compiled` needs heads whose width is a multiple of this
 AHEAD = 4096  # numbers; keys and values are asked of the memory this far before they are read

@@ -20,9 +20,9 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-from memfront.core import chats, int8
+from memfront.core import chats
 from memfront.core.errors import InputError
-from memfront.guard.backends import attention
+from memfront.guard.backends import attention, int8
 from memfront.guard.backends.sampling import Job, Reply, Request, Sampling, messages
 from memfront.guard.marking.extraction import is_complete
 

@@ -51,9 +51,10 @@ class LocalModel:
 
 
 def _stream(spec: models.ModelSpec, jobs: Sequence[Job]) -> Iterator[tuple[Job, Reply]]:
-    from memfront.guard.backends import decoding  # imports torch, which a cached run does without
+    # These import torch, which a cached run does without.
+    from memfront.guard.backends import decoding, int8
 
-    return decoding.generate(*models.load(spec), jobs)
+    return decoding.generate(*models.load(spec, int8.quantised), jobs)
 
 
 def _generate_unit(unit: tuple[models.ModelSpec, list[Job]]) -> list[tuple[Job, Reply]]:

@@ -14,16 +14,19 @@ from typing import Any
 import numba
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from memfront.core import files
-from memfront.core.errors import InputError
+from memfront.core.errors import InputError, RunError, first_line
 
 FORMAT_VERSION = 1  # of the stored weights
 BLOCK = 64  # channels that are rotated together
 PACK_AFTER = 32  # calls; oneDNN's own layout is quicker, but takes this many to repay its making
 ZERO = 128  # inputs are unsigned bytes
+UNWRITTEN = "cannot write the rounded weights; free some space, or move MEMFRONT_CACHE"
+DAMAGED = "the rounded weights are damaged; delete this file, and it will be made again"
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -106,10 +109,7 @@ class Int8Linear(nn.Module):
         self.bias = None if bias is None else bias.detach().float()
 
     def forward(self, x: Tensor) -> Tensor:
-        # Queries, keys and values read one tensor, as do gate and up: round it once.
-        if not hasattr(x, "rounded"):
-            x.rounded = _round(_inputs, x.reshape(-1, x.shape[-1]), torch.uint8)
-        rounded, scales = x.rounded
+        rounded, scales = _round(_inputs, x.reshape(-1, x.shape[-1]), torch.uint8)
         self.calls += 1
         if self.calls == PACK_AFTER:
             weight = self.matrix.to_dense().T.contiguous()
@@ -152,12 +152,13 @@ def quantised(load: Callable[[], Any], folder: Path) -> Any:
     with files.lock(folder / ".lock"):
         if missing := [name for name in names if not paths[name].exists()]:
             for name in missing:
-                with files.atomic(paths[name]) as temporary:
+                with files.atomic(paths[name]) as temporary, _reported(paths[name], UNWRITTEN):
                     save_file(round_weights(model.get_submodule(name).weight), temporary)
             del model
             model = load()
     for name, path in paths.items():
-        layer = Int8Linear(**load_file(path), bias=model.get_submodule(name).bias)
+        with _reported(path, DAMAGED):
+            layer = Int8Linear(**load_file(path), bias=model.get_submodule(name).bias)
         model.set_submodule(name, layer)
     # The table of embeddings stays mapped, so only the rows in use take up memory.
     embeddings = model.get_input_embeddings()
@@ -165,7 +166,20 @@ def quantised(load: Callable[[], Any], folder: Path) -> Any:
     model.float()
     embeddings.weight = table
     embeddings.register_forward_hook(lambda _, __, rows: rows.float())
+    try:
+        model(torch.zeros(1, 2, dtype=torch.long))
+    except AttributeError:
+        cause = "reads its layers' weights itself, which int8 does not allow; use --dtype auto"
+        raise InputError(f"{model.config.model_type} {cause}") from None
     return model
+
+
+@contextmanager
+def _reported(path: Path, cause: str) -> Iterator[None]:
+    try:
+        yield
+    except SafetensorError as error:
+        raise RunError(f"{path}: {cause} ({first_line(error)})") from None
 
 
 def is_quantised(model: Any) -> bool:
