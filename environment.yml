@@ -7,7 +7,6 @@ channels:
 dependencies:
   - python>=3.11
   - pip
-  - charset-normalizer>=3.4.4
   - cloudpickle>=3.0
   - filelock>=3.16
   - httpx>=0.27
@@ -50,6 +49,7 @@ dependencies:
   - pytest-xdist>=3.8
   - ruff>=0.8
   - pip:  # absent from conda-forge, or too old there
+      - chardet>=7.8
       - math-verify>=0.8
       - meme-core==0.2.0
       - peft>=0.18

@@ -1,10 +1,14 @@
 import csv
+import datetime
 import gzip
 import io
 import json
 import tracemalloc
 
+import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -166,3 +170,100 @@ def test_any_bytes_give_rows_or_a_message(start, rest):
         assert readers.parse_rows(readers.decode(start + rest, "f"), COLUMNS, "f")
     except InputError as error:
         assert error.path == "f"
+
+
+SYMBOLS = st.text(st.sampled_from("√→≤π²é中文 ab8,\n"), min_size=1, max_size=12)
+
+
+@given(SYMBOLS, st.integers(0, 5000))
+def test_a_few_symbols_in_much_english_stay_as_they_are(symbols, lines):
+    text = "question,expected\n" + "Simplify the root,2\n" * lines + symbols
+    assert readers.decode(text.encode()) == text
+
+
+def test_half_an_emoji_is_replaced(read):
+    (row,) = read(r'{"question": "\ud83d x \ud83d\ude00 \\ud83d"}')
+    assert row.text("question") == "\ufffd x \U0001f600 \\ud83d"
+
+
+def test_a_column_can_be_named(tmp_path):
+    (path := tmp_path / "r.csv").write_text("Title\nUser Input;question\na;b")
+    (row,) = readers.read_rows(path, COLUMNS, renamed=readers.renames(["Question=user_input"]))
+    assert row.fields == {"question": "a", "own question": "b"}
+    for flag, cause in {
+        "question=x": "no column 'x'",
+        "key=question": "unknown name in --column 'key'",
+        "question": "as NAME=HEADER",
+    }.items():
+        with pytest.raises(InputError, match=cause):
+            readers.read_rows(path, COLUMNS, renamed=readers.renames([flag]))
+
+
+@pytest.fixture
+def sheet(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append([*COLUMNS, "notes"])
+    book.active.read = lambda: book.save(path) or readers.read_rows(path, COLUMNS)
+    path = tmp_path / "r.xlsx"
+    return book.active
+
+
+@pytest.mark.parametrize(
+    ("value", "form", "text", "noted"),
+    [
+        (0.2, "0%", "20%", False),
+        (0.075, "0.0%", "7.5%", False),
+        (0.075, "0%", "0.075", True),
+        (2134, "00000", "02134", False),
+        (3.5, "0.00", "3.50", False),
+        (1250, '"$"#,##0', "1250", True),
+        (datetime.time(9, 30), "h:mm", "09:30:00", True),
+        (datetime.timedelta(hours=36), "[h]:mm", "1 day, 12:00:00", True),
+        (datetime.date(2021, 3, 1), "mmmm yyyy", "2021-03-01", True),
+        (datetime.date(2021, 3, 1), "yyyy-mm-dd", "2021-03-01", False),
+    ],
+)
+def test_a_cell_reads_as_it_shows_or_is_named(sheet, caplog, value, form, text, noted):
+    sheet.append([value])
+    sheet["A2"].number_format = form
+    assert sheet.read()[0].text("question") == text
+    assert (f"cell A2 has the format {form!r}, but is read as {text}" in caplog.text) == noted
+
+
+@pytest.mark.parametrize(("value", "cause"), [("=1+1", "is a formula"), ("#N/A", "holds the err")])
+def test_a_cell_without_a_value_is_named(sheet, caplog, value, cause):
+    sheet.append(["a", "b", value])
+    assert sheet.read() and f"cell C2 {cause}" in caplog.text
+    sheet.append([value])
+    with pytest.raises(InputError, match=f"line 3: cell A3 {cause}"):
+        sheet.read()
+
+
+def test_merged_cells_hidden_sheets_and_a_far_cell(sheet):
+    sheet.append(["a", "both"]), sheet.append(["b"]), sheet.merge_cells("B2:B3")
+    hidden = sheet.parent.create_sheet("old", 0)
+    hidden.append(COLUMNS), hidden.append(["stale", "stale"])
+    hidden.sheet_state, sheet.parent.active = "hidden", sheet
+    assert [row.text("structure_kind") for row in sheet.read()] == ["both", "both"]
+    sheet["XFD600"] = 1
+    with pytest.raises(InputError, match="reaches XFD600, past the limit"):
+        sheet.read()
+
+
+def test_parquet_reads_as_a_clean_csv(tmp_path):
+    cells = {"date": pd.Timestamp("2021-03-03"), "year": 1999.0, "raw": b"q1", "share": 0.1}
+    pd.DataFrame([cells, {}]).astype({"share": "float32"}).to_parquet(
+        path := tmp_path / "r.parquet"
+    )
+    row, empty = readers.read_rows(path, ())
+    assert [*map(row.text, cells)] == ["2021-03-03", "1999", "q1", "0.1"]
+    assert not any(map(empty.has, cells))
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_repeated_text_in_parquet_counts_towards_the_limit(tmp_path, nested):
+    column = pa.DictionaryArray.from_arrays([0] * 3000, ["x" * 100_000])
+    column = pa.ListArray.from_arrays([0, 3000], column) if nested else column
+    pq.write_table(pa.table({"q": column}), tmp_path / "r.parquet", store_schema=False)
+    with pytest.raises(InputError, match="limit of 256 MiB"):
+        readers.read_rows(tmp_path / "r.parquet", ())

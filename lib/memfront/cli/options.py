@@ -29,6 +29,14 @@ DataDir = Annotated[
         help="Read benchmarks from DIR/<name>/<split>.jsonl instead of the hub.",
     ),
 ]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="NAME=HEADER",
+        help="Say which of a file's columns is which, as in question=input. Repeat it for several.",
+    ),
+]
 Models = Annotated[
     list[str] | None,
     typer.Option(

@@ -13,13 +13,13 @@ import warnings
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from memfront.core import sheets
-from memfront.core.errors import InputError
+from memfront.core.errors import InputError, unknown
 from memfront.core.files import PathLike
 
 MAX_BYTES = 256 * 2**20
@@ -28,13 +28,15 @@ TITLE_ROWS = 20  # how far down a header may sit
 SEPARATORS = ",;\t|"
 
 TABLES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", *sheets.WORKBOOKS)
-NARROW_ENCODINGS = ["utf_8", "cp1252"]
-WIDE_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # for text with NUL bytes
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+REFUSED = ["cp1251", "cp932", "cp949", "gb18030"]  # or they would pass for cp1252
 
 Records = Iterable[tuple[int, Iterable[tuple[str, Any]]]]  # a line, and its names and values
+Renames = Mapping[str, str]  # a name that we understand, and the header that a file has for it
 
 log = logging.getLogger(__name__)
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
 
 
@@ -46,6 +48,7 @@ class Row:
     path: str
     line: int
     separator: str = ""  # between the cells, if the file has any
+    headers: Mapping[str, str] = field(default_factory=dict)  # the file's spelling of each name
 
     def error(self, cause: str) -> InputError:
         return InputError(cause, self.path, self.line)
@@ -103,12 +106,23 @@ def _listed(text: str) -> list[Any] | None:
 
 def decode(raw: bytes, path: PathLike | None = None) -> str:
     """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    found = from_bytes(raw, cp_isolation=WIDE_ENCODINGS if 0 in raw else NARROW_ENCODINGS).best()
-    if found is None or "\0" in (text := str(found)):
+    found = chardet.detect(
+        raw, include_encodings=ENCODINGS + REFUSED, max_bytes=len(raw) or 1, compat_names=False
+    )["encoding"]
+    try:
+        text = "\0" if found in REFUSED else raw.decode(found or "utf-8")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
         raise InputError("this is not text in an encoding that we read; save it as UTF-8", path)
     return re.sub(r"\r\r\n|\r\n?", "\n", text.lstrip("\ufeff").removesuffix("\x1a"))
+
+
+def whole(text: str) -> str:
+    """Half an emoji, which JSON can hold and no file can, becomes the replacement character."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def read_bytes(path: PathLike, max_bytes: int = MAX_BYTES) -> bytes:
@@ -138,30 +152,60 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def read_rows(path: PathLike, columns: Iterable[str], max_bytes: int = MAX_BYTES) -> list[Row]:
+def renames(given: Iterable[str] | None) -> dict[str, str]:
+    """From flags such as `--column question=input`."""
+    pairs = [text.partition("=")[::2] for text in given or ()]
+    if not all(map(all, pairs)) or len(dict(pairs)) < len(pairs):
+        raise InputError("give each --column once, as NAME=HEADER, such as question=input")
+    return dict(pairs)
+
+
+def read_rows(
+    path: PathLike,
+    columns: Iterable[str],
+    max_bytes: int = MAX_BYTES,
+    renamed: Renames | None = None,
+) -> list[Row]:
     """The records of a JSON Lines, JSON, CSV, TSV, Excel or Parquet file, gzipped or not.
 
     `columns` are all the names that the caller understands. A header that folds to one of them
     takes its spelling; other headers stay as they are. The caller decides what is required.
+    `renamed` gives some of those names to other headers, and a header so displaced gains "own".
     """
-    raw, known = read_bytes(path, max_bytes), {fold(name): name for name in columns}
+    raw, names = read_bytes(path, max_bytes), _Names(columns, renamed)
     if suffix(path) == ".parquet":
-        return _rows(enumerate(sheets.parquet_records(raw, path, max_bytes), 1), known, path)
+        return _rows(enumerate(sheets.parquet_records(raw, path, max_bytes), 1), names, path)
     if suffix(path) in sheets.WORKBOOKS:
-        return _rows(
-            _sheet_records(sheets.workbook(raw, path, max_bytes), known, path), known, path
-        )
-    return parse_rows(decode(raw, path), known.values(), path)
+        book = sheets.workbook(raw, path, max_bytes)
+        return _rows(_sheet_records(book, names, path), names, path)
+    return parse_rows(decode(raw, path), names.columns, path, renamed)
+
+
+class _Names:
+    """What a caller calls each header."""
+
+    def __init__(self, columns: Iterable[str], renamed: Renames | None) -> None:
+        self.columns, self.renamed = list(columns), renamed
+        ours = {fold(name): name for name in self.columns}
+        if strange := [name for name in renamed or {} if fold(name) not in ours]:
+            raise unknown("name in --column", strange[0], ours.values())
+        self.given = {fold(header): ours[fold(name)] for name, header in (renamed or {}).items()}
+        if len(self.given) < len(renamed or {}):
+            raise InputError("--column gives one header two names")
+        displaced = {fold(name): f"own {name}" for name in self.given.values()}
+        self.known = ours | displaced | self.given
 
 
 def suffix(path: PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def parse_rows(text: str, columns: Iterable[str], path: PathLike) -> list[Row]:
-    known = {fold(name): name for name in columns}
+def parse_rows(
+    text: str, columns: Iterable[str], path: PathLike, renamed: Renames | None = None
+) -> list[Row]:
+    names = _Names(columns, renamed)
     if suffix(path) in (".json", ".jsonl", ".ndjson") or re.match(r"\s*(\[\s*)?\{", text):
-        return _rows(_json_records(text, path), known, path)
+        return _rows(_json_records(text, path), names, path)
     if not text.strip():
         raise InputError("the file holds no rows", path)
     csv.field_size_limit(MAX_BYTES)
@@ -171,27 +215,30 @@ def parse_rows(text: str, columns: Iterable[str], path: PathLike) -> list[Row]:
             for number, line in enumerate(islice(io.StringIO(text), TITLE_ROWS), 1)
             for separator in SEPARATORS
         ),
-        known,
+        names,
         path,
     )
     records = _under(_csv_lines(text, separator, path), line, header, path, separator)
-    return _rows(records, known, path, separator)
+    return _rows(records, names, path, separator)
 
 
-def _rows(
-    records: Records, known: Mapping[str, str], path: PathLike, separator: str = ""
-) -> list[Row]:
-    rows = []
+def _rows(records: Records, names: _Names, path: PathLike, separator: str = "") -> list[Row]:
+    rows, headers = [], {}
     for line, pairs in records:
         fields: dict[str, Any] = {}
         for header, value in pairs:
-            name = known.get(fold(header), header)
-            if name in fields and name in known.values():
+            name = names.known.get(fold(header), header)
+            if name in fields and name in names.columns:
                 raise InputError(f"{name!r} is given twice", path, line)
             fields[f"{name} {len(fields) + 1}" if name in fields else name] = value
-        rows.append(Row(fields, str(path), line, separator))
+            headers[name] = header
+        rows.append(Row(fields, str(path), line, separator, headers))
     if not rows:
         raise InputError("the file holds no rows", path)
+    for header in (names.renamed or {}).values():
+        if names.given[fold(header)] not in headers:
+            cause = f"it has no column {header!r}, only {', '.join(headers.values())}"
+            raise InputError(cause, path)
     return rows
 
 
@@ -214,6 +261,8 @@ def _json_records(text: str, path: PathLike) -> Records:
         try:
             record, position = decoder.raw_decode(text, position)
             too_deep = _depth(record) > MAX_DEPTH
+            if _SURROGATE.search(text, counted, position):
+                record = json.loads(whole(json.dumps(record, ensure_ascii=False)))
         except RecursionError:
             too_deep = True
         except ValueError as error:
@@ -243,27 +292,41 @@ def _csv_lines(text: str, separator: str, path: PathLike) -> Iterator[tuple[int,
         raise InputError(f"a quotation mark is unbalanced ({error})", path, line) from None
 
 
-def _sheet_records(
-    book: dict[str, list[list[str]]], known: Mapping[str, str], path: PathLike
-) -> Records:
-    tops = ((name, *row) for name in book for row in enumerate(book[name][:TITLE_ROWS], 1))
-    sheet, line, header = _best_header(tops, known, path)
-    if others := [name for name in book if name != sheet and book[name]]:
-        log.warning("%s: only the sheet %r is read, not %s", path, sheet, ", ".join(others))
-    return _under(enumerate(book[sheet], 1), line, header, path)
+def _sheet_records(book: dict[str, sheets.Sheet], names: _Names, path: PathLike) -> Records:
+    tops = ((name, *row) for name in book for row in enumerate(book[name].rows[:TITLE_ROWS], 1))
+    chosen, line, header = _best_header(tops, names, path)
+    if others := [name for name in book if name != chosen and book[name].rows]:
+        log.warning("%s: only the sheet %r is read, not %s", path, chosen, ", ".join(others))
+    sheet, told = book[chosen], set[tuple[int, str]]()
+    for (row, column), what in sorted((sheet.reworded | sheet.lost).items()):
+        if row <= line or (column, what) in told:
+            continue
+        told.add((column, what))
+        cell = f"cell {sheets.cell_name((row, column))}"
+        if (row, column) not in sheet.lost:
+            shown = f"has the format {what!r}" if what else "may have a format"
+            cause = f"{cell} {shown}, but is read as {sheet.rows[row - 1][column - 1]}"
+            log.warning("%s: %s, and so on below; a CSV file keeps what cells show", path, cause)
+        elif fold("".join(header[column - 1 : column])) in names.known:
+            raise InputError(f"{cell} {what}", path, row)
+        else:
+            log.warning("%s: %s %s. It and others like it are read as empty", path, cell, what)
+    return _under(enumerate(sheet.rows, 1), line, header, path)
 
 
 def _best_header(
-    rows: Iterable[tuple[str, int, list[str]]], known: Mapping[str, str], path: PathLike
+    rows: Iterable[tuple[str, int, list[str]]], names: _Names, path: PathLike
 ) -> tuple[str, int, list[str]]:
     """Of rows with their sheet or separator and their line, the first to name the most columns."""
 
     def named(row: tuple[str, int, list[str]]) -> int:
-        return len({fold(cell) for cell in row[2] if not set(cell) & set(",;|")} & set(known))
+        cells = {fold(cell) for cell in row[2] if not set(cell) & set(",;|")}
+        return len(cells & names.known.keys())
 
     best = max(rows, key=named, default=("", 0, []))
     if not named(best):
-        raise InputError(f"no header names any of: {', '.join(known.values())}", path, 1)
+        hint = "" if names.renamed is None else "; or name yours, as in --column question=input"
+        raise InputError(f"no header names any of: {', '.join(names.columns)}{hint}", path, 1)
     return best
 
 

@@ -9,7 +9,7 @@ from memfront import __version__
 from memfront.core import cache, parallel
 from memfront.core.errors import InputError
 from memfront.core.files import PathLike
-from memfront.core.readers import read_text
+from memfront.core.readers import read_bytes
 
 FORMAT_VERSION = 1
 
@@ -42,7 +42,7 @@ def _processor() -> str:
 
 def read_manifest(path: PathLike) -> dict[str, Any]:
     try:
-        found = json.loads(read_text(path))
+        found = json.loads(read_bytes(path).decode("utf-8-sig", "replace"))
     except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error.msg}", path, error.lineno) from None
     version = found.get("format_version") if isinstance(found, dict) else None
