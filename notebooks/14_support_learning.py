@@ -1,13 +1,14 @@
 # %% [markdown]
 # # Is a wider vector the fix?
 #
-# **The question.** The paper's executor is written by hand. Yet it concludes that a model needs
-# slots, and that a wider dense vector is not the fix. Is that so for models that are trained?
+# **The question.** The paper concludes that a model needs slots, and that a wider dense vector is
+# not the fix. It writes its executor by hand, and leaves learning aside. So there are two
+# questions: can a dense vector hold the exact belief, and does training find it?
 #
-# **The answer.** As far as we can test it, yes. Width helps a dense state a great deal, and a wide
-# one comes close on the lengths that it is trained on. But it then loses probability as programs
-# grow, far faster than learned slots do. The slot models have more built in, so we say exactly
-# what.
+# **The answer.** It can: with weights set by hand, a dense state of $p^2$ numbers is exact, where
+# the paper's slots need only $2p$. So what slots save is size. Whether training finds such a state
+# is open. Wider dense models do better on the paper's lengths, but none of ours becomes exact. Our
+# slot models nearly do, and they have more built in, so we say exactly what.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -15,13 +16,15 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 seed = 0
 
 # %%
+import numpy as np
 import pandas as pd
+import torch
 
 from memfront import report, support
-from memfront.core import stats
-from memfront.support import tables
-from memfront.support.learned import comparison, lessons
-from memfront.support.plots import beyond
+from memfront.core import plots, stats, style
+from memfront.support import batches, tables
+from memfront.support.learned import comparison, lessons, models, training
+from memfront.support.plots.curves import LABELS, label
 
 run = report.start("14_support_learning", profile, out)
 
@@ -40,14 +43,55 @@ run = report.start("14_support_learning", profile, out)
 # of its own, and the belief is read from the last vector:
 #
 # $$h \leftarrow \mathrm{normalise}(h \, W_{\text{step}}), \qquad q = \mathrm{softmax}(hD + c).$$
-#
-# From a width of $p^2$ it could hold the exact belief, with one number for each pair. So the
-# question is whether training finds that.
 
 # %%
 report.source(support.learned.Dense.forward)
 
 # %% [markdown]
+# ## Size: a dense state that is exact, by hand
+#
+# Give $h$ one number for each of the $p^2$ pairs: 1 if the pair is possible, and 0 if not. Then row
+# $x$ of a step's matrix says where that step sends pair $x$, and is empty if an observation rules
+# the pair out. The read-out only has to favour the ones strongly. We set these weights in the very
+# model that is trained below, at the paper's smallest size, $p = 7$.
+
+# %%
+p, m = 7, 3
+stream = batches.Stream(support.Settings(p, m, examples=200, seed=training.TEST_SEED))
+tests = {length: stream.draw(length) for length in lessons.TEST_LENGTHS}
+pairs = [support.Belief(p, np.array([[a], [b]]), np.ones(1)) for a in range(p) for b in range(p)]
+
+exact = support.learned.Dense(p, m, width=p * p).double().requires_grad_(False)
+for weights in exact.parameters():
+    weights.zero_()
+for d in range(p):
+    exact.start.weight[d, [a * p + (a + d) % p for a in range(p)]] = 1
+for number, matrix in enumerate(exact.update):
+    argument, op = divmod(number, models.OPS)
+    for row, pair in zip(matrix, pairs, strict=True):
+        row[pair.after(tests[4].step(op, argument)).keys] = 1
+exact.decode.weight += 40 * torch.eye(p * p)
+
+by_hand = []
+for length, batch in tests.items():
+    found = training.scores(training.predict(exact, batch), training.targets(batch))
+    least, most = found["belief_mass"].min().item(), found["total_variation"].max().item()
+    by_hand.append((length, len(batch), round(least, 9), round(most, 9)))
+by_hand = pd.DataFrame(by_hand, columns=["length", "programs", "least_mass", "most_variation"])
+report.table("support_dense_by_hand", by_hand, {"least_mass": ".4%", "most_variation": ".6f"})
+
+# %% [markdown]
+# So width can stand in for slots, at a price that grows with the square of $p$. A slot is two
+# numbers, and the paper needs $p$ of them. This shows that $p^2$ numbers are enough for a dense
+# state. It does not show that fewer cannot do.
+
+# %%
+held = pd.DataFrame({"p": [7, 11, 31, 97]}).eval("in_slots = 2 * p").eval("in_dense = p * p")
+report.table("support_numbers_held", held)
+
+# %% [markdown]
+# ## Learning: the slot models, and the training
+#
 # A slot model has $p$ slots, each with a weight $w_s$ and a distribution over each register. That
 # is $p(2p+1)$ numbers, and its belief is
 #
@@ -87,8 +131,37 @@ def by_length(summary):
     return wide.add_prefix("L=")
 
 
+@style.applied()
+def three_measures(summary, title, theirs=None):
+    names = summary.model.where(
+        summary.model != "dense", summary.state_size.map("dense, {} wide".format)
+    )
+    looks = {
+        "routed slots": ("routed slots", style.BLUE),
+        "tabled slots": ("tabled slots", style.SKY),
+    }
+    for width, colour in {32: style.ORANGE, 64: style.RED, 96: style.PURPLE}.items():
+        looks[f"dense, {width} wide"] = f"dense, {width} wide", colour
+    panels = style.panels(3, size=(10, 3.9))
+    for ax, metric in zip(panels, ("query_mass", "belief_mass", "total_variation"), strict=True):
+        plots.curves(summary.assign(name=names), "length", metric, "name", looks=looks, ax=ax)
+        ax.axvspan(3, 8, color="#eeeeee", zorder=0, label="lengths seen in training")
+        if theirs is not None:
+            own = theirs[theirs.metric == metric]
+            ax.plot(own.length, own.published, label="the authors' follow-up", **style.PUBLISHED)
+        label(ax, LABELS[metric].capitalize(), "program length L (steps)", metric)
+        ax.set(xscale="log", xlim=(3, 120), ylabel="mean over programs")
+        ax.set_xticks([4, 8, 24, 96], ["4", "8", "24", "96"])
+        ax.minorticks_off()
+    ax.figure.suptitle(title)
+    plots.legend(ax)
+    return ax
+
+
 steps = 20 if run.smoke else 250
-plan = [support.learned.Lesson(m, 11, 4, steps, seed) for m in ("routed slots", "tabled slots")]
+plan = [
+    support.learned.Lesson(kind, 11, 4, steps, seed) for kind in ("routed slots", "tabled slots")
+]
 small = summarise(support.learned.compare(plan))
 report.table("support_learning_small", small, ".2%", show=by_length(small))
 
@@ -115,14 +188,14 @@ report.table("support_widths", widths, ".2%", show=by_length(widths))
 # %%
 report.figure(
     "support_widths_by_length",
-    beyond.learned(widths, "Dense states of three widths, and learned slots, at p = 7"),
+    three_measures(widths, "Dense states of three widths, and learned slots, at p = 7"),
     alt="Query mass, belief mass and total variation against length. Wider dense states do better, "
     "but all decline with length, while the slot models stay near the exact belief.",
 )
 
 # %% [markdown]
-# A model that fails at its training lengths says nothing about width. So we count only the runs
-# that reach 95% at 8 steps, and give the paper's claim its hardest test: the best of them at 24.
+# Here is each dense run, at the longest training length and at the paper's longest. A run counts as
+# having learned if it reaches 95% at 8 steps.
 
 # %%
 dense = scores["widths"].query("model == 'dense'")
@@ -136,9 +209,10 @@ runs["learned"] = runs.at_8 >= lessons.LEARNED
 report.table("support_dense_runs", runs, {"seed": "d"}, show=stats.readable(runs, ".1%"))
 
 # %% [markdown]
-# The narrowest width does not learn its training lengths, and the wider two are not exact even on
-# those. So this holds for one design, one budget and a small $p$. It is no proof that a dense state
-# cannot learn the task: more training, or far more width, might close the gap.
+# At 24 steps, belief mass rises with every width, but training does not find the exact state that
+# the wider two have room for. That is no verdict on width. The widest state still has fewer numbers
+# than the slot models' 105, it misses 99% even on the lengths that it was trained on, and we tried
+# one design with one budget. More width or more training might close the gap.
 #
 # ## Learned slots at the paper's size, $p = 31$
 
@@ -151,7 +225,7 @@ report.table("support_learning_sizes", sizes)
 # %%
 report.figure(
     "support_learning",
-    beyond.learned(large, "Learned slots at p = 31", report.published("support_learned")),
+    three_measures(large, "Learned slots at p = 31", report.published("support_learned")),
     alt="Query mass, belief mass and total variation against length for two slot models at p = 31. "
     "Both are nearly exact to length 24.",
 )
@@ -169,17 +243,28 @@ report.figure(
 # ## The claim, and our findings
 
 # %%
-learned = runs[runs.learned]
-best = (learned if len(learned) else runs).nlargest(1, "at_24")
+(best,) = stats.estimates(runs.nlargest(1, "at_24"), "at_24")
+rising = ", ".join(
+    f"{mass:.0%} at {width}" for width, mass in runs.groupby("width").at_24.mean().items()
+)
+open_question = f"Three widths cannot speak for all. Belief mass at 24 steps is {rising}."
 report.claim(
     "support.wider_is_no_fix",
-    *stats.estimates(best, "at_24"),
+    best,
     own_setup=False,
     basis=basis,
-    inconclusive=None if len(learned) else "No dense model learned its training lengths.",
-    note=f"The paper trains no model. This is the best of our {len(runs)} dense runs at p = 7, of "
-    f"which {len(learned)} learned their training lengths. Width does help.",
+    inconclusive=None if best.low >= 0.99 else open_question,  # one run could refute it
+    note=f"This is the best of our {len(runs)} dense runs at p = 7; the paper trains no model. With "
+    f"weights set by hand, a width of {p * p} has a belief mass of {by_hand.least_mass.min():.0%}.",
     evidence="support_dense_runs",
+)
+report.finding(
+    "support.dense_by_hand",
+    f"Slots save size: set by hand, a dense state of p² = {p * p} numbers has a belief mass of "
+    f"{by_hand.least_mass.min():.0%} up to 96 steps, where the paper's slots need 2p = {2 * p}",
+    by_hand.least_mass.min(),
+    headline=True,
+    evidence="support_dense_by_hand",
 )
 
 widest = widths.query("model == 'dense'").nlargest(1, "state_size", keep="all")

@@ -27,10 +27,10 @@ class Batch:
         return len(self.offsets)
 
     def program(self, index: int) -> Program:
-        steps = map(self._step, self.ops[index].tolist(), self.arguments[index].tolist())
+        steps = map(self.step, self.ops[index].tolist(), self.arguments[index].tolist())
         return Program(self.modulus, int(self.offsets[index]), tuple(steps))
 
-    def _step(self, op: int, argument: int) -> Step:
+    def step(self, op: int, argument: int) -> Step:
         if op < 4:
             return Shift(op // 2, -argument if op % 2 else argument)
         if op < kernels.OBSERVE:
