@@ -24,8 +24,9 @@ import pandas as pd
 from ipywidgets import IntSlider
 
 from memfront import report, support
-from memfront.support import batches, branching, kernels, tables
-from memfront.support.plots import beyond
+from memfront.core import parallel, plots, stats, style
+from memfront.support import batches, beliefs, branching, kernels, tables
+from memfront.support.plots.curves import LABELS, STARTS, label
 
 run = report.start("13_support_limits", profile, out)
 examples = 25 if run.smoke else 250  # for each of the four query types
@@ -61,16 +62,29 @@ papers_own = curves.query("init_strategy == 'stride' and slot_capacity in @main.
 full = tables.with_intervals(curves, keys, honest)
 report.table("support_honest_metrics", full, ".1%", show=papers_own[keys[1:] + honest])
 
+
 # %%
+@style.applied()
+def four_measures(rows, title):
+    panels = style.panels(2, 2, size=(8.6, 6.4))
+    for ax, metric in zip(panels, honest, strict=True):
+        support.plots.by_capacity(rows, metric, title=LABELS[metric].capitalize(), ax=ax)
+        ax.set_ylabel("share of programs" if metric == "exact_rate" else "mean over programs")
+        ax.get_legend().remove()
+    ax.figure.suptitle(title)
+    plots.legend(ax, 4)
+    return ax
+
+
 report.figure(
     "support_honest_short",
-    beyond.honest_curves(curves.query("length == 4"), "Four measures of a belief after 4 steps"),
+    four_measures(curves.query("length == 4"), "Four measures of a belief after 4 steps"),
     alt="Four metrics against capacity at length 4. With the paper's start the mass nears 100% "
     "early, while recall grows only in line with the slots. The lazy start is exact from 7 slots.",
 )
 report.figure(
     "support_honest_long",
-    beyond.honest_curves(curves.query("length == 24"), "The same after 24 steps"),
+    four_measures(curves.query("length == 24"), "The same after 24 steps"),
     alt="The same four metrics at length 24, where they agree more, since few pairs are left.",
 )
 
@@ -98,9 +112,21 @@ for length in few.lengths:
 empty = tables.with_intervals(finished(few, starts[:2]), keys, ["empty_rate"])
 empty = empty.merge(pd.DataFrame(predictions))
 report.table("support_empty_prediction", empty, ".1%", show=empty.query("length in (4, 24)"))
+
+# %%
+with style.applied():
+    named = empty.assign(slots=empty.slot_capacity.map("{} slots".format))
+    panels = style.panels(2, sharey=True)
+    for ax, (start, own) in zip(panels, named.groupby("init_strategy"), strict=True):
+        plots.curves(own, "length", "empty_rate", "slots", ax=ax)
+        for _, part in own.groupby("slots"):
+            ax.plot(part.length, part.predicted, "--", color=style.BLACK, lw=1, label="predicted")
+        label(ax, f"{start.capitalize()} start", "program length L (steps)", "empty_rate")
+    ax.figure.suptitle("The empty-slot rate, measured and predicted")
+    plots.legend(ax, 4)
 report.figure(
     "support_empty_prediction",
-    beyond.empty_prediction(empty, "The empty-slot rate, measured and predicted"),
+    ax,
     alt="Measured empty-slot rates against length, for random and stride starts, with the "
     "prediction as dashed lines that follow them.",
 )
@@ -161,9 +187,15 @@ aliased = tables.with_intervals(aliased, ["init_strategy", "observe_mod"], ["que
 covered = [len({i * 97 // 16 % m for i in range(16)}) / m for m in aliased.observe_mod]
 aliased["residues_covered"] = np.where(aliased.init_strategy == "stride", covered, np.nan)
 report.table("support_aliasing", aliased, ".1%", show=aliased.query("init_strategy == 'stride'"))
+with style.applied():
+    ax = plots.curves(aliased, "observe_mod", "query_mass", "init_strategy", looks=STARTS)
+    title = "Query mass by observation modulus: 16 slots at p = 97"
+    label(ax, title, "observation modulus m", "query_mass")
+    ax.set(xticks=range(2, 17), ylim=(aliased.query_mass.min() - 0.08, 1.01))
+    ax.legend()
 report.figure(
     "support_aliasing",
-    beyond.aliasing(aliased, "Query mass by observation modulus: 16 slots at p = 97"),
+    ax,
     alt="Query mass against the observation modulus. Random starts decline smoothly; the stride "
     "dips wherever m is a multiple of 2 or 3.",
 )
@@ -175,7 +207,8 @@ report.figure(
 # those chances. `B%5=2~0.05` is a *noisy* clue, which is wrong one time in twenty; it reweights
 # the slots and deletes none. Slots now carry real weights, equal pairs merge, and a full memory
 # must evict. It can keep the **heaviest**, **resample** as a particle filter does, or **grow**,
-# dropping only the lightest 0.01% of the weight at each step.
+# dropping only the lightest 0.01% of the weight at each step. The program below ends with more
+# possible pairs than its three slots hold, so each rule keeps other ones.
 
 
 # %%
@@ -190,7 +223,7 @@ report.explore(
     alt="The exact belief and the slots at the end of a branching program. Areas are weights.",
     steps="B%4=1; A=A+{1:0.7,4:0.3}; B=B+A; B=B+{0,2}; A%4=0~0.2",
     evict=["heaviest", "resample", "grow"],
-    slots=IntSlider(6, min=1, max=40),
+    slots=IntSlider(3, min=1, max=40),
 )
 
 # %% [markdown]
@@ -198,30 +231,106 @@ report.explore(
 # The yardstick is an exact filter over all $p^2$ pairs. Capacities rise in steps of about
 # $\sqrt{2}$, which limits how finely the need is known.
 
+
 # %%
+GOAL = 0.01  # mean total variation
+CAPACITIES = sorted({round(size) for size in np.geomspace(2, 31**2, 19)})
 programs = 6 if run.smoke else 100
-tasks = [
-    branching.Task(branches, noise, programs=programs, seed=seed)
-    for noise in (0.0, 0.05)
-    for branches in (1, 2, 3, 5)
-]
-study = branching.study(tasks)
-needed = branching.slots_needed(study)
+
+
+def outcome(program, memory, target):
+    """The total variation at the end, and the most slots held on the way."""
+    held = list(support.execute(program, memory))
+    peak = max((len(belief) for belief in held if isinstance(belief, support.Belief)), default=0)
+    return beliefs.compare(held[-1].whole(), target)["total_variation"], peak
+
+
+def measure(task):
+    """A row for each program, rule and capacity. A growing memory has capacity 0."""
+    rows = []
+    for index in range(programs):
+        program = branching.draw(task, index)
+        grid = branching.posterior(program)
+        target = support.Belief(task.modulus, np.stack(np.nonzero(grid)), grid[grid > 0])
+        rows.append(("grow", 0, *outcome(program, support.Memory(1, "lazy", "grow"), target)))
+        for evict in ("heaviest", "resample"):
+            variation = 1.0
+            for capacity in CAPACITIES:
+                if variation > 1e-12:  # once nothing is evicted, more slots change nothing
+                    memory = support.Memory(capacity, "lazy", evict, seed=index)
+                    variation, peak = outcome(program, memory, target)
+                rows.append((evict, capacity, variation, peak))
+    table = pd.DataFrame(rows, columns=["evict", "capacity", "total_variation", "peak"])
+    return table.assign(noise=task.noise, branches=task.branches).round(9)
+
+
+tasks = [branching.Task(b, noise, seed=seed) for noise in (0.0, 0.05) for b in (1, 2, 3, 5)]
+study = pd.concat(parallel.map(measure, tasks, label="branching"))
+
+# %% [markdown]
+# A fixed memory *needs* the capacity from which its mean total variation stays under 0.01. For the
+# growing memory we give the mean of each program's peak.
+
+
+# %%
+def mean(values):
+    return stats.ratio(values, np.ones(len(values)))
+
+
+def first_good(errors):
+    stays_good = errors[::-1].cummax()[::-1] < GOAL
+    return stays_good.idxmax()
+
+
+cell = ["noise", "branches", "evict"]
+errors = pd.DataFrame(
+    dict(zip([*cell, "capacity"], key, strict=True)) | stats.columns("error", mean(part))
+    for key, part in study.query("evict != 'grow'").groupby([*cell, "capacity"]).total_variation
+)
+rows = []
+for key, part in study.groupby(cell):
+    if key[-1] == "grow":
+        slots, reached = mean(part.peak), mean(part.total_variation).value
+    else:
+        curve = errors.groupby(cell).get_group(key).set_index("capacity")
+        need, low, high = (first_good(curve[f"error{e}"].fillna(curve.error)) for e in stats.ENDS)
+        low = max((c for c in CAPACITIES if c < low), default=0) + 1  # none between was tried
+        slots, reached = (need, low, high), curve.error[need]
+    rows.append((*key, *slots, reached))
+needed = pd.DataFrame(rows, columns=[*cell, "slots", "slots_low", "slots_high", "total_variation"])
 shown = needed.pivot(index=["noise", "branches"], columns="evict", values="slots").round()
 report.table("support_branching_slots", needed, show=shown)
 
+
 # %%
+@style.applied()
+def by_noise(rows, x, y, level, title, **scales):
+    looks = {"heaviest": ("heaviest", style.BLUE), "resample": ("resample", style.ORANGE)}
+    looks["grow"] = ("grow (mean peak)", style.GREEN)
+    panels = style.panels(2, sharey=True)
+    for ax, (noise, own) in zip(panels, rows.groupby("noise"), strict=True):
+        plots.curves(own, x, y, "evict", looks=looks, ax=ax)
+        ax.axhline(level[0], color=style.GREY, linestyle=":", label=level[1])
+        ax.set_title(f"{noise:.0%} of observations wrong" if noise else "Exact observations")
+    for ax in panels:
+        ax.set(yscale="log", **scales)
+    ax.figure.suptitle(title)
+    plots.legend(ax, 4)
+    return ax
+
+
+scales = {"xscale": "log", "ylim": (1e-3, 1.3), "xlabel": "slots S", "ylabel": "total variation"}
+title, three_ways = "Error against slots, with three-way splits", errors.query("branches == 3")
 report.figure(
     "support_branching_variation",
-    beyond.variation_by_slots(
-        branching.curves(study.query("branches == 3")),
-        "Error against slots, with three-way splits",
-    ),
+    by_noise(three_ways, "capacity", "error", (GOAL, "the goal"), title, **scales),
     alt="Total variation against slots, on log axes, for keeping the heaviest and for resampling.",
 )
+scales = {"xticks": [1, 2, 3, 5], "xlabel": "branches of a split", "ylabel": "slots needed"}
+title = "Slots needed as splits get wider"
 report.figure(
     "support_branching_slots",
-    beyond.slots_needed(needed, 31, "Slots needed as splits get wider"),
+    by_noise(needed, "branches", "slots", (31**2, "p², a dense filter"), title, **scales),
     alt="Slots needed against the branches of a split. All three rules climb toward p squared, "
     "the growing memory least.",
 )

@@ -14,7 +14,7 @@ import pytest
 
 from memfront import RunError
 from memfront.core import cache, parallel
-from memfront.support import branching
+from memfront.support import Settings, runs
 
 
 class Cluster(NamedTuple):
@@ -82,13 +82,13 @@ def test_a_worker_loads_a_model_once(cluster, tmp_path, cli):
 
 
 def test_a_worker_killed_midway_changes_nothing(cluster, empty_cache):
-    tasks, results = [branching.Task(3, programs=4, seed=seed) for seed in range(12)], {}
+    tasks, results = [Settings(examples=8, seed=seed) for seed in range(12)], {}
     with parallel.cluster(cluster.address):
-        for index, result in parallel.imap(branching.measure, tasks):
+        for index, result in parallel.imap(runs.measure, tasks):
             results[index] = cache.digest(result)
             cluster.workers[0].kill()
     assert len(cluster.client.scheduler_info()["workers"]) == 1
-    assert results == {i: cache.digest(branching.measure(task)) for i, task in enumerate(tasks)}
+    assert results == {i: cache.digest(runs.measure(task)) for i, task in enumerate(tasks)}
 
 
 def test_an_absent_scheduler_is_one_line(cli, tmp_path, empty_cache, monkeypatch):

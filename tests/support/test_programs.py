@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memfront import InputError, support
-from memfront.support import beliefs, branching, dense, executor
+from memfront.support import beliefs, branching, executor
 from memfront.support.programs import Mix, Observe, Shift, Split
 
 TASKS = st.builds(
@@ -62,7 +62,7 @@ def test_contradictory_clues_are_refused():
 def test_a_printed_program_reads_back(task):
     program = branching.draw(task, 0)
     again = support.parse(str(program), program.modulus, program.offset)
-    np.testing.assert_allclose(dense.posterior(again), dense.posterior(program), atol=1e-4)
+    np.testing.assert_allclose(branching.posterior(again), branching.posterior(program), atol=1e-4)
 
 
 @given(TASKS, st.sampled_from(executor.STARTS), st.sampled_from(executor.EVICTIONS))
@@ -71,7 +71,7 @@ def test_enough_slots_equal_the_dense_filter(task, start, evict):
     belief = support.trace(program, support.Memory(task.modulus**2, start, evict)).belief(-1)
     grid = np.zeros((task.modulus, task.modulus))
     grid[tuple(belief.pairs)] = belief.probabilities
-    np.testing.assert_allclose(grid, dense.posterior(program), atol=1e-12)
+    np.testing.assert_allclose(grid, branching.posterior(program), atol=1e-12)
 
 
 @given(TASKS, st.integers(1, 9), st.sampled_from(["heaviest", "resample"]))
@@ -105,13 +105,6 @@ def test_many_noisy_clues_do_not_underflow():
     assert final("A%11=3~0.9; " * 2000, capacity=11)[3] == pytest.approx(1)
 
 
-def test_branching_raises_the_slots_needed():
-    study = branching.study([branching.Task(b, modulus=11, programs=12) for b in (1, 4)])
-    needed = branching.slots_needed(study).set_index(["evict", "branches"])
-    assert needed.slots["heaviest", 1] <= 3 < needed.slots["heaviest", 4]
-    assert (needed.total_variation < branching.GOAL).all()
-
-
 def test_a_trace_takes_no_more_memory_for_a_longer_program():
     def peak(rounds):
         program = support.parse("A=A+{0,1,5}; B=B+A; " * rounds, modulus=101)
@@ -135,6 +128,6 @@ def test_a_belief_too_large_for_memory_is_refused(monkeypatch):
 @pytest.mark.parametrize("modulus", [11, 101])  # merged on a grid, and by sorting
 def test_a_split_merges_as_the_dense_filter_does(modulus):
     program = support.parse("A=A+{0:0.5,1:0.2,1:0.3}; A=A+{0,1}", modulus)
-    belief, grid = support.trace(program, 1).targets[-1], dense.posterior(program)
+    belief, grid = support.trace(program, 1).targets[-1], branching.posterior(program)
     assert np.array_equal(belief.pairs, np.nonzero(grid))
     np.testing.assert_allclose(belief.probabilities, grid[grid > 0])

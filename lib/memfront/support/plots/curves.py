@@ -1,11 +1,9 @@
 """A metric against length, capacity or budget. The rows are those of `support.tables`."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib.axes import Axes
 
-from memfront.core import style
+from memfront.core import plots, style
 
 LABELS = {
     "query_mass": "query mass",
@@ -15,16 +13,11 @@ LABELS = {
     "total_variation": "total variation",
     "exact_rate": "programs with an exact belief",
 }
-START_COLOURS = {"stride": style.BLUE, "random": style.ORANGE, "lazy": style.GREEN}
-
-
-def curve(ax: Axes, rows: pd.DataFrame, x: str, metric: str, **look: Any) -> None:
-    """One line, over a band for its interval if the rows have one."""
-    rows = rows.sort_values(x)
-    (line,) = ax.plot(rows[x], rows[metric], marker="o", **look)
-    if f"{metric}_low" in rows:
-        low, high = rows[f"{metric}_low"], rows[f"{metric}_high"]
-        ax.fill_between(rows[x], low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+STARTS = {
+    "stride": ("stride start", style.BLUE),
+    "random": ("random start", style.ORANGE),
+    "lazy": ("lazy start", style.GREEN),
+}
 
 
 def label(ax: Axes, title: str, xlabel: str, metric: str) -> Axes:
@@ -53,14 +46,13 @@ def by_length(
     ax: Axes | None = None,
 ) -> Axes:
     """A line for each capacity; or for each run, where several runs share a capacity."""
-    ax = style.axes(ax)
-    runs = [
-        n for n in ("run", "init_strategy", "observe_mod") if n in rows and rows[n].nunique() > 1
-    ]
-    shared = rows.duplicated(["slot_capacity", "length"]).any()
-    for (capacity, *run), part in rows.groupby(["slot_capacity", *(runs if shared else [])]):
-        name = ", ".join([f"{capacity} slots", *map(str, run)])
-        curve(ax, part, "length", metric, label=name.replace("$", r"\$"))
+    names = rows.slot_capacity.astype(str) + " slots"
+    if rows.duplicated(["slot_capacity", "length"]).any():
+        for name in ("run", "init_strategy", "observe_mod"):
+            if name in rows and rows[name].nunique() > 1:
+                names += ", " + rows[name].astype(str).str.replace("$", r"\$")
+    named = rows.assign(line=names).sort_values(["slot_capacity", "line"])
+    ax = plots.curves(named, "length", metric, "line", ax=ax)
     _paper(ax, published, "length", metric)
     ax.set_xticks(sorted(rows.length.unique()))
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
@@ -76,13 +68,9 @@ def by_capacity(
     ax: Axes | None = None,
 ) -> Axes:
     """At the longest length: a line for each way to start."""
-    ax, longest = style.axes(ax), rows.length.max()
-    rows = rows[rows.length == longest]
-    starts = rows.init_strategy if "init_strategy" in rows else ["stride"] * len(rows)
-    for start, part in rows.groupby(pd.Series(starts, rows.index), sort=False):
-        look = {"color": START_COLOURS[start], "markersize": 5 if len(part) < 12 else 2.5}
-        name = f"{start} start" if "init_strategy" in rows else "measured"
-        curve(ax, part, "slot_capacity", metric, label=name, **look)
+    longest = rows.length.max()
+    rows = rows[rows.length == longest].assign(line=lambda r: r.get("init_strategy", "measured"))
+    ax = plots.curves(rows, "slot_capacity", metric, "line", looks=STARTS, ax=ax)
     if published is not None:
         _paper(ax, published[published.length == longest], "slot_capacity", metric)
     ax.axvline(rows.modulus.max(), color=style.GREY, linestyle=":", label="S = p")
@@ -96,9 +84,9 @@ def by_budget(
     rows: pd.DataFrame, metric: str, title: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """For the largest capacity: a line for each length."""
-    ax = style.axes(ax)
-    for length, part in rows[rows.slot_capacity == rows.slot_capacity.max()].groupby("length"):
-        curve(ax, part, "k", metric, label=f"L = {length}")
+    largest = rows[rows.slot_capacity == rows.slot_capacity.max()].sort_values("length")
+    largest = largest.assign(line=largest.length.map("L = {}".format))
+    ax = plots.curves(largest, "k", metric, "line", ax=ax)
     ax.set_xticks(sorted(rows.k.unique()))
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return label(ax, title or _title(rows, metric, "budget"), "budget K (steps run)", metric)
