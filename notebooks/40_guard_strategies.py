@@ -21,6 +21,7 @@ import pandas as pd
 
 from memfront import guard, report
 from memfront.core import stats
+from memfront.guard import strategies
 
 run = report.start("40_guard_strategies", profile, out)
 
@@ -35,6 +36,12 @@ run = report.start("40_guard_strategies", profile, out)
 # where $\Vert$ joins paragraphs. `M0` has no block, and `M1` asks the model to write one itself.
 # `M2`, `M3` and `M4` make a list, groups by person, and a graph. `B0` gives the problem twice, and
 # `B1` keeps the three facts that match the question best.
+
+# %%
+report.source(strategies.listing, strategies.groups, strategies.graph)
+
+# %% [markdown]
+# A prompt puts one of these blocks before the question.
 
 # %%
 report.source(guard.GuardedMemory.render)
@@ -160,18 +167,21 @@ print(tables["recommendations"].advice[0])
 # %% [markdown]
 # ## The recorded experiment
 #
-# The paper's claims need a model of its size. The recording puts real benchmarks and fresh puzzles
-# to SmolLM3-3B, with the authors' prompts, by a plan that was fixed before the first reply. The
-# profile `full` computes it again, and `paper` runs it on the authors' models. The page below
-# holds every reply.
+# The paper's claims need a model of its size. A recording puts real benchmarks and fresh puzzles to
+# one, with the authors' prompts, by a plan that was fixed before the first reply. The profile
+# `full` computes it again, or on a model of yours, and `paper` runs it on the authors' models. Each
+# model has a page that holds every reply.
 
 # %%
-recording = guard.Recording.of(run)
-report.table("guard_recording", recording.progress)
-report.attach("guard_replies.html", recording.page())
+recordings = guard.Recording.each(run)
+recording = recordings[0]
+report.table("guard_recording", pd.concat(r.progress.assign(model=r.model) for r in recordings))
+for each in recordings:
+    report.attach(each.page_name, each.page())
 
 # %%
-greedy = recording.scores("paper").query("sample == 0")
+complete = [task for task in recording.progress.task if not recording.lacks(task)]
+greedy = recording.scores("planned").query("sample == 0 and task in @complete")
 real = guard.summarise(greedy)
 report.table(
     "guard_benchmarks",
@@ -181,20 +191,19 @@ report.table(
 )
 report.figure(
     "guard_benchmarks",
-    guard.plots.accuracy(real["accuracy"], "Recorded accuracy, by the authors' marking"),
+    guard.plots.accuracy(real["accuracy"], f"Accuracy of {guard.plots.plain(recording.model)}"),
     alt="The accuracy of each strategy on each recorded task, with 95% intervals.",
 )
 
 # %% [markdown]
-# A study ends with advice on which strategy to use. This is what it says of each task. Its counts
-# of further problems allow for bad luck, so they are larger than those beside the next notebook's
-# claims, which suppose that a difference stays exactly as seen.
+# A study ends with advice on which strategy to use. This is what it says of each task.
 
 # %%
 advice = real["recommendations"]
 report.table("guard_benchmark_advice", advice, show=advice[["task", "advice"]])
-if "across_models" in real:  # the `paper` profile has several
-    report.table("guard_across_models", real["across_models"])
+if (together := guard.Recording.of(run)).others:  # the `paper` profile has several models
+    across = guard.summarise(together.scores("planned").query("sample == 0"))
+    report.table("guard_across_models", across["across_models"])
 
 # %% [markdown]
 # ## Do the markers agree?
@@ -208,14 +217,18 @@ report.table("guard_rules", rules)
 # %% [markdown]
 # ## Which marker is right?
 #
-# We drew twenty greedy replies at random for each task and strategy. A language model read each
+# From SmolLM3-3B's replies to the plan's first six tasks we drew twenty greedy ones at random for
+# each task and strategy. A language model read each
 # one's question, key and closing lines, without its marks, and judged whether it ends by giving the
 # key's answer. Against these **model-labelled** replies a rule can make two mistakes. A rule that
 # makes more of them under one strategy would bias a comparison.
 
 # %%
-shipped = guard.Recording.of() if run.real_data else recording  # the labels are of these replies
+shipped = guard.Recording.of()  # the labels are of these replies
 labelled = pd.read_csv(shipped.folder / "labels.csv").merge(shipped.scores())
+for rule in RULES:  # a placebo passes as many replies as the rule does, but any of them
+    marks = labelled[f"{rule}_correct"].sample(frac=1, random_state=seed)
+    labelled[f"{rule}_shuffled"] = marks.to_numpy()
 labelled = pd.concat([labelled, labelled.assign(strategy="all")])
 rows = []
 for rule in RULES:
@@ -227,9 +240,10 @@ for rule in RULES:
             | stats.columns("passed", stats.proportion(wrong.sum(), len(wrong)))
             | {"right replies": len(right)}
             | stats.columns("failed", stats.proportion(right.sum(), len(right)))
+            | {"passed by a placebo": own[f"{rule}_shuffled"][own.right == 0].mean()}
         )
 mistakes = pd.DataFrame(rows)
-report.table("guard_marker_errors", mistakes, show=stats.readable(mistakes, ".0%"))
+report.table("guard_marker_errors", mistakes, ".0%", show=stats.readable(mistakes, ".0%"))
 
 # %% [markdown]
 # ## Claims
@@ -257,10 +271,13 @@ report.finding(
     "Share of recorded replies that the authors' marking rule and a strict one mark differently.",
     (rules.only_paper + rules.only_strict).sum() / rules.replies.sum(),
     basis=recording.basis,
+    model=recording.model,
+    placebo=recording.outcomes["guessers"].query("task in @complete").disputed.mean(),
+    unit="share",
     note=f"{rules.only_paper.sum()} pass only theirs, and {rules.only_strict.sum()} only ours.",
     evidence="guard_rules",
 )
-overall = mistakes.query("strategy == 'all'").set_index("rule")
+overall = mistakes.assign(row=range(len(mistakes))).query("strategy == 'all'").set_index("rule")
 for rule, whose in (("paper", "the authors'"), ("strict", "our")):
     failed = stats.estimates(overall.loc[[rule]], "failed")[0]
     report.finding(
@@ -268,6 +285,10 @@ for rule, whose in (("paper", "the authors'"), ("strict", "our")):
         f"Share of wrong replies that {whose} marking rule passes, of those model-labelled.",
         stats.estimates(overall.loc[[rule]], "passed")[0],
         basis=shipped.basis,
+        model=shipped.model,
+        placebo=overall["passed by a placebo"][rule],
+        unit="share",
+        row=overall.row[rule],
         note=f"Of the right replies it fails {stats.text(failed, '.0%')}.",
         evidence="guard_marker_errors",
     )

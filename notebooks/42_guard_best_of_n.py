@@ -4,16 +4,11 @@
 # Instead of giving a model more memory, one can ask it several times and let a **verifier** pick an
 # answer. The paper's largest gain comes from four answers to a logic puzzle, picked by a
 # "constraint solver". What is such a verifier worth?
-#
-# **The answer.** The paper's verifier compares each answer with the key, so its Best-of-4 counts a
-# puzzle as solved if any of the four is right. In our recording that is a large gain, and a real
-# solver, given only the puzzle's text, keeps all of it. A vote keeps far less. But the solver does
-# as well with four blind guesses as with the model's four samples, and alone it needs no model.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 0
+seed = 0  # of the example puzzle; the recorded replies do not depend on it
 
 # %%
 from dataclasses import replace
@@ -23,11 +18,13 @@ import pandas as pd
 
 from memfront import guard, report
 from memfront.core import stats
+from memfront.guard import selection
 from memfront.guard.analysis import tables
 from memfront.guard.analysis.recorded import to_decide
+from memfront.guard.studies.experiment import N
 
 run = report.start("42_guard_best_of_n", profile, out)
-N = 4
+report.answer()
 
 # %% [markdown]
 # ## Best-of-N
@@ -41,13 +38,26 @@ N = 4
 # equals the key, which nobody has outside a benchmark.
 
 # %%
-report.source(guard.best_of_n)
+report.source(selection.pick, selection.shares)
+
+# %%
+answers = ["Ada", "Boris", "Boris", "Chloe"]
+merits = selection.shares(answers)
+print(f"The merits are {merits}, so the vote picks {answers[selection.pick(merits)]}.")
 
 # %% [markdown]
 # ## A solver that never sees the key
 #
-# Ours reads each clue as a relation between two houses, and hands them to a SAT solver: a program
-# that finds values for yes-or-no variables under given rules. Here is a fresh puzzle, and its grid.
+# A **SAT solver** is a program that finds values for yes-or-no variables under given rules, or
+# proves that there are none. Ours gets a variable $x_{v,h}$ for "the value $v$ is in house $h$",
+# and three kinds of rule:
+#
+# - each value is in exactly one house;
+# - each house has exactly one value of each attribute;
+# - each clue says where one value may be, given the other. "Ada is directly left of the baker" is
+#   $x_{\text{Ada},h} \Rightarrow x_{\text{baker},h+1}$ for every $h$.
+#
+# An answer is verified if the rules leave no other. Here is a fresh puzzle, and its grid.
 
 # %%
 (puzzle,) = guard.fresh_problems(1, houses=3, attributes=3, seed=seed)
@@ -94,33 +104,44 @@ report.table("guard_false_key", picks)
 print("In the paper's example the candidates score", *confidences)
 
 # %% [markdown]
-# ## Four recorded samples, and ways to choose
+# ## What a guesser gains
 #
-# The recording has a greedy reply to each of its fresh puzzles, and four more drawn at random. No
-# single clue gives an answer away.
+# A blind guess is right with some probability $c$. A verifier makes $1 - (1 - c)^4$ of four
+# guesses, with no model at all. So a large gain shows little if the question is easy to guess.
 
 # %%
-recording = guard.Recording.of(run)
-puzzles = recording.scores("paper").query("task == 'puzzles'")
-drawn = puzzles.query("strategy == 'M0'")
-drawn = drawn.assign(sample=(drawn["sample"] - 1) % (N + 1))  # the pool first, then the one apart
+for task in ("names", "grids"):
+    (asked,) = guard.load_task(task, 1, seed=seed)
+    c = guard.verify(None, asked.question).chance
+    print(f"{asked.ask}\n  One guess is right: {c:.0%}. One of four is: {1 - (1 - c) ** 4:.0%}.")
 
 # %% [markdown]
-# A blind guess is right with probability $c$, one over the number of houses. A verifier therefore
-# makes $1 - (1 - c)^4$ of four guesses, and that is the figure to beat. `separate` is the greedy
-# reply, drawn apart from the pool, and the others are compared with it. `first` is one of the pool.
-# `solver, stopping` draws no more once an answer is verified.
+# ## Four recorded samples, and ways to choose
+#
+# The recording has a greedy reply to each fresh puzzle, and four more drawn at random. `puzzles`
+# ask for one of three people. `grids` ask for the whole arrangement, and only they decide the
+# paper's claims. The paper's rule passes wrong grids, so a grid is marked by what it says of each
+# house. A task is shown once all its replies are recorded.
+#
+# `separate` is the greedy reply, drawn apart from the pool, and the others are compared with it.
+# `first` is one of the pool. `solver, stopping` draws no more once an answer is verified.
 
 # %%
+recordings = guard.Recording.each(run)
+recording, name = recordings[0], guard.plots.plain(recordings[0].model)
+tasks = [task for task in ("grids", "puzzles") if not recording.lacks(task)]
+drawn = recording.scores("planned").query("task in @tasks and strategy == 'M0'")
+drawn = drawn.assign(sample=(drawn["sample"] - 1) % (N + 1))  # the pool first, then the one apart
+
 picked = tables.selectors(drawn, N, baseline="separate")
 formats = {"accuracy": ".0%", "tokens": ".0f", "p": ".2g", "gained": ".0f", "lost": ".0f"}
 formats |= dict.fromkeys(["difference", "low", "high"], "+.0%")
 report.table(
-    "guard_benchmark_selectors", picked, formats, show=picked[["model", "selector", *formats]]
+    "guard_benchmark_selectors", picked, formats, show=picked[["task", "selector", *formats]]
 )
 report.figure(
     "guard_best_of_n",
-    guard.plots.selectors(picked, "Accuracy on puzzles, by how one of four samples is picked"),
+    guard.plots.selectors(picked, f"Accuracy of {name}, by how one of four samples is picked"),
     alt="Accuracy on puzzles of one sample, a majority vote, the solver, the oracle, and the "
     "oracle on blind guesses.",
     key=True,
@@ -131,88 +152,86 @@ report.figure(
 
 # %%
 solved = picked.query("selector == 'solver'")
-report.table("guard_separate_baseline", solved, formats, show=solved[["model", *formats]])
+report.table("guard_separate_baseline", solved, formats, show=solved[["task", *formats]])
 
 # %% [markdown]
-# ## How much of the gain survives?
+# ## How much of the gain is the model's?
 #
-# Each line is a paired difference. The first is the paper's measure. A greedy reply that loops
-# until it is cut off inflates it, so the second compares with one random sample instead.
+# Each line is a paired difference in points, beside the **placebo's**: the same difference when
+# blind guesses take the place of every reply. The first line of a task is the paper's measure. A
+# greedy reply that loops until it is cut off inflates it, so the second compares with one random
+# sample instead.
 
 # %%
-right = tables.selections(drawn, N).pivot(
-    index=["problem", "model"], columns="selector", values="correct"
-)
-right = right.groupby("problem").mean()
 stated, ledger = report.published("guard_best_of_n"), report.published("claims").set_index("id")
-lines = [
-    (
-        "oracle",
-        "separate",
-        ", ".join(f"{d:+.0%}" for d in sorted(stated.best_of_n - stated.single)),
-    ),
-    ("oracle", "first", ""),
-    ("solver", "separate", ""),
-    ("majority", "separate", f"{ledger.published.guard_vote_gain:+.1%}"),
-    ("oracle", "majority", ""),
-    ("solver", "oracle on guesses", ""),
-]
+LINES = {
+    ("oracle", "M0"): sorted(stated.best_of_n - stated.single),
+    ("oracle", "first"): [],
+    ("solver", "M0"): [],
+    ("majority", "M0"): [ledger.published.guard_vote_gain],
+    ("oracle", "majority"): [],
+}
+pools = [(r, task) for r in recordings for task in ("grids", "puzzles") if not r.lacks(task)]
+lines = [(own, task, *pair) for own, task in pools for pair in LINES]
 gains = pd.DataFrame(
-    {"pick": one, "against": other}
-    | stats.columns("gain", stats.difference(right[one] - right[other]))
-    | {"the paper": theirs}
-    for one, other, theirs in lines
+    {"model": own.model, "task": task, "pick": one, "against": other.replace("M0", "separate")}
+    | stats.columns("gain", stats.difference(own.gaps(task, one, other)))
+    | {"placebo": own.gaps(task, one, other, "guessers").mean()}
+    | {"the paper": ", ".join(f"{100 * gain:+.3g}" for gain in LINES[one, other])}
+    for own, task, one, other in lines
 )
-report.table("guard_gains", gains, show=stats.readable(gains, "+.0%"))
-cut = (drawn.status == "cut_off").groupby(drawn["sample"] == N).mean()
-print(f"Cut off: {cut[True]:.0%} of the separate replies, {cut[False]:.0%} of the pool.")
-said = recording.replies.query("task == 'puzzles' and strategy == 'M0'")
-nameless = ~said.answer.str.contains("|".join(said.expected.unique()), na=False)
-print(f"Finished, but naming nobody: {(nameless & (said.status != 'cut_off')).mean():.0%}.")
-differently = (said.strict_correct != said.paper_correct).sum()
-print(f"Our marking differs from the authors' on {differently} of these {len(said)} replies.")
+shown = stats.readable(stats.in_points(gains), "+.1f").assign(placebo=100 * gains.placebo)
+report.table("guard_gains", gains, {"placebo": "+.1f"}, show=shown)
 
 # %% [markdown]
-# A blind guess always names someone. The model does not: it may loop, or answer "the pilot" when
-# asked who lives in a house, which every rule marks wrong.
-#
+# A blind guess is always a valid answer. A reply need not be: it may loop until it is cut off, give
+# half a grid, or say "the pilot" when asked who lives in a house.
+
+# %%
+said = recording.replies.query("task in @tasks and strategy == 'M0'")
+valid = [
+    guard.verify(a, q).value is not None for a, q in zip(said.answer, said.question, strict=True)
+]
+kinds = said.assign(cut_off=said.status == "cut_off", valid=valid, greedy=said["sample"] == 0)
+kinds = kinds.groupby(["task", "greedy"])[["cut_off", "valid"]].mean()
+report.table("guard_valid_answers", kinds.reset_index(), ".0%")
+
+# %% [markdown]
 # Here is a puzzle that the solver rescues, with the end of each reply.
 
 # %%
-rescued = right.index[(right.solver == 1) & (right.separate == 0) & (right.majority == 0)][:1]
-texts = recording.replies.query("strategy == 'M0' and problem in @rescued")
+right = recording.right(tasks[0])
+rescued = right.index[(right.solver == 1) & (right.M0 == 0) & (right.majority == 0)][:1]
+texts = said.query("problem in @rescued")
 print(texts.question.iloc[0] if len(texts) else "The replies on file hold no such puzzle.")
-for row in texts.head(N + 1).itertuples():
+for row in texts.itertuples():
     print(f"\nSample {row.sample}, {row.status.replace('_', ' ')}: …{row.text.strip()[-160:]}")
 
 # %% [markdown]
 # ## Two ways to spend tokens
 #
-# A memory in the prompt costs tokens, and so does another sample. Blind guesses cost none, so they
-# are a level line. The summary draws this table.
+# A memory in the prompt costs tokens, and so does another sample. `puzzles` has both. Blind guesses
+# cost none, so they are a level line. The summary draws this table.
 
 # %%
 MEMORY, SAMPLES = "one reply, with or without a memory", "1 to 4 samples, and the solver"
-memories = tables.accuracy(puzzles.query("sample == 0")).query("same_as == ''")
-curves = [memories.assign(series=MEMORY)]
+greedy = recording.scores().query("task == 'puzzles' and sample == 0")
+curves = [tables.accuracy(greedy).query("same_as == ''").assign(series=MEMORY)]
 for n in range(2, N + 1):
-    more = tables.selectors(drawn, n).query("selector in ['first', 'solver']")
+    more = tables.selectors(drawn.query("task == 'puzzles'"), n)
     more = more.assign(low=more.accuracy_low, high=more.accuracy_high, series=SAMPLES)
-    curves.append(more if n == 2 else more.query("selector == 'solver'"))
-spent = pd.concat(curves).rename(columns={"tokens": "memory"})
-spent = spent[spent.model == spent.model.iloc[0]].sort_values(["series", "memory"])
+    curves.append(more[more.selector.isin(["first", "solver"] if n == 2 else ["solver"])])
+spent = pd.concat(curves).rename(columns={"tokens": "memory"}).sort_values(["series", "memory"])
 spent = spent[["series", "memory", "accuracy", "low", "high"]]
-best, guessed = spent.groupby("series").accuracy.max(), right["oracle on guesses"].mean()
+guessed = recording.right("puzzles", "guessers").solver.mean()
 level = pd.DataFrame(
     {"series": "4 blind guesses, and the solver", "memory": [0, spent.memory.max()]}
 )
 spent = pd.concat([spent, level.assign(accuracy=guessed, low=guessed, high=guessed)])
-title = "Samples, memory and guesses"
-if best[MEMORY] < best[SAMPLES] <= guessed:
-    title = "Checked samples beat memory, but not checked guesses"
 report.table(
     "guard_tokens", spent, {"memory": ".0f"} | dict.fromkeys(["accuracy", "low", "high"], ".0%")
 )
+title = f"Memory, samples and guesses at one of three names, for {name}"
 report.tradeoff(spent, title, xlabel="tokens a puzzle", ylabel="accuracy")
 
 # %% [markdown]
@@ -235,32 +254,48 @@ report.claim("guard_quick_start", as_printed, evidence="guard_false_key")
 report.claim(
     "guard_solver_solves",
     picks["meme-core picks"].iloc[-1] == puzzle.expected,
-    note="The authors' package follows a false key, and never reads a constraint. The paper does "
-    "call its solver the ground truth. It follows that its Best-of-N is pass@4, an upper bound.",
+    note="The authors' package follows a false key, and never reads a constraint. Its docstring "
+    "says that it compares with the key, so the name misleads, but nothing is concealed. It "
+    "follows that its Best-of-N is pass@4, an upper bound.",
     evidence="guard_false_key",
 )
-for claim, one, other in [
-    ("guard_bon_gains", "oracle", "separate"),
-    ("guard_bon_never_loses", "oracle", "separate"),
+for claim, *pair in [
+    ("guard_bon_gains", "oracle", "M0"),
     ("guard_bon_beats_vote", "oracle", "majority"),
-    ("guard_vote_gain", "majority", "separate"),
+    ("guard_vote_gain", "majority", "M0"),
 ]:
-    found = right[one] - right[other]
-    facts = {"basis": recording.basis, "note": to_decide(found, ledger.loc[claim])}
-    report.claim(claim, stats.difference(found), own_setup=False, evidence="guard_gains", **facts)
+    for own in [r for r in recordings if r.has("grids")]:
+        if own.lacks("grids"):
+            report.not_run(claim, own.lacks("grids"), own.model)
+            continue
+        report.claim(
+            claim,
+            **own.facts("grids", *pair),
+            lead=own.lead("grids", *pair),
+            own_setup=False,
+            note=to_decide(own.gaps("grids", *pair), ledger.loc[claim]),
+            evidence="guard_gains",
+            row=lines.index((own, "grids", *pair)),
+        )
+report.not_run("guard_bon_never_loses", "The paper's 27 pairs, which it does not list.")
+report.not_run("guard_bon_elsewhere", "Four samples of each problem of the other tasks.")
+report.not_run(
+    "guard_cheap_axis",
+    "The preprint, to learn what it calls cheap, and a task where both memory and samples gain.",
+)
 
 # %%
-lead = stats.difference(right.solver - right["oracle on guesses"])
-model = ", ".join(name.rpartition("/")[2] for name in drawn.model.unique())
+ours, guesses = (recording.right("puzzles", whose).solver for whose in ("model", "guessers"))
+ahead = stats.text(stats.in_points(stats.difference(ours - guesses)), "+.0f")
 report.finding(
     "guard_over_guessing",
-    f"When a solver picks, four samples from {model} score {100 * lead.value:+.0f} points "
-    "against four blind guesses.",
-    lead,
-    basis=recording.basis,
+    "Where a puzzle asks for one of three names, what the solver gains from four replies.",
+    **recording.facts("puzzles", "solver", "M0"),
+    unit="points",
     headline=True,
-    note="On puzzles of three houses, where a guess is often right.",
+    note=f"With the model's replies it scores {ahead} points against blind guesses.",
     evidence="guard_gains",
+    row=lines.index((recording, "puzzles", "solver", "M0")),
 )
 report.finding(
     "guard_solver_alone",
@@ -268,6 +303,7 @@ report.finding(
     "puzzles from their text.",
     alone.unique.mean(),
     basis=recording.basis,
+    unit="share",
     headline=True,
     note="Its sentence patterns were written for this benchmark; it does not read free English.",
     evidence="guard_solver_alone",

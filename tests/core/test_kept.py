@@ -18,11 +18,14 @@ def test_models_whose_names_look_alike_have_folders_of_their_own(tmp_path):
     assert sorted(folders) == kept.found(Profile(recordings=str(tmp_path)), "guard")
 
 
-def test_a_recording_that_was_stopped_is_not_listed(tmp_path):
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_recording_that_was_stopped_is_listed_only_if_it_is_as_it_was(tmp_path, changed):
     folder = recorded(tmp_path)
     with pytest.raises(KeyboardInterrupt), kept.recording(folder):
+        if changed:
+            (folder / "half.csv").touch()
         raise KeyboardInterrupt
-    assert kept.found(Profile(recordings=str(tmp_path)), "guard") == []
+    assert kept.found(Profile(recordings=str(tmp_path)), "guard") == [folder][changed:]
 
 
 @pytest.mark.parametrize(

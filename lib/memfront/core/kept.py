@@ -27,10 +27,15 @@ def folder(profile: Profile, paper: str, model: str) -> Path:
 def recording(folder: Path) -> Iterator[None]:
     """Hold a folder for writing. It is listed, and can be handed over, once the block has ended."""
     with files.lock(folder / ".lock"):
+        whole = _checksums(folder) if (folder / SEAL).exists() else None
         (folder / SEAL).unlink(missing_ok=True)
-        yield
-        seal = {"format_version": recordings.FORMAT_VERSION, "files": _checksums(folder)}
-        files.write_json(folder / SEAL, seal)
+        try:
+            yield
+            whole = _checksums(folder)
+        finally:
+            if whole == _checksums(folder):  # a refusal that changed nothing loses nothing
+                seal = {"format_version": recordings.FORMAT_VERSION, "files": whole}
+                files.write_json(folder / SEAL, seal)
 
 
 def found(profile: Profile, paper: str) -> list[Path]:

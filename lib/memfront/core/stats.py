@@ -15,7 +15,7 @@ from __future__ import annotations
 import math
 import re
 from statistics import NormalDist
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -193,6 +193,14 @@ def estimates(frame: pd.DataFrame, name: str) -> list[Estimate]:
     """The inverse of `columns`, row by row. Plain `low` and `high` columns serve too."""
     ends = [name + end for end in ENDS] if f"{name}_low" in frame else [name, "low", "high"]
     return [Estimate(*map(float, row)) for row in frame[ends].to_numpy(float)]
+
+
+def in_points(shares: Any) -> Any:
+    """An estimate, or each one in a table, in hundredths: a difference of 0.05 is 5 points."""
+    if isinstance(shares, Estimate):
+        return Estimate(*(100 * share for share in shares))
+    names = [name + end for name in shares if f"{name}_low" in shares for end in ENDS]
+    return shares.assign(**{name: 100 * shares[name] for name in names})
 
 
 def rounded(number: float, form: str) -> str:

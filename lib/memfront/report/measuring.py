@@ -69,6 +69,7 @@ def claim(
     placebo: float = math.nan,
     lead: Estimate | None = None,
     row: int | None = None,
+    replies: str = "",
 ) -> None:
     """Judge a measurement against the ledger's claim `id`.
 
@@ -78,7 +79,8 @@ def claim(
     `evidence` names the table or figure that decides it, where the report's link will land.
     `replication` is for a published figure that is itself a sample, like ours. The interval then
     says where that figure should lie if the two samples agree. `row` is the place, from 0, of the
-    evidence's row that holds the measurement.
+    evidence's row that holds the measurement. `replies` is the address of an attached page that
+    shows the replies behind it.
 
     A claim about a language model names the `model`, and is made once for each. The first is the
     ledger's verdict. `placebo` is the same measure for a stand-in without the ability at issue, and
@@ -98,7 +100,7 @@ def claim(
     if not note and verdict not in ledger.HOLDING:
         note = _reason(listed, estimate, verdict)
     facts = {"verdict": verdict, "basis": basis, "note": note, "evidence": _evidence(evidence)}
-    _enter(id, _numbers(estimate) | facts | _about(model, placebo, row))
+    _enter(id, _numbers(estimate) | facts | _about(model, placebo, row, replies))
 
 
 def _unearned(
@@ -112,8 +114,14 @@ def _unearned(
     return ""
 
 
-def _about(model: str, placebo: float, row: int | None) -> dict[str, Any]:
-    given = {"model": model or None, "row": row if row is None else int(row)}
+def _about(
+    model: str, placebo: float = math.nan, row: int | None = None, replies: str = ""
+) -> dict[str, Any]:
+    given = {
+        "model": model or None,
+        "replies": replies or None,
+        "row": None if row is None else int(row),
+    }
     given["placebo"] = None if math.isnan(placebo) else _rounded(float(placebo))
     return {name: value for name, value in given.items() if value is not None}
 
@@ -147,7 +155,7 @@ def _reason(listed: ledger.Claim, measured: Estimate, verdict: str) -> str:
 
 def not_run(id: str, needs: str, model: str = "") -> None:
     """Record that a claim was not measured, or not on one model, and what that would need."""
-    _enter(_listed(id).id, results.unmeasured(needs) | _about(model, math.nan, None))
+    _enter(_listed(id).id, results.unmeasured(needs) | _about(model))
 
 
 def finding(
@@ -165,6 +173,7 @@ def finding(
     placebo: float = math.nan,
     unit: str = "",
     row: int | None = None,
+    replies: str = "",
 ) -> None:
     """Record a result of our own. Findings are listed apart from the papers' claims.
 
@@ -173,7 +182,7 @@ def finding(
     if unit not in ledger.UNITS:
         raise unknown("unit", unit, ledger.UNITS[1:])
     facts = {"basis": basis, "headline": headline, "note": note, "evidence": _evidence(evidence)}
-    facts |= _about(model, placebo, row) | ({"unit": unit} if unit else {})
+    facts |= _about(model, placebo, row, replies) | ({"unit": unit} if unit else {})
     numbers = _numbers(_estimate(measured, low, high))
     current().findings[id] = {"statement": statement} | numbers | facts
 

@@ -22,7 +22,7 @@ CLAIM_COLUMNS = ["id", "paper", "notebook", "statement", "published", *NUMBERS]
 CLAIM_COLUMNS += ["verdict", "basis", "headline", "note", *ledger.ADDED_COLUMNS, "placebo", "model"]
 FINDING_COLUMNS = ["id", "paper", "notebook", "statement", *NUMBERS]
 FINDING_COLUMNS += ["basis", "headline", "note", "evidence", "placebo", "model"]
-UNSTATED = {"evidence": "", "placebo": math.nan, "model": "", "row": None}
+UNSTATED = {"evidence": "", "placebo": math.nan, "model": "", "row": None, "replies": ""}
 FLOATS = dict.fromkeys([*NUMBERS, "placebo"], float)
 
 Measurements = dict[str, dict[str, Any]]  # by notebook
@@ -87,7 +87,7 @@ def replications(measurements: Measurements) -> pd.DataFrame:
 
 
 def _claim_table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    columns = [*CLAIM_COLUMNS, "group", "unit", "gist", "row"]
+    columns = [*CLAIM_COLUMNS, "group", "unit", "gist", "row", "replies"]
     return pd.DataFrame(rows, columns=columns).astype(FLOATS | {"headline": bool})
 
 
@@ -97,7 +97,7 @@ def findings(measurements: Measurements) -> pd.DataFrame:
         for notebook, stored in measurements.items()
         for id, found in stored["findings"].items()
     ]
-    columns = [*FINDING_COLUMNS, "unit", "row"]
+    columns = [*FINDING_COLUMNS, "unit", "row", "replies"]
     return pd.DataFrame(rows, columns=columns).astype(FLOATS | {"headline": bool})
 
 

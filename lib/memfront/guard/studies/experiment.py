@@ -1,7 +1,7 @@
 """The experiment that decides paper 4: which problems are asked, under which prompts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from memfront.core.files import PathLike
@@ -36,6 +36,10 @@ def none_block(problem: Problem) -> str:
 SWAPPED = {"blank_block": blank_block, "none_block": none_block}
 
 
+def name_of(task: str, prompts: str) -> str:
+    return task if prompts == "paper" else f"{task}, our prompts"
+
+
 @dataclass(frozen=True)
 class Part:
     """One row of the plan. Each strategy is greedy, and a `pool` adds N samples of M0."""
@@ -53,6 +57,9 @@ class Part:
     def each(self) -> int:
         """Replies to a problem."""
         return len(self.strategies.split(",")) + N * self.pool
+
+    def at_most(self, problems: int | None) -> "Part":
+        return replace(self, problems=min(self.problems, problems or self.problems))
 
     def load(self, data_dir: PathLike | None, known: Sequence[Problem] = ()) -> list[Problem]:
         if self.task == KNOWN:
@@ -95,7 +102,7 @@ PLAN = (
     Part("blocks", KNOWN, 200, "none_block"),
     Part("blocks, our prompts", KNOWN, 200, "M3,blank_block", prompts="memfront"),
 )
-RECURRENCE = (  # for a second model, which no pilot has seen on any question
+SECOND = (  # for a second model, which no pilot has seen on any question
     Part(SCREEN, "trivia_qa", 1000, "M0", prompts="memfront"),
     Part(KNOWN, KNOWN, 1000, "M0,M3,M3W"),
 )
