@@ -10,7 +10,7 @@ import numpy as np
 
 from memfront.core.errors import InputError
 from memfront.parity.benchmark import training
-from memfront.parity.benchmark.tasks import TIER1, Spec, Task, get_task
+from memfront.parity.benchmark.tasks import Spec, Task, get_task
 
 Secret = tuple[int, ...]
 
@@ -72,16 +72,6 @@ def suite(
     rows = [_test_rows(task, key, s, pair) for s in chosen for pair in range(repetitions // 2)]
     tests = np.array(rows, np.uint64)
     return _assemble(task, key, chosen, repetitions, np.stack([tests, ~tests], axis=1))
-
-
-def full_cube(key: str = "public", task: Task = TIER1) -> Suite:
-    """Tier 1's audit: each secret's repetitions share out every possible test row."""
-    n, _, _, m_test = task.spec
-    chosen, rows = _secrets(task, key, task.spec.candidates), []
-    for secret in chosen:
-        rows.append(list(range(2**n)))
-        _stream(task, key, "cube", secret).shuffle(rows[-1])
-    return _assemble(task, key, chosen, 2**n // m_test, np.array(rows, np.uint64))
 
 
 def seeded(task: Task | str, seeds: list[int], key: str = "seeds") -> Suite:
