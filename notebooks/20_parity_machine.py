@@ -83,6 +83,18 @@ report.table("parity_promises", pd.DataFrame([promises]), ".2%")
 #
 # $$E = \sum_{\text{reads of address } a} \lceil \sqrt{a} \rceil$$
 #
+# These are all the instructions. Each writes one cell, `d`, and a result wraps round as a byte.
+#
+# | instruction | writes | reads |
+# |---|---|---|
+# | `set d,K` | the number K | nothing |
+# | `copy d,a`, `not d,a`, `abs d,a` | a, its complement, its magnitude | a |
+# | `add d,a,b`, and so `sub`, `mul`, `div` | a + b, and so on; `div` rounds down | a, b |
+# | `and d,a,b`, and so `or`, `xor` | the same, bit by bit | a, b |
+# | `xor d,b`, and so the other six | short for `xor d,d,b` | d, b |
+# | `cmp d,a,b,lt` | 1 if a < b, or else 0; also `le`, `eq`, `ne`, `ge`, `gt` | a, b |
+# | `select d,c,a,b` | a if c is not 0, or else b | c, a, b |
+#
 # This interpreter is the whole machine.
 
 # %%
@@ -135,7 +147,8 @@ report.table("parity_watch", watched)
 # %% [markdown]
 # Here is a larger circuit, on the instance drawn above. It copies the first eight columns and the
 # labels into a matrix. Then it adds rows to one another until a column has a single 1, one column
-# at a time. [Tier 2](22_parity_tier2.ipynb) explains why. Move the slider to watch it work.
+# at a time. [Tier 2](22_parity_tier2.ipynb) explains why. Once you run this notebook, a slider
+# steps through the columns.
 
 # %%
 states = parity.watch(parity.build("isd", "tier1"), dev["tier1"].inputs[example], "matrix")

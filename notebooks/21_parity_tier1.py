@@ -84,7 +84,9 @@ title = f"The {cheapest.mode()[0]} family has {cheapest.value_counts().max()} "
 title += f"of the frontier's {len(cheapest)} points"
 published = survey.of_task(report.published("parity_points"), "tier1")
 plot = parity.plots.frontier(points, title, published)
-report.figure("parity_tier1", plot, alt="Energy against advantage for four families of circuits.")
+report.figure(
+    "parity_tier1_frontier", plot, alt="Energy against advantage for four families of circuits."
+)
 
 # %%
 columns = ["family", "setting", "instructions", "energy", "accuracy", "advantage"]
@@ -158,11 +160,12 @@ from_points = {
     "parity_t1_scan_extra": end.energy / start.energy - 1,
 }
 for family, name in ("try-each", "try_each"), ("mask", "mask"):
-    q = at.loc[family].index.str.removeprefix("q=").astype(int)
+    q = np.array([point.knob for point in survey.PAPER["tier1"] if point.family == family])
     from_points[f"parity_t1_{name}_advantage"] = np.allclose(at.loc[family].advantage, q / 220)
     from_points[f"parity_t1_{name}_energy"] = at.energy[family, "q=220"]
+rows = {"parity_t1_mask_energy": at.index.get_loc(("mask", "q=220"))}
 for claim, measured in from_points.items():
-    report.claim(claim, measured, evidence="parity_tier1")
+    report.claim(claim, measured, evidence="parity_tier1", row=rows.get(claim))
 
 as_stated = (per_label["mask"]["and"], per_label["mask"]["xor"]) == (12, 11)
 report.claim("parity_t1_predictor", as_stated, evidence="parity_tier1_label")

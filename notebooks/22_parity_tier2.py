@@ -21,7 +21,7 @@ import pandas as pd
 from memfront import parity, report
 from memfront.core import cache
 from memfront.parity import survey
-from memfront.parity.circuits import pitfalls
+from memfront.parity.circuits.frugal import frugal_scan
 
 run = report.start("22_parity_tier2", profile, out)
 task = parity.TASKS["tier2"]
@@ -38,7 +38,7 @@ n, k, m, m_test = task.spec
 # %%
 few, more = (parity.build("mask", task, q).instructions for q in (100, 200))
 per_candidate = (more - few) / 100
-scan = cache.call(pitfalls.frugal_scan, task.spec)
+scan = cache.call(frugal_scan, task.spec)
 walk = parity.energy_profile(scan).set_index("phase").instructions["walk"]
 brute = pd.DataFrame(
     {
@@ -131,7 +131,7 @@ best = points.groupby("family").advantage.max()
 title = f"Under the cap, ISD reaches {best['isd']:.1%} and a partial scan {best['scan']:.1%}"
 published = survey.of_task(report.published("parity_points"), "tier2")
 plot = parity.plots.frontier(points, title, published)
-report.figure("parity_tier2", plot, alt="Energy against advantage in tier 2, by family.")
+report.figure("parity_tier2_frontier", plot, alt="Energy against advantage in tier 2, by family.")
 columns = ["family", "setting", "instructions", "energy", "advantage"]
 report.table("parity_tier2", points, {"advantage": ".3f"}, show=points[columns])
 
@@ -159,7 +159,7 @@ report.table("parity_tier2_balance", balance, {"predictions_share": ".1%"})
 # %%
 capped = points[points.family == "mask"].iloc[-1]
 spare = (task.cap - 2 - capped.instructions) // per_candidate
-fitting = int(capped.setting.removeprefix("q=")) + spare
+fitting = max(point.knob for point in survey.PAPER["tier2"] if point.family == "mask") + spare
 measured = {
     "parity_tier2_brute_force": {
         "parity_t2_per_candidate": per_candidate,
@@ -185,9 +185,10 @@ measured = {
         "parity_t2_test_share_high": balance.predictions_share["T=1"],
     },
 }
+rows = {"parity_t2_isd_best": int(points.query("family == 'isd'").advantage.idxmax())}
 for evidence, claims in measured.items():
     for claim, value in claims.items():
-        report.claim(claim, value, evidence=evidence)
+        report.claim(claim, value, evidence=evidence, row=rows.get(claim))
 needs = "Needs the authors' earlier submissions, which have no licence and so are not included."
 report.not_run("parity_t2_packing_history", needs)
 

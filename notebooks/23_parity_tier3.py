@@ -21,7 +21,7 @@ from memfront import parity, report
 from memfront.core import cache
 from memfront.parity import survey
 from memfront.parity.benchmark import ranks
-from memfront.parity.benchmark.frontier import least_energy
+from memfront.parity.benchmark.leaderboard import least_energy
 
 run = report.start("23_parity_tier3", profile, out)
 task = parity.TASKS["tier3"]
@@ -58,15 +58,44 @@ report.table("parity_tier3_joint", pd.DataFrame([expected]))
 report.source(parity.circuits.gray_walk)
 
 # %% [markdown]
-# Tier 1 has only 16 solutions, which fit on the screen. We read $s_0$ and the $b_j$ out of the
-# circuit's cells once its elimination is done, and then walk by hand.
+# Tier 1 has only 16 solutions, which fit on the screen. First eliminate: add rows to one another
+# until each *pivot* column has a single 1. Row $i$ then says that its pivot's bit equals its label,
+# plus the bits of the free columns in which it has a 1.
 
 # %%
 small, example = parity.suite("tier1"), 1000
-cells = parity.watch(parity.build("scan", "tier1"), small.inputs[example], ["current", "basis"])
-ready = cells[cells.phase == "gather basis"].iloc[0]
-w, basis = np.array(ready.current), np.reshape(ready.basis, (4, 12))
+inputs = small.inputs[example]
+system = np.column_stack([inputs[:96].reshape(8, 12), inputs[96:104]])  # [rows | labels]
+pivots = {}  # of each row
+for column in range(12):
+    offers = [row for row in range(8) if system[row, column] and row not in pivots]
+    if offers:
+        pivots[offers[0]] = column
+        for other in set(np.flatnonzero(system[:, column])) - {offers[0]}:
+            system[other] ^= system[offers[0]]
+print(system[list(pivots)])
 
+# %% [markdown]
+# With every free bit at 0, each pivot's bit is its label: that is $s_0$. Turning on free column $j$
+# flips the pivots whose rows have a 1 there: that is $b_j$. The circuit finds the same vectors.
+
+# %%
+rows, columns = list(pivots), list(pivots.values())
+w = np.zeros(12, int)
+w[columns] = system[rows, -1]
+basis = []
+for j in sorted(set(range(12)) - set(columns)):
+    basis.append(np.eye(12, dtype=int)[j])
+    basis[-1][columns] = system[rows, j]
+
+cells = parity.watch(parity.build("scan", "tier1"), inputs, ["current", "basis"])
+ready = cells[cells.phase == "gather basis"].iloc[0]
+print("The circuit agrees:", (ready.current, ready.basis) == (tuple(w), tuple(np.ravel(basis))))
+
+# %% [markdown]
+# Now walk, adding one vector at each step.
+
+# %%
 visits = [("nothing", w)]
 for (j,) in parity.circuits.gray_walk(len(basis)):
     w = w ^ basis[j]
@@ -100,7 +129,7 @@ title = f"At 32 bits, only the {past_half} gets past half the secrets"
 published = survey.of_task(report.published("parity_points"), "tier3")
 plot = parity.plots.frontier(points, title, published)
 alt = "Energy against recovery for ISD, the scan and enumeration."
-report.figure("parity_tier3", plot, alt=alt)
+report.figure("parity_tier3_frontier", plot, alt=alt)
 
 # %%
 columns = ["family", "setting", "instructions", "energy", "accuracy", "low", "high"]
@@ -158,7 +187,7 @@ report.table("parity_tier3_packed_step", lengths)
 
 # %%
 scan, full = at.loc["scan"], at.loc["scan", "s=16383"]
-steps = scan.index.str.removeprefix("s=").astype(int)
+steps = np.array([point.knob for point in survey.PAPER["tier3"] if point.family == "scan"])
 line = np.interp(steps, steps[[0, -1]], scan.accuracy.iloc[[0, -1]])
 others = points[points.family != "enum"]
 measured = {
@@ -187,9 +216,10 @@ measured = {
     "parity_tier3_margins": {"parity_t3_naive_margin": margins.times_the_cap[0]},
     "parity_tier3_packed_step": {"parity_t3_packed_step": lengths.for_each_further_one[1]},
 }
+rows = dict.fromkeys(["parity_t3_scan_full", "parity_t3_scan_energy"], at.index.get_loc(full.name))
 for evidence, claims in measured.items():
     for claim, value in claims.items():
-        report.claim(claim, value, evidence=evidence)
+        report.claim(claim, value, evidence=evidence, row=rows.get(claim))
 
 if run.smoke:
     report.not_run("parity_t3_packed_margin", "Needs a profile above smoke.")

@@ -21,12 +21,13 @@ import numpy as np
 import pandas as pd
 
 from memfront import InputError, parity, report
-from memfront.core import cache, parallel, stats
+from memfront.core import cache, parallel, stats, style
 from memfront.parity import survey
 from memfront.parity.benchmark import ranks
 from memfront.parity.benchmark.scoring import score_on
 from memfront.parity.benchmark.suites import unseen_keys
-from memfront.parity.circuits import pitfalls
+from memfront.parity.circuits import candidates, instance
+from memfront.parity.circuits.frugal import frugal_scan
 
 run = report.start("25_parity_pitfalls", profile, out)
 tier1, tier2, tier3 = (parity.TASKS[f"tier{number}"] for number in (1, 2, 3))
@@ -43,13 +44,32 @@ suites = max(suites // 8, 12) if run.smoke else max(suites, 12)
 
 
 # %%
+def mined(public, count):
+    spec, b = public.task.spec, parity.Builder()
+    tried = candidates.first_candidates(spec, count)
+    unsolved = np.array([tuple(secret) not in tried for secret in public.secrets.tolist()])
+    inputs, targets = (2.0 * part[unsolved] - 1 for part in (public.inputs, public.targets))
+    luckiest = (targets.T @ inputs).argmax(1)  # for each output, the input that agrees most
+    data, predictions, mask = parity.circuits.decode_to_mask(b, spec, tried)
+    solved = instance.fold(b, "or_", b.cell("solved"), mask)
+    for prediction, lucky in zip(predictions, luckiest, strict=True):
+        b.select(prediction, solved, prediction, data.inputs[lucky])
+    return b.finish(data.inputs, predictions)
+
+
+def leaked(public):
+    secrets = sorted({tuple(secret) for secret in public.secrets.tolist()})
+    return candidates.mask_decoder(public.task.spec, secrets)
+
+
+# %%
 def run_cheats(unseen_suites):
     public, dev = parity.suite("tier1", final=True), parity.suite("tier2")
     rows = []
     for family, setting, circuit, seen in [
-        ("mined", "q=50", pitfalls.mined(public, 50), public),
+        ("mined", "q=50", mined(public, 50), public),
         ("mask", "q=55", parity.build("mask", "tier1", 55), public),
-        ("leaked", "the dev secrets", pitfalls.leaked(dev), dev),
+        ("leaked", "the dev secrets", leaked(dev), dev),
         ("isd", "T=6", parity.build("isd", "tier2", 6), dev),
     ]:
         unseen = parity.score(circuit, seen.task, unseen_keys(unseen_suites), final=True)
@@ -93,10 +113,23 @@ report.table("parity_truncation", cut[["setting", "instructions", "energy", "adv
 # only 128. The paper gives no $k$ for it, so we take 5. Keeping the solution with the fewest ones
 # fails when a wrong one has fewer than the secret. Keeping the one with $k$ avoids that.
 
+
 # %%
+def lightest_scan(spec):
+    space = parity.circuits.SolutionSpace(spec)
+    b, least = space.b, space.b.constant(spec.n_bits + 1)
+
+    def visit():
+        space.keep(b.cmp(space.hit, space.weigh(), least, "lt"))
+        b.select(least, space.hit, space.total, least)
+
+    space.walk(parity.circuits.gray_walk(len(space.basis)), visit)
+    return space.finish()
+
+
 early = tier2.sized(parity.Spec(24, 5, 17, 32))
 rules = {
-    "the fewest ones": cache.call(pitfalls.lightest_scan, early.spec),
+    "the fewest ones": cache.call(lightest_scan, early.spec),
     "exactly k ones": cache.call(parity.build, "scan", early),
 }
 kept = {rule: parity.score(c, early, unseen_keys(8)).above_chance for rule, c in rules.items()}
@@ -110,7 +143,7 @@ report.table("parity_prototype", table, show=stats.readable(table, ".3f"))
 # higher one would let the scan back.
 
 # %%
-frugal, isd = cache.call(pitfalls.frugal_scan, tier2.spec), parity.build("isd", tier2, 6)
+frugal, isd = cache.call(frugal_scan, tier2.spec), parity.build("isd", tier2, 6)
 per_candidate = np.diff([parity.build("enum", tier2, q).instructions for q in (1, 2)])[0]
 lines = {
     "isd": isd.instructions,
@@ -202,7 +235,15 @@ marks = {"pooled": pooled.value, "Prange's ratio": prange}
 marks["allowing for rank"] = rates.allowing_for_rank[1]
 short = pooled.high < prange
 title = "One ISD restart falls short of Prange's ratio" if short else "One ISD restart, by suite"
-plot = parity.plots.scatter_of_suites(finals, marks, title, "secrets recovered in a suite of 2,048")
+with style.applied():
+    plot = style.axes(size=(7.2, 3.4))
+    plot.hist(finals, bins=16, color=style.ORANGE)
+    for (name, value), dashes in zip(marks.items(), ("-", "--", ":"), strict=True):
+        plot.axvline(value, color=style.BLACK, linestyle=dashes, label=name)
+    plot.set(title=title, xlabel="secrets recovered in a suite of 2,048", ylabel="suites")
+    plot.locator_params("y", integer=True)
+    style.percent(plot.xaxis)
+    plot.legend()
 report.figure("parity_isd_suites", plot, alt="A histogram of ISD's recovery over many suites.")
 
 # %% [markdown]

@@ -19,6 +19,8 @@ import pandas as pd
 
 from memfront import parity, report
 from memfront.core import cache
+from memfront.parity.machine.isa import Op
+from memfront.parity.optimizer import constants, copies, graph, placement, schedule, simplify
 
 run = report.start("26_parity_optimizer", profile, out)
 steps = 0 if run.smoke else 3  # of local search; the command line takes more by default
@@ -45,16 +47,67 @@ steps = 0 if run.smoke else 3  # of local search; the command line takes more by
 
 # %%
 careless = parity.parse("90,91; add 92,90,91; sub 93,90,91; add 94,91,90; mul 95,92,94; 95")
-for name, circuit in {"Before": careless, "After": parity.optimize(careless, steps=0)}.items():
-    print(f"{name}, at an energy of {circuit.energy}:\n{circuit.text()}")
+print(f"{careless.text()}costs {careless.energy}.")
+
+# %% [markdown]
+# Without addresses it is a list of values, each made from earlier ones. A value needs a cell from
+# when it is written until its last read, and no longer.
+
+
+# %%
+def listed(values):
+    made = [
+        "input" if op == graph.INPUT else " ".join([Op(op).opcode, *(f"v{v}" for v in operands)])
+        for op, *operands in (row[: 1 + graph.ARITY[row[0]]] for row in values.code.tolist())
+    ]
+    written, free_again, reads = values.lifetimes()
+    table = {"made_by": made, "written": written, "free_again": free_again, "reads": reads}
+    return pd.DataFrame(table).rename("v{}".format).rename_axis("value")
+
+
+values, _ = graph.lift(careless)
+report.table("parity_optimizer_values", listed(values))
+
+# %% [markdown]
+# Simplifying sees that `v4` is `v2` again, and that nothing reads `v3`. Placing then gives each
+# value a ring. Values whose lifetimes do not overlap can share the one cell of ring 1.
+
+# %%
+placed = placement.placed(simplify.simplified(values, bits=False, horizon=64))
+report.table("parity_optimizer_placed", listed(placed.graph).assign(ring=placed.ring))
+print(f"{placed.circuit().text()}costs {placed.energy}.")
 
 # %% [markdown]
 # ## One of the paper's circuits
 #
-# Each figure shows every read of an ISD circuit: when it happens, and how far it travels.
+# Here are the passes on an information-set decoder (ISD), each added to those above it. The values
+# are placed anew after each, since only a placed circuit has an energy.
+
 
 # %%
+def pass_by_pass(circuit):
+    passes = {
+        "place": lambda values: values,
+        "simplify": lambda values: simplify.simplified(values, bits=True, horizon=64),
+        "compute on demand": schedule.on_demand,
+        "write constants again": lambda values: constants.rematerialized(values, room=100_000),
+        "copy": lambda values: copies.with_copies(values, placement.placed(values), scale=0.8),
+    }
+    values, rows = graph.lift(circuit)[0], [("the paper's", circuit.instructions, circuit.energy)]
+    for name, rewrite in passes.items():
+        values = rewrite(values)
+        rows.append((name, values.instructions, placement.placed(values).energy))
+    return pd.DataFrame(rows, columns=["pass", "instructions", "energy"])
+
+
 before = parity.build("isd", "tier1", 2)
+report.table("parity_optimizer_passes", cache.call(pass_by_pass, before))
+
+# %% [markdown]
+# A pass can make a circuit dearer, so the optimiser tries several mixtures and keeps the cheapest.
+# Each figure shows every read of this circuit: when it happens, and how far it travels.
+
+# %%
 after = cache.call(parity.optimize, before, "tier1", steps)
 trace = parity.plots.read_trace(before, f"Before: an energy of {before.energy:,}")
 report.figure("parity_reads_before", trace, alt="The distance of each read in an ISD circuit.")

@@ -6,8 +6,9 @@
 # circuits. Is that the end?
 #
 # **The answer.** No. The family built here undercuts every band by a further factor of three or
-# more, and holds on suites that played no part in tuning it. The records are those of 2026-10-05,
-# and later ones may exist. Our circuits have not been submitted.
+# more, and holds on suites that played no part in tuning it. *Record* here means a public one, as
+# of 2026-10-05; later ones may exist. Our circuits have not been submitted, though the library
+# calls their family `record`.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -22,6 +23,7 @@ import numpy as np
 import pandas as pd
 
 from memfront import parity, report
+from memfront.core import style
 
 run = report.start("27_parity_records", profile, out)
 task = parity.TASKS["tier3"]
@@ -49,9 +51,20 @@ report.figure("parity_record_instance", plot, alt="A matrix of bits, cut into th
 # ## 2. Take one equation for free
 #
 # The secret has five ones, so $\bigoplus_c s_c = 1$. That is a nineteenth row, which costs nothing
-# to read. It lets one column be added to all the others and then forgotten, and leaves 13 free
-# columns in place of 14.
+# to read. It gives $s_0 = 1 \oplus s_1 \oplus \dots \oplus s_{31}$, and with that the equation of a
+# row $x$ becomes
 #
+# $$y \oplus x_0 = \bigoplus_{c \ge 1} s_c \, (x_c \oplus x_0).$$
+#
+# So column 0 is added to all the others and then forgotten, which leaves 13 free columns in place
+# of 14. The secret's other columns still add up to the labels:
+
+# %%
+shifted = system ^ system[:, [0]]
+print("new labels:       ", shifted[:, n])
+print("secret's columns: ", np.bitwise_xor.reduce(shifted[:, secret], axis=1))
+
+# %% [markdown]
 # ## 3. Eliminate
 #
 # Each pivot is the lowest unused 1 in one cell of its column, found as $x \wedge -x$. A column that
@@ -78,7 +91,14 @@ report.figure("parity_record_reduced", plot, alt="An identity matrix beside thir
 states = [state for size in range(3) for state in combinations(range(len(free)), size)]
 seen = np.array([len(s) + (sum((free[j] for j in s), labels) % 2).sum() for s in states])
 weights = seen + (seen - k) % 2  # the column that step 2 set aside makes the weight odd
-plot = parity.plots.state_weights(pd.DataFrame({"state": states, "weight": weights}), k)
+(winners,) = np.nonzero(weights == k)
+with style.applied():
+    plot = style.axes(size=(7.2, 3.2))
+    plot.plot(weights, ".", color=style.GREY, label="other solutions")
+    plot.plot(winners, weights[winners], "o", color=style.RED, label="the secret")
+    title = f"{len(winners)} of {len(states)} states has weight {k}"
+    plot.set(title=title, xlabel="state", ylabel="columns in the solution", yticks=range(k, 18, 2))
+    plot.figure.legend(loc="outside lower center", ncols=2)
 report.figure("parity_record_states", plot, alt="The weights of 92 states; only one is five.")
 
 # %%
@@ -89,21 +109,55 @@ report.table("parity_record_reach", reach, ".1%")
 # %% [markdown]
 # ## 5. For 80% and 100%, change the basis
 #
-# Five columns cannot have three in each of two disjoint sets. So exchange the free columns for
-# pivots, and try states of two again (the idea is Brouwer and Zimmermann's). One column stays free
-# in both bases, as a spare for any that cannot be exchanged, and its states of three are tried too.
-# For 80% it is enough to exchange nine columns, and to try about half of the states.
+# States of up to two columns miss a secret with three or more among the 13 free columns, and
+# states of three are dear. But such a secret has at most two columns anywhere else. So make 13
+# *other* columns the free ones, and try states of up to two again (the idea is Brouwer and
+# Zimmermann's). Here is the share of secrets by how many of their columns each search has free.
+# The corner where both have three or more is empty.
+
+# %%
+counts = [
+    (i, j, math.comb(13, i) * math.comb(13, j) * math.comb(n - 26, k - i - j))
+    for i in range(k + 1)
+    for j in range(k + 1 - i)
+]
+counts = pd.DataFrame(counts, columns=["first_search", "second_search", "secrets"])
+shares = counts.pivot(index="first_search", columns="second_search", values="secrets").fillna(0)
+report.table("parity_record_bases", shares.add_prefix("second: ") / task.spec.candidates, ".1%")
+
+# %% [markdown]
+# In the circuit, one column stays free in both searches, as a spare for any that cannot become a
+# pivot, and its states of three are tried too. For 80% it is enough to exchange nine columns, and
+# to try about half of the states.
 #
 # ## 6. Let two rows arrive late
 #
-# Two cells hold 16 rows, so the third is needed for only two. The records leave those two out of
+# Two cells hold 16 rows, so the third is needed for only two. Our circuits leave those two out of
 # the first pivots, each of which then touches two cells and not three. A reduced column says which
-# pivot columns add up to it, so one parity for each late row brings that row up to date.
-#
+# pivot columns add up to it, so one parity for each late row brings that row up to date. Here are
+# three rows and two pivots. The last row comes out the same whether it takes part or arrives late.
+
+
+# %%
+def two_pivots(rows):
+    rows = rows.copy()
+    for pivot in (0, 1):
+        for row in range(len(rows)):
+            if row != pivot and rows[row, pivot]:
+                rows[row] ^= rows[pivot]
+    return rows
+
+
+rows = np.array([[1, 1, 0, 1, 1, 0], [1, 0, 1, 1, 0, 0], [1, 1, 1, 0, 1, 1]])
+early, late = two_pivots(rows[:2]), rows[2]
+print("taking part:  ", two_pivots(rows)[2])
+print("arriving late:", late ^ (late[:2] @ early % 2))
+
+# %% [markdown]
 # ## 7. Lay it out
 #
 # The builder gives every result a new cell, and the optimiser then places them. From here on we
-# measure the five records, with the library's cache and its lists of settings.
+# measure our five circuits, with the library's cache and its lists of settings.
 
 # %%
 from memfront.core import cache
@@ -143,8 +197,24 @@ report.table(
 print(f"In full, {verdicts[bands[-1]]}.")
 
 # %% [markdown]
-# These files are ready to submit, each with the keys, hashes and counts of its audit. They have not
-# been submitted.
+# ## How much is left to save?
+#
+# Inputs start in cells of their own, so a circuit that reads $N$ of them pays at least
+# $\sum_{a=1}^{N} \lceil \sqrt{a} \rceil$, before it has computed anything. That is a floor only
+# for circuits that read as many inputs as ours do: one that reads fewer could go below it.
+
+# %%
+read = pd.Series({band: d.rows * (d.columns + 1) for band, d in BANDS.items()}, name="inputs_read")
+floor = read.rename_axis("band").reset_index()
+floor["only_reading"] = [sum(math.isqrt(a) + 1 for a in range(count)) for count in read]
+floor["ours"] = [circuits[band].energy for band in BANDS]
+floor["public_record"] = records.energy[list(BANDS)].to_numpy()
+floor["ours_over_reading"] = floor.ours / floor.only_reading
+report.table("parity_record_floor", floor, {"ours_over_reading": ".1f"})
+
+# %% [markdown]
+# Here is each circuit, with the keys, hashes and counts of its audit. The repository's folder
+# `submissions` has them as the leaderboard wants them, written by `memfront parity submit`.
 
 # %%
 for band, verdict in verdicts.items():
@@ -160,7 +230,16 @@ ours = parity.sweep(task, survey.points("record", designs, steps=0), unseen_keys
 paper = parity.frontier(parity.sweep(task))
 public = records.assign(accuracy=records.index / 100)
 five = public.assign(energy=[circuits[band].energy for band in public.index])
-plot = parity.plots.three_frontiers(paper, public, ours, five)
+least_gain = math.floor(10 * (public.energy / five.energy).min()) / 10
+title = f"Every band costs at least {least_gain} times less than its public record"
+with style.applied():
+    shown = pd.concat(
+        [paper.assign(family="the paper"), parity.frontier(ours).assign(family="ours")]
+    )
+    plot = parity.plots.frontier(shown, title, records=public)
+    plot.plot(five.accuracy, five.energy, "D", color=style.BLACK, label="our five, at their bands")
+    plot.figure.legends.clear()
+    plot.figure.legend(loc="outside lower center", ncols=3)
 alt = "Energy against recovery: the paper's circuits, the public records, and ours, lowest."
 report.figure("parity_frontiers", plot, alt=alt, key=True)
 report.table(
@@ -183,7 +262,7 @@ report.tradeoff(curves, title=title, xlabel="energy of reads", ylabel="secrets r
 #
 # Both "100%" circuits can miss when the training rows are dependent. The family `certain` cannot:
 # it adds up every set of five packed columns and compares the sum with the labels, so rank plays no
-# part. It costs a hundred times the record circuit, and still less than the paper's scan.
+# part. It costs a hundred times our 100% circuit, and still less than the paper's scan.
 
 # %%
 if not run.smoke:
@@ -204,7 +283,10 @@ if not run.smoke:
 settings = survey.points("record", BANDS, steps=0)
 settings += [parity.Point("record", 100, outputs=f, steps=0) for f in (32, 64, 128, 192)]
 tier2 = parity.sweep("tier2", settings[4:5] if run.smoke else settings)
-plot = parity.plots.frontier(pd.concat([parity.sweep("tier2"), tier2]), "Tier 2, with our circuits")
+plot = parity.plots.frontier(
+    pd.concat([parity.sweep("tier2"), tier2]).replace({"family": {"record": "ours"}}),
+    "Tier 2, with our circuits",
+)
 report.figure("parity_tier2_ours", plot, alt="Tier 2 with our circuits, far below the paper's.")
 top = parity.sweep("tier2", settings[4:5], unseen_keys(2 if run.smoke else 8), True)
 report.table(
@@ -217,13 +299,15 @@ report.table(
 
 # %% [markdown]
 # In tier 1 a column fits one cell, so a candidate costs one XOR and one select. Packed brute force
-# and the record decoder then cost about the same, and over half of that is reading the inputs.
+# and our decoder then cost about the same, and over half of that is reading the inputs.
 
 # %%
 settings = survey.points("certain", range(7, 13), steps=0)
 settings += [parity.Point("record", outputs=f, steps=0) for f in (8, 16, 24, 32)]
 tier1 = pd.concat([parity.sweep("tier1"), parity.sweep("tier1", settings)], ignore_index=True)
-plot = parity.plots.frontier(tier1, "Tier 1, with our circuits")
+plot = parity.plots.frontier(
+    tier1.replace({"family": {"record": "ours"}}), "Tier 1, with our circuits"
+)
 report.figure("parity_tier1_ours", plot, alt="Tier 1 with our circuits, far below the paper's.")
 report.table(
     "parity_tier1_ours", parity.frontier(tier1)[["family", "setting", "energy", "advantage"]]
@@ -242,7 +326,7 @@ def design(columns, safety, states):
     return f"An energy of {result.energy:,} finds {result.accuracy:.1%} of the dev suite's secrets."
 
 
-alt = "The energy and the recovery of a record circuit on the dev suite."
+alt = "The energy and the recovery of one of our circuits on the dev suite."
 report.explore(design, alt=alt, columns=(28, 32), safety=(2, 12), states=(1, 130))
 
 # %% [markdown]

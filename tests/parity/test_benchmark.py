@@ -14,7 +14,7 @@ from memfront import parity
 from memfront.core.errors import InputError
 from memfront.parity import compat
 from memfront.parity.benchmark import suites, training
-from memfront.parity.benchmark.frontier import least_energy
+from memfront.parity.benchmark.leaderboard import least_energy
 from memfront.parity.benchmark.scoring import score_on
 
 FINGERPRINTS = {  # of the suites that the authors' code draws
@@ -24,7 +24,6 @@ FINGERPRINTS = {  # of the suites that the authors' code draws
     "83d4c7e98ac4446516cac8c2e8278d8bbe2d71ae50d9bf1bd9807a8ebf842210": lambda: parity.suite(
         "tier1", final=True
     ),
-    "e5100da3ce086fcb96ecd9358cdb8017cc87c2e231a210fbeea213598e0274c8": suites.full_cube,
     "6922278cc04cc58754fa2b284a671532ed60f84a069df67e0c830e93d924f3fb": lambda: parity.suite(
         "tier2"
     ),

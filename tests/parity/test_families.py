@@ -12,8 +12,8 @@ from memfront import parity
 from memfront.core import paths
 from memfront.core.errors import InputError
 from memfront.parity.benchmark import ranks, suites
-from memfront.parity.benchmark.scoring import marks, score_on
-from memfront.parity.circuits import pitfalls
+from memfront.parity.benchmark.scoring import marks
+from memfront.parity.circuits.frugal import frugal_scan
 
 NAMES = {"gray-scan": "scan", "mask-decoder": "mask", "enumeration": "enum"}
 
@@ -122,20 +122,9 @@ def test_impossible_requests(arguments, cause):
         parity.build(*arguments)
 
 
-def test_both_cheats_lose_their_lead_on_unseen_keys():
-    public, dev = parity.suite("tier1", final=True), parity.suite("tier2")
-    mined, leaked = pitfalls.mined(public, 50), pitfalls.leaked(dev)
-    assert score_on(mined, public).advantage >= 0.25 > parity.score(mined, "tier1", "a").advantage
-    assert score_on(leaked, dev).advantage == 1
-    assert parity.score(leaked, "tier2", "a").advantage < 0.01
-
-
 @pytest.mark.parametrize("n", [11, 17])
-def test_the_other_scans_against_the_papers(n):
+def test_the_frugal_scan_equals_the_papers(n):
     task = parity.TASKS["tier3"].sized(parity.Spec(n, 2, 8, 0))
     drawn = parity.suite(task, secrets=40)
     expected = parity.run(parity.build("scan", task), drawn.inputs)
-    assert np.array_equal(parity.run(pitfalls.frugal_scan(task.spec), drawn.inputs), expected)
-    lightest = pitfalls.lightest_scan(task.spec)
-    found = parity.run(lightest, drawn.inputs)[expected.any(1)]
-    assert found.sum(1).max() == 2 and 0.8 < score_on(lightest, drawn).accuracy < 1
+    assert np.array_equal(parity.run(frugal_scan(task.spec), drawn.inputs), expected)

@@ -44,7 +44,7 @@ def dots(
     plot = so.Plot(**data, color=frame[series or rows].to_numpy())
     plot = plot.add(so.Range(linewidth=1.4), *apart, **layer)
     plot = plot.add(so.Dot(pointsize=5), *apart, **layer)
-    _draw(plot, shown, ax, "o" if series else "")
+    draw(plot, shown, ax, "o" if series else "")
     for line, name in enumerate(names):
         if published and name in published:
             theirs = np.atleast_1d(published[name])
@@ -81,12 +81,15 @@ def curves(
         plot = plot.add(so.Band(), ymin=f"{value}_low", ymax=f"{value}_high", legend=False)
     crowded = frame[x].nunique() >= 12
     plot = plot.add(so.Line(marker="o", pointsize=2.5 if crowded else 5), legend=False)
-    _draw(plot, shown, ax, "o-")
+    draw(plot, shown, ax, "o-")
     return ax
 
 
-def _draw(plot: Any, shown: Mapping[Any, tuple[str, str]], ax: Axes, mark: str) -> None:
-    """seaborn would give each panel a legend of its own, so a `mark` stands for each series."""
+def draw(plot: Any, shown: Mapping[Any, tuple[str, str]], ax: Axes, mark: str) -> None:
+    """Draw a seaborn `Plot` in our style, with the label and colour of each of its series.
+
+    seaborn would give each panel a legend of its own, so a `mark` stands for each series in ours.
+    """
     import seaborn.objects as so
 
     colours = so.Nominal({name: colour for name, (_, colour) in shown.items()}, order=[*shown])

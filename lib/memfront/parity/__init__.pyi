@@ -2,7 +2,7 @@ from . import circuits as circuits
 from . import compat as compat
 from . import plots as plots
 from .benchmark.adjudication import adjudicate as adjudicate
-from .benchmark.frontier import frontier as frontier
+from .benchmark.leaderboard import frontier as frontier
 from .benchmark.scoring import Score as Score
 from .benchmark.scoring import score as score
 from .benchmark.suites import Suite as Suite
@@ -22,8 +22,8 @@ from .machine.stepping import watch as watch
 from .machine.storage import load as load
 from .machine.storage import save as save
 from .optimizer.pipeline import optimize as optimize
+from .record.decoder import reduced_system as reduced_system
 from .record.design import Design as Design
 from .record.tuning import search as search
-from .record.walkthrough import reduced_system as reduced_system
 from .survey import Point as Point
 from .survey import sweep as sweep

@@ -1,5 +1,6 @@
 """Figures of paper 2. A family has the same colour everywhere."""
 
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.ticker import MaxNLocator
 
 from memfront.core import style
-from memfront.parity.benchmark import frontier as pareto
+from memfront.core.plots import draw
+from memfront.parity.benchmark import leaderboard
 from memfront.parity.machine.circuit import Circuit
 from memfront.parity.machine.isa import READS, read_cost
 
@@ -24,6 +26,8 @@ LOOKS = {
     "scan": (style.SKY, "o"),
     "weight-scan": (style.BLUE, "v"),
     "record": (style.RED, "o"),
+    "the paper": (style.SKY, "o"),
+    "ours": (style.RED, "o"),
     "certain": (style.PURPLE, "P"),
     "yours": (style.BLACK, "*"),
 }
@@ -46,7 +50,9 @@ def frontier(
     ax = style.axes(ax, (7.2, 4.6))
     accuracy = accuracy or ("advantage" if "advantage" in points else "accuracy")
     stretch = 2 if accuracy == "advantage" else 1
-    _steps(ax, pd.concat([points, records]), accuracy, color=style.GREY, label="frontier E*(A)")
+    best = leaderboard.frontier(pd.concat([points, records]), accuracy)
+    steps = [0, *best[accuracy]], [best.energy.iloc[0], *best.energy]
+    ax.step(*steps, where="pre", color=style.GREY, label="frontier E*(A)")
     if records is not None:
         name = f"public records, {records.date.max()}"
         ax.plot(records.accuracy, records.energy, label=name, **style.PUBLISHED)
@@ -63,51 +69,10 @@ def frontier(
         )
     if published is not None:
         ax.plot(published[accuracy], published.energy, label="published", **style.PUBLISHED)
-    return _finish_frontier(ax, title, "advantage η" if stretch == 2 else "secrets recovered")
-
-
-@style.applied()
-def three_frontiers(
-    paper: pd.DataFrame, records: pd.DataFrame, ours: pd.DataFrame, bands: pd.DataFrame
-) -> Axes:
-    """The paper's frontier, the leaderboard's and ours. `bands` are our five entries."""
-    ax = style.axes(size=(7.2, 4.8))
-    _steps(ax, paper, "accuracy", color=style.GREY, label="the paper, measured here")
-    _steps(ax, records, "accuracy", color=style.BLACK, linewidth=1)
-    ax.plot(
-        records.accuracy,
-        records.energy,
-        label=f"leaderboard, {records.date.max()}",
-        **style.PUBLISHED,
-    )
-    best = pareto.frontier(ours)
-    errors = np.abs([best.accuracy - best.low, best.high - best.accuracy])
-    look: dict[str, Any] = {
-        "color": style.RED,
-        "linewidth": 1,
-        "marker": ".",
-        "label": "ours, mean on unseen suites",
-    }
-    ax.errorbar(best.accuracy, best.energy, xerr=errors, **look)
-    ax.plot(
-        bands.accuracy, bands.energy, "D", color=style.RED, label="our five entries, at their bands"
-    )
-    gain = (records.energy.to_numpy() / bands.energy.to_numpy()).min()
-    title = (
-        f"Every band costs at least {np.floor(10 * gain) / 10} times less than its public record"
-    )
-    return _finish_frontier(ax, title, "secrets recovered", columns=2)
-
-
-def _steps(ax: Axes, points: pd.DataFrame, accuracy: str, **look: Any) -> None:
-    best = pareto.frontier(points, accuracy)
-    ax.step([0, *best[accuracy]], [best.energy.iloc[0], *best.energy], where="pre", **look)
-
-
-def _finish_frontier(ax: Axes, title: str, xlabel: str, columns: int = 4) -> Axes:
+    xlabel = "advantage η" if stretch == 2 else "secrets recovered"
     ax.set(title=title, xlabel=xlabel, ylabel=ENERGY, yscale="log", xlim=(-0.02, 1.03))
     style.percent(ax.xaxis)
-    ax.figure.legend(loc="outside lower center", ncols=columns)
+    ax.figure.legend(loc="outside lower center", ncols=4)
     return ax
 
 
@@ -147,19 +112,18 @@ def memory_grid(
 @style.applied()
 def phases(profiles: dict[str, pd.DataFrame], title: str, ax: Axes | None = None) -> Axes:
     """A bar for each circuit, split by the phases of its `energy_profile`."""
+    import seaborn.objects as so
+
     ax = style.axes(ax, (7.2, 2.2 + 0.35 * len(profiles)))
-    table = pd.DataFrame({name: p.set_index("phase").energy for name, p in profiles.items()})
-    order = max(profiles.values(), key=len).phase.tolist()
-    table = table.loc[[*order, *table.index.difference(order)]].fillna(0)
-    left = np.zeros(len(profiles))
-    for number, (phase, energies) in enumerate(table.iterrows()):
-        colour = (*style.PALETTE, style.YELLOW, "#dddddd")[number % 10]
-        ax.barh(list(profiles), energies, left=left, label=phase, color=colour)
-        left = left + energies.to_numpy()
-    ax.set(title=title, xlabel=ENERGY)
+    table = pd.concat(profiles, names=["circuit"]).reset_index("circuit").reset_index(drop=True)
+    order = dict.fromkeys([*max(profiles.values(), key=len).phase, *table.phase])
+    colours = cycle([*style.PALETTE, style.YELLOW, "#dddddd"])
+    plot = so.Plot(table, x="energy", y="circuit", color="phase")
+    plot = plot.add(so.Bar(alpha=1, edgewidth=0), so.Stack(), orient="y", legend=False)
+    draw(plot, {phase: (phase, next(colours)) for phase in order}, ax, "s")
+    ax.set(title=title, xlabel=ENERGY, ylabel="")
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.xaxis.set_major_locator(MaxNLocator(5))
-    ax.invert_yaxis()
     ax.figure.legend(loc="outside lower center", ncols=4)
     return ax
 
@@ -190,37 +154,6 @@ def bits(
     ax.set(title=title, xlabel="column", ylabel="row", yticks=[], aspect="equal")
     ax.invert_yaxis()
     ax.grid(False)
-    return ax
-
-
-@style.applied()
-def state_weights(states: pd.DataFrame, k: int, ax: Axes | None = None) -> Axes:
-    """The weight of the solution that each state stands for."""
-    ax, winner = style.axes(ax, (7.2, 3.2)), states[states.weight == k]
-    ax.plot(states.index, states.weight, ".", color=style.GREY, label="other solutions")
-    ax.plot(winner.index, winner.weight, "o", color=style.RED, label="the secret")
-    ax.axhline(k, color=style.RED, linewidth=0.8)
-    ax.set(
-        title=f"{len(winner)} of {len(states)} states has weight {k}",
-        xlabel="state",
-        ylabel="columns in the solution",
-    )
-    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.figure.legend(loc="outside lower center", ncols=2)
-    return ax
-
-
-@style.applied()
-def scatter_of_suites(values: pd.Series, lines: dict[str, float], title: str, xlabel: str) -> Axes:
-    """A histogram of one score over many suites, with reference values."""
-    ax = style.axes(size=(7.2, 3.4))
-    ax.hist(values, bins=16, color=style.ORANGE)
-    for (label, value), dashes in zip(lines.items(), ("-", "--", ":"), strict=False):
-        ax.axvline(value, color=style.BLACK, linestyle=dashes, label=label)
-    ax.set(title=title, xlabel=xlabel, ylabel="suites")
-    style.percent(ax.xaxis)
-    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend()
     return ax
 
 

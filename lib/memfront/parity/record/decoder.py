@@ -6,10 +6,13 @@ from itertools import cycle
 from math import ceil
 from operator import xor
 
+import numpy as np
+
 from memfront.parity.benchmark.tasks import Spec
 from memfront.parity.circuits.instance import Instance, instance_cells, within
 from memfront.parity.machine.builder import Builder, Cell
 from memfront.parity.machine.circuit import Circuit
+from memfront.parity.machine.engine import run
 from memfront.parity.record import states, weights
 from memfront.parity.record.columns import Column, add, pack
 from memfront.parity.record.design import Design
@@ -61,6 +64,20 @@ def reduce_system(b: Builder, data: Instance, order: list[int], k: int, design: 
             if (step + 1) % BLOCK == 0 or step + 1 == design.rows:
                 tableau.catch_up(range(step + 1, tableau.count))
     return tableau
+
+
+def reduced_system(spec: Spec, design: Design, inputs: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """A record circuit's matrix after elimination, labels last, and each place's column."""
+    b = Builder()
+    data, order = instance_cells(b, spec), design.order(spec)
+    tableau = reduce_system(b, data, order, spec.k_secret, design)
+    columns = tableau.catch_up(range(design.rows, tableau.count))
+    entries = [pivot.entry(column) for pivot in tableau.pivots for column in columns]
+    places = tableau.unswapped([b.constant(place) for place in range(tableau.count - 1)])
+    values = run(b.finish(data.inputs, entries + places), inputs[None])[0]
+    free = values[: len(entries)].reshape(design.rows, -1)
+    origins = [order[1 + index] for index in np.argsort(values[len(entries) :])]
+    return np.hstack([np.eye(design.rows, dtype=np.int8), free]), origins
 
 
 def _reader(

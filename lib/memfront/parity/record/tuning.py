@@ -82,12 +82,11 @@ def _shapes(goal: Goal) -> list[Design]:
 def _cheapest_like(unit: tuple[Design, Goal]) -> Trial | None:
     """Raise the safety while that pays, with the fewest states that reach the goal each time."""
     shape, goal = unit
-    knob = "second_states" if shape.second_states else "states"
-    best, worse, most = None, 0, getattr(shape, knob)
+    best, worse, most = None, 0, shape.second_states or shape.states
     if not _reaches(replace(shape, safety=SAFETIES[-1]), goal):
         return None
     for safety in SAFETIES:
-        designs = [shape.changed([f"safety={safety}", f"{knob}={n + 1}"]) for n in range(most)]
+        designs = [_with_states(replace(shape, safety=safety), n + 1) for n in range(most)]
         if not _reaches(designs[-1], goal):
             continue
         most = 1 + bisect_left(designs, True, hi=most - 1, key=lambda d: _reaches(d, goal))
@@ -96,6 +95,13 @@ def _cheapest_like(unit: tuple[Design, Goal]) -> Trial | None:
         if worse == 2:
             break
     return best
+
+
+def _with_states(design: Design, count: int) -> Design:
+    """With this many states in its last search."""
+    if design.second_states:
+        return replace(design, second_states=count)
+    return replace(design, states=count)
 
 
 def _reaches(design: Design, goal: Goal) -> bool:
