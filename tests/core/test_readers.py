@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memfront import InputError
@@ -170,6 +170,12 @@ def test_any_bytes_give_rows_or_a_message(start, rest):
         assert readers.parse_rows(readers.decode(start + rest, "f"), COLUMNS, "f")
     except InputError as error:
         assert error.path == "f"
+
+
+@given(st.text("{}[] ask\n1~+-<", max_size=30))
+@example("{{ ask }}\n{{ ask ")
+def test_plain_ascii_is_never_refused(text):
+    assert readers.decode(text.encode()) == text
 
 
 SYMBOLS = st.text(st.sampled_from("√→≤π²é中文 ab8,\n"), min_size=1, max_size=12)

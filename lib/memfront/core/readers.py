@@ -28,7 +28,7 @@ TITLE_ROWS = 20  # how far down a header may sit
 SEPARATORS = ",;\t|"
 
 TABLES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", *sheets.WORKBOOKS)
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 REFUSED = ["cp1251", "cp932", "cp949", "gb18030"]  # or they would pass for cp1252
 
 Records = Iterable[tuple[int, Iterable[tuple[str, Any]]]]  # a line, and its names and values
