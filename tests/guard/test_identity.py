@@ -51,7 +51,7 @@ def test_moved_rows_keep_their_replies_and_an_edit_under_an_id_replaces(run, moc
     assert len(mock.calls) == 8 and [row["problems"] for row in tables["accuracy"]] == [4, 4]
     for number in (5, 6):
         tables = run(f"id,question,expected\n7,Say {number}?,{number}")
-        assert [(row["problems"], row["accuracy"]) for row in tables["accuracy"]] == [(5, 1)] * 2
+        assert [(row["problems"], row["accuracy"]) for row in tables["accuracy"]] == [(1, 1)] * 2
 
 
 def test_a_folders_tables_and_manifest_cover_every_model(run, tmp_path):
@@ -114,4 +114,89 @@ def test_lists_and_numbers_as_people_save_them(tmp_path):
     assert list(marks) == [True, True, False, True, False, True]
     (path := tmp_path / "q.csv").write_text("question;expected\nHow much?;1,250")
     with pytest.raises(InputError, match=r"line 2: .*may mean 1250 or 1\.250"):
+        guard.read_problems(path)
+
+
+def test_rows_that_left_the_sheet_are_kept_left_out_and_counted(run, mock, cli, tmp_path):
+    run(sums(*range(6)))
+    assert run(sums(0, 1, 7), "--limit", 1)["accuracy"][0]["problems"] == 2
+    assert "8 replies to rows that have since left" in cli("guard", "rescore", tmp_path / "out").err
+    assert run(sums(*range(6)), "--limit", 1)["accuracy"][0]["problems"] == 6
+    assert len(mock.calls) == 12
+
+
+def test_replies_follow_their_rows_when_only_a_column_tells_them_apart(run, mock, tmp_path):
+    mock.say = lambda asked, _: f"Answer: {1 if 'team' in asked['messages'][-1]['content'] else 5}"
+    (plan := tmp_path / "plan.txt").write_text("{{ ask }} plan={{ plan }}")
+
+    def accuracy(rows, strategy):
+        tables = run(f"question,expected,plan\n{rows}", "--strategies", strategy)
+        return {row["strategy"]: (row["problems"], row["accuracy"]) for row in tables["accuracy"]}
+
+    accuracy("Price?,1,team\nPrice?,5,solo", plan)
+    assert accuracy("Price?,5,solo\nPrice?,1,team", "M0") == {"M0": (2, 0.5), "plan": (2, 1)}
+    assert accuracy("Price?,9,duo\nPrice?,1,team", "M0")["plan"] == (1, 1)
+
+
+def test_a_refused_run_leaves_the_folder_as_it_was(run, tmp_path):
+    run(sums(1, 2))
+    assert "temperature=0.6" in run(sums(3), "--temperature", 0)
+    assert guard.rescore(tmp_path / "out").problem.nunique() == 2
+
+
+def test_no_text_steers_the_terminal(cli, tmp_path):
+    row = {"id": "\x1b[2J", "question": "Q\r\x9b", "expected": "1", "text": "\ud83d\x07", "\x1b": 1}
+    (path := tmp_path / "r.jsonl").write_text(json.dumps(row))
+    shown = cli("guard", "show", path).out
+    path.write_text(f"{json.dumps(row | {'sample': 0})}\n" * 2)
+    shown += cli("guard", "show", path).err
+    assert shown.count("\\x1b[2J") == 2 and shown.replace("\n", "").isprintable()
+
+
+METALS = {"question": "Metal?", "choices": ["oak", "wool", "tin", "clay"]}
+CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Metal?"}]
+ROW = {"question": "When?"}
+
+
+@pytest.mark.parametrize(
+    ("row", "columns", "key"),
+    [
+        (METALS | {"answer": 2}, {}, "C"),
+        (METALS | {"answer": "0"}, {}, "A"),
+        (METALS | {"target": "B"}, {"expected": "target"}, "B"),
+        (ROW | {"options": ["10", "20"], "answer": 20}, {}, "B"),
+        ({"input": CHAT, "ideal": ["tin"]}, {"question": "input", "expected": "ideal"}, "tin"),
+        ({"input": CHAT, "ideal": ["tin", "Sn"]}, {"question": "input", "aliases": "ideal"}, "tin"),
+        (ROW | {"answer": 6, "ground_truth": 7}, {"expected": "ground_truth"}, "7"),
+        (ROW | {"answer": 6, "ground_truth": 7}, {"expected": "answer"}, "6"),
+        (ROW | {"__expected": "equals: 6"}, {}, "6"),
+        (ROW | {"expected": "equals: 6"}, {}, "equals: 6"),
+    ],
+)
+def test_other_tools_layouts_are_read(tmp_path, row, columns, key):
+    (path := tmp_path / "q.jsonl").write_text(json.dumps(row))
+    (problem,) = guard.read_problems(path, columns=columns)
+    assert problem.expected == key and ("C. tin" in problem.question) == ("choices" in row)
+    assert ("Be brief.\n\nMetal?" in problem.question) == ("input" in row)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (ROW | {"options": ["2", "3", "4", "1"], "answer": 1}, "an option's text or its position"),
+        (ROW | {"options": ["x", "y", "z"], "answer": 1}, "from 0 or from 1"),
+        (ROW | {"answer": 6, "ground_truth": 7}, "--column expected=ground_truth or"),
+        (ROW | {"__expected": "icontains: gas"}, "is an assertion"),
+        (ROW | {"Best Answer": "x"}, "--column 'expected=Best Answer'"),
+        (ROW | {"expected": ["a", "b"]}, "--column aliases=expected"),
+        ({"input": "Q", "target": "B"}, "--column question=input --column expected=target"),
+        (
+            {"user_input": "Q", "retrieved_contexts": [], "response": "x", "reference": "y"},
+            "question=user_input --column expected=reference --column context=retrieved_contexts",
+        ),
+    ],
+)
+def test_or_refused_with_what_would_help(tmp_path, row, cause):
+    (path := tmp_path / "q.jsonl").write_text(json.dumps(row))
+    with pytest.raises(InputError, match=cause):
         guard.read_problems(path)

@@ -1,6 +1,7 @@
 """Users' own prompts, markers and verifiers, and reading the replies."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -67,6 +68,76 @@ def test_an_edited_template_redoes_only_its_replies(run, mock, tmp_path):
 def test_a_bad_template_is_refused_before_any_call(run, mock, tmp_path, source, cause):
     (tmp_path / "closed.txt").write_text(source)
     assert cause in run() and not mock.calls
+
+
+def test_a_column_may_have_the_name_of_a_function_of_jinja():
+    template = Template(Path("t.txt"), "{{ range }}")
+    assert template.render(guard.Problem(1, "Q", columns={"Range": "5 km"})) == "5 km"
+    with pytest.raises(InputError, match="unknown variable 'range'"):
+        template.render(guard.Problem(1, "Q"))
+    looping = Template(
+        Path("t.txt"), "{% for n in range(2) %}{{ loop.length }}{{ id }}{% endfor %}"
+    )
+    assert looping.render(guard.Problem(1, "Q")) == "2121"
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("{{ ask * 10**9 }}", "too large"),
+        ("{{ ask }}{{ 9**(9**9) }}", "too large"),
+        ("{% for a in range(9999) %}{{ ask * 9999 }}{% endfor %}", "more than 16,777,216"),
+        (
+            "{% for a in range(99) %}{% for b in range(99) %}{% endfor %}{% endfor %}{{ id }}",
+            "steps",
+        ),
+        ("{{" + "(" * 900 + "ask" + ")" * 900 + "}}", "nested too deeply"),
+        ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}{{ ask }}", "recursion"),
+    ],
+    ids=range(6),
+)
+def test_a_runaway_template_is_stopped(source, cause, monkeypatch):
+    monkeypatch.setattr("memfront.guard.prompts.templates.MOST_STEPS", 9000)
+    with pytest.raises(InputError, match=cause):
+        Template(Path("t.txt"), source).render(guard.Problem(1, "Q"))
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("return 4", "not 4; compare it with a pass mark"),
+        ("return 0.1", "not 0.1"),
+        ("return False, 'why'", "not (False, 'why')"),
+        ("return {'pass': False}", "not {'pass': False}"),
+        ("return numpy.array([True, False])", "not array("),
+        ("sys.exit(0)", "own.py, line 3: own.py:rule fails on problem 1: SystemExit"),
+        ("return False\nasync def rule(reply, problem): ...", "is async"),
+        ("print('seen'); return re.search('found', reply)", None),
+        ("return numpy.bool_('found' in reply)", None),
+    ],
+)
+def test_a_rule_gives_true_or_false(run, tmp_path, body, cause):
+    (own := tmp_path / "own.py").write_text(
+        f"import numpy, re, sys\ndef rule(reply, problem):\n    {body}"
+    )
+    done = run("--rule", f"{own}:rule")
+    assert cause in done if cause else done["recommendations"][0]["strategy"] == "Open"
+
+
+def test_rescoring_keeps_the_baseline(run, cli, tmp_path):
+    for flags in ((), ("--baseline", "Open"), ()):
+        ran = run("--rule", "contains", *flags)["comparisons"]
+        again = cli("guard", "rescore", tmp_path / "out", "--rule", "contains", "--json").out
+        assert json.loads(again)["comparisons"] == ran
+    assert ran[0]["baseline"] == "Open"
+
+
+def test_a_model_that_lacks_an_edited_template_says_so(run, tmp_path):
+    run("--model", "other")
+    (tmp_path / "closed.txt").write_text("Now: {{ ask }}")
+    advice = {row["model"]: row["advice"] for row in run()["recommendations"]}
+    assert "no current replies under closed" in advice["other"] and "current" not in advice["m"]
+    assert "24 replies to a template that has" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
 def test_what_a_template_sees(tmp_path, cli, caplog):

@@ -56,6 +56,8 @@ def test_selectors_and_a_separate_baseline():
         ({"M0": "y" * 20, "M3": "y" * 5 + "n" * 15}, "M0", "Avoid M3"),
         ({"M0": "y" * 9 + "n", "M3": "y" * 6 + "n" * 4}, "", "cannot tell the strategies apart"),
         ({"M0": "n" * 20, "M3": "y" + "n" * 19}, "", "above guessing"),
+        ({"M0": "n" * 20, "M3": "n" * 20}, "", "no reply was marked right"),
+        ({"M0": ["yabc"] * 9}, "", "No vote could be held"),
         ({"M0": "yyy"}, "", "only one prompt"),
     ],
 )
@@ -85,3 +87,25 @@ def test_a_strategy_with_few_problems_does_not_shrink_the_other_comparisons():
 
 def test_pareto():
     assert list(analysis.pareto([1, 2, 3, 3], [0.5, 0.5, 0.9, 0.9])) == [True, False, True, True]
+
+
+def test_replies_without_an_answer_line_vote_under_a_rule_that_reads_them():
+    samples = [
+        Sample("m", "t", guard.Problem(n, "?", "Paris"), "M0", number, Reply(text, 1, 1))
+        for n in range(9)
+        for number, text in enumerate(["Lyon", "Paris", "Paris."])
+    ]
+    table = analysis.selectors(guard.score(samples, rule=lambda reply, _: "Paris" in reply))
+    assert list(table.accuracy) == [0, 1, 1]
+
+
+def test_the_better_model_is_named_only_where_the_data_tell():
+    def said(one, two):
+        found = guard.summarise(pd.concat([scores(one, "one"), scores(two, "two")]))
+        return tuple(found["best_models"].loc[0, ["model", "advice"]])
+
+    good, bad = "y" * 12, "n" * 12
+    best, text = said({"M0": good}, {"M0": bad})
+    assert best == "one" and "one beats two by +100 points" in text
+    assert said({"M0": good, "M3": bad}, {"M0": bad, "M3": good})[1].startswith("It depends")
+    assert "cannot tell" in said({"M0": "yn"}, {"M0": "nn"})[1]

@@ -2,14 +2,16 @@
 
 import importlib
 import io
+import logging
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from contextlib import redirect_stdout
+from typing import Annotated, Any, TextIO
 
 import typer
 
 from memfront import __version__
-from memfront.core.errors import InputError, RunError
+from memfront.core.errors import InputError, RunError, printable
 
 __all__ = ["main"]
 
@@ -53,12 +55,27 @@ def _application() -> typer.Typer:
     return app
 
 
+class _Screen:
+    """A stream through which no text can steer the terminal."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(printable(text))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return 0, 2 for bad input, 130 for Ctrl-C, or 1 for another failure."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every character
         sys.stdout.reconfigure(errors="backslashreplace")
+    usual, logging.lastResort = logging.lastResort, logging.StreamHandler(_Screen(sys.stderr))
     try:
-        _application()(arguments, prog_name="memfront")
+        with redirect_stdout(_Screen(sys.stdout)):
+            _application()(arguments, prog_name="memfront")
     except SystemExit as stop:
         if stop.code == 130:
             return _fail("interrupted; finished work is kept, so run it again to resume", 130)
@@ -71,9 +88,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except MemoryError:
         return _fail("out of memory", 1)
+    finally:
+        logging.lastResort = usual
     return 0
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"memfront: {message}", file=sys.stderr)
+    print(f"memfront: {printable(message)}", file=sys.stderr)
     return status

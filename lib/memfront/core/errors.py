@@ -1,6 +1,7 @@
 """The two failures that a user is told about in one line."""
 
 import os
+import re
 from collections.abc import Iterable
 
 
@@ -24,6 +25,11 @@ class RunError(RuntimeError):
 def unknown(kind: str, name: object, valid: Iterable[object]) -> InputError:
     """The error for a mistyped name, which lists the valid ones."""
     return InputError(f"unknown {kind} {name!r}; choose from {', '.join(map(str, valid))}")
+
+
+def printable(text: str) -> str:
+    """Users', models' and servers' text, with the codes that would steer a terminal spelt out."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", lambda code: ascii(code[0])[1:-1], text)
 
 
 def first_line(error: BaseException) -> str:

@@ -24,6 +24,7 @@ from .selection import verify as verify
 from .strategies import STRATEGIES as STRATEGIES
 from .strategies import GuardedMemory as GuardedMemory
 from .strategies import render_prompt as render_prompt
+from .studies.judging import ModelJudge as ModelJudge
 from .studies.plans import demonstrate as demonstrate
 from .studies.plans import load_task as load_task
 from .studies.retry import until_verified as until_verified

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from string import ascii_uppercase
@@ -19,7 +20,7 @@ NOUNS = {
     "none": "notes",
 }
 FIELDS = ("id", "question", "expected", "constraints", "structure_kind", "aliases", "tests")
-OPTION = re.compile(r"\(?([A-Za-z]|\d{1,2})[.):]\s+(.+)", re.DOTALL)
+OPTION = re.compile(r"\(?([A-Za-z]|\d{1,2})(?:[.):]\s+|\))(.+)", re.DOTALL)
 
 
 class RowNumber(str):
@@ -89,6 +90,10 @@ class Problem:
         lettered = len(listed) > 1 and "".join(listed) == ascii_uppercase[: len(listed)]
         return listed if lettered else {}
 
+    @property
+    def has_key(self) -> bool:
+        return bool(self.expected.strip() or self.tests)
+
     def without_key(self) -> "Problem":
         return replace(self, expected="", aliases=(), tests="")
 
@@ -114,6 +119,15 @@ def content_id(question: str, repeat: int = 0) -> str:
     """
     name = hashlib.sha256(ascii(" ".join(question.split())).encode()).hexdigest()[:10]
     return f"{name}-{repeat}" if repeat else name
+
+
+def contents(problems: Iterable[Problem]) -> list[str]:
+    """The `content_id` of each problem of one task."""
+    names, repeats = [], Counter[str]()
+    for problem in problems:
+        names.append(content_id(problem.question, repeats[content_id(problem.question)]))
+        repeats[content_id(problem.question)] += 1
+    return names
 
 
 def data_hash(problems: Iterable[Problem]) -> str:

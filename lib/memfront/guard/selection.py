@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from memfront.core.errors import InputError, unknown
 from memfront.guard.logic import grids
@@ -53,15 +54,35 @@ class Score:
     broken: tuple[Clue, ...] = ()
 
 
+class Candidate(NamedTuple):
+    """What is known of one of the N answers."""
+
+    ballot: Hashable | None = None  # a form that equal answers share
+    verified: float = math.nan  # by the solver, from the puzzle's text alone
+    score: float = math.nan  # by the user's own verifier
+    correct: float = math.nan  # by the key
+
+
+def merits(selector: str, candidates: Sequence[Candidate]) -> list[float]:
+    """What each candidate is worth to a selector."""
+    match selector:
+        case "first":
+            return [index == 0 for index in range(len(candidates))]
+        case "majority":
+            votes = Counter(each.ballot for each in candidates if each.ballot is not None)
+            return [votes[each.ballot] / len(candidates) for each in candidates]
+        case "solver":
+            return [each.verified for each in candidates]
+        case "verifier":
+            return [each.score for each in candidates]
+        case "oracle":
+            return [each.correct for each in candidates]
+    raise unknown("selector", selector, SELECTORS)
+
+
 def pick(merits: Sequence[float]) -> int:
     """Best-of-N itself: the candidate with the highest merit, and the earliest of equals."""
     return max(range(len(merits)), key=merits.__getitem__)
-
-
-def shares(ballots: Sequence[Hashable | None]) -> list[float]:
-    """The merits of a majority vote: the share of all candidates that agree with each."""
-    counts = Counter(ballots)
-    return [0 if cast is None else counts[cast] / len(ballots) for cast in ballots]
 
 
 def ballot(answer: str | None, problem: Problem) -> tuple[str | None, Verdict | None]:
@@ -122,33 +143,32 @@ def best_of_n(
     answers, problem = list(answers), as_problem(problem)
     if selector is None:
         selector = "oracle" if use_solver else "majority"
-    blind = problem.without_key()
-    broken: Sequence[tuple[Clue, ...]] = [()] * len(answers)
-    merits: list[float]
-    if callable(selector):
-        merits = [-math.inf if a is None else float(selector(a, blind)) for a in answers]
-        if any(map(math.isnan, merits)):
-            raise InputError("the selector returned NaN")
-    elif selector == "first":
-        merits = [index == 0 for index in range(len(answers))]
-    elif selector == "majority":
-        merits = shares([ballot(answer, blind)[0] for answer in answers])
-    elif selector == "solver":
-        verdicts = [verify(answer, blind.question) for answer in answers]
-        merits, broken = [v.verified for v in verdicts], [v.broken for v in verdicts]
-    elif selector == "oracle":
-        merits = [is_correct(answer, problem, rule) for answer in answers]
-    else:
+    if not callable(selector) and selector not in SELECTORS:
         raise unknown("selector", selector, SELECTORS)
+    blind = problem.without_key()
+    verdicts = [
+        verify(a, blind.question) if selector == "solver" else Verdict(False) for a in answers
+    ]
+
+    def candidate(answer: str | None, verdict: Verdict) -> Candidate:
+        if callable(selector):
+            return Candidate(score=-math.inf if answer is None else float(selector(answer, blind)))
+        if selector == "oracle":
+            return Candidate(correct=is_correct(answer, problem, rule))
+        return Candidate(ballot(answer, blind)[0], verdict.verified)
+
+    name = selector if isinstance(selector, str) else "verifier"
+    if any(map(math.isnan, worth := merits(name, [*map(candidate, answers, verdicts)]))):
+        raise InputError("the selector returned NaN")
     source = selector if isinstance(selector, str) else getattr(selector, "__name__", "function")
-    best = max(merits, default=0)
+    best = max(worth, default=0)
     scores = [
-        Score(answer, merit == best > 0, round(100 * min(max(merit, 0), 1)), source, clues)
+        Score(answer, merit == best > 0, round(100 * min(max(merit, 0), 1)), source, verdict.broken)
         if answer is not None
         else Score(None, False, 0, "no answer")
-        for answer, merit, clues in zip(answers, merits, broken, strict=True)
+        for answer, merit, verdict in zip(answers, worth, verdicts, strict=True)
     ]
-    return answers[pick(merits)] if answers else None, scores
+    return answers[pick(worth)] if answers else None, scores
 
 
 def best_of_n_from_texts(

@@ -18,14 +18,35 @@ def recommend(scores: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame
 
     Only differences that survive Holm's correction are acted on.
     """
-    rows = []
+    rows, offered = [], scores.groupby("task").strategy.unique()
     for (model, task), cell in scores.groupby(tables.CELL, sort=False):
         tried = tables.in_order(cell.strategy)
         base = baseline if baseline and baseline in tried else tried[0]
         strategy, advice, more = _on_memory(cell, base)
         remarks = [*_on_rules(cell, base, strategy), *_on_replies(cell), *_on_sampling(cell)]
+        if lacking := [name for name in offered[task] if name not in tried]:
+            remarks.append(f"It has no current replies under {', '.join(lacking)}: run those too.")
         rows.append((model, task, strategy, " ".join([advice, *remarks]), more))
     return pd.DataFrame(rows, columns=[*tables.CELL, "strategy", "advice", "more_problems"])
+
+
+def best_models(tests: pd.DataFrame) -> pd.DataFrame:
+    """From `tables.between_models`: each pair's better `model`, if the data tell, and `advice`."""
+    rows = []
+    for (task, one, other), pair in tests.groupby(["task", "model", "baseline"], sort=False):
+        said, winners = [], set()
+        for _, test in pair[pair.p_holm < ALPHA].iterrows():
+            won, lost = (one, other) if test.gained > test.lost else (other, one)
+            if won == other:
+                test[["difference", "low", "high"]] = [-test.difference, -test.high, -test.low]
+            said.append(f"Under {test.strategy}, {won} beats {lost} by {_effect(test)}.")
+            winners.add(won)
+        best = winners.pop() if len(winners) == 1 else ""
+        span = f"{_points(pair.low.min())} to {_points(pair.high.max())} points"
+        unclear = f"The data cannot tell {one} from {other}: differences of {span} remain possible."
+        opening = f"{best} is the better model." if best else "It depends on the prompt."
+        rows.append((task, best, " ".join([opening, *said]) if said else unclear))
+    return pd.DataFrame(rows, columns=["task", "model", "advice"])
 
 
 def _on_memory(cell: pd.DataFrame, baseline: str) -> tuple[str, str, float]:
@@ -33,20 +54,21 @@ def _on_memory(cell: pd.DataFrame, baseline: str) -> tuple[str, str, float]:
     distinct = tests.strategy.isin(table.strategy[table.same_as == ""])
     tests = tests[distinct & ~tests.same_prompts.astype(bool)]
     if tests.empty:
-        return (
-            "",
-            "The data cannot tell which strategy is best: only one prompt was tried.",
-            math.nan,
-        )
+        return "", "Nothing can be compared: there are replies to only one prompt.", math.nan
     more, wanted = _more_problems(tests)
     if table.at_floor.all():
         advice = "The data cannot tell: no strategy is clearly above guessing."
         if (lost := (table.no_answer + table.cut_off).mean()) > 0.25:
             return (
                 "",
-                f"{advice} {lost:.0%} of replies were cut off or gave no answer: read them.",
+                f"{advice} {lost:.0%} of replies were cut off or gave no answer: read them. "
+                "If they are sentences, mark them with --rule judge.",
                 math.nan,
             )
+        if not table.accuracy.any():
+            hint = "read some. If they are right in other words, mark them with --rule judge"
+            hint = hint if cell.rule.iloc[0] in RULES else "read some, and check the rule"
+            return "", f"The data cannot tell, since no reply was marked right: {hint}.", math.nan
         return "", f"{advice} Try a stronger model. {wanted}", more
     decided = tests[tests.p_holm < ALPHA]
     better = decided[(decided.difference > 0) & (decided.gained > decided.lost)]
@@ -99,6 +121,11 @@ def _on_replies(cell: pd.DataFrame) -> list[str]:
             f"{share:.0%} of replies ended while the model was still thinking: give --thinking or "
             "a larger --max-tokens, or turn thinking off in the server."
         )
+    if unjudged := (cell.status == "unjudged").sum():
+        remarks.append(
+            f"The judge's verdict on {unjudged} of {len(cell)} replies could not be read, so they "
+            "count as wrong. If they are many, choose another judge."
+        )
     if left := cell.problem.nunique() - next(tables.cells(cell))[1].problem.nunique():
         remarks.append(f"The accuracies leave out {left} problems that some strategy lacks.")
     return remarks
@@ -109,10 +136,17 @@ def _on_sampling(cell: pd.DataFrame) -> list[str]:
     if table.empty:
         return []
     advice, helps = [], table[(table.p_holm < ALPHA) & (table.difference > 0)]
+    repeated = cell.duplicated(["strategy", "problem", "vote"]) & (cell.vote >= 0)
+    agreeing = repeated.groupby([cell.strategy, cell.problem]).any().mean()
     for selector, name in (("majority", "A majority vote"), ("verifier", "Your verifier")):
         if len(own := helps[helps.selector == selector]):
             best = own.loc[own.accuracy.idxmax()]
             advice.append(f"{name} on {best.n} samples of {best.strategy} adds {_effect(best)}.")
+        elif selector == "majority" and agreeing < 0.5:
+            advice.append(
+                "No vote could be held: on most problems, no two samples gave answers that read "
+                "the same."
+            )
         elif selector in set(table.selector):
             advice.append(f"{name} is not shown to help.")
     if cell.verified.notna().all():

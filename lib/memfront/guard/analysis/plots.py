@@ -1,10 +1,11 @@
 """Figures of the tables that `summarise` gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import add
 
 import pandas as pd
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 
 from memfront.core import style
@@ -16,6 +17,7 @@ __all__ = ["accuracy", "differences", "pareto", "selectors"]
 
 FAMILY_COLOURS = {"M0": style.BLACK, "M1": style.SKY, "M2": style.ORANGE, "M3": style.BLUE}
 FAMILY_COLOURS |= {"M4": style.GREEN, "B0": style.PURPLE, "B1": style.RED}
+LONGEST = 28  # characters of a name
 SUFFIX_MARKERS = {"W": "s", "G": "^", "Q": "D"}
 SELECTOR_LOOKS = {
     "first": ("first sample", style.BLACK),
@@ -28,14 +30,30 @@ SELECTOR_LOOKS = {
 }
 
 
-def short(model: str) -> str:
-    """A model's name without its publisher."""
-    return str(model).rstrip("/").rpartition("/")[2].removesuffix("-Instruct")
+def short(model: str, among: Iterable[str] = ()) -> str:
+    """A model's name without its publisher, unless that alone tells it from another."""
+    name = str(model).rstrip("/").rpartition("/")[2].removesuffix("-Instruct")
+    return model if any(short(other) == name for other in set(among) - {model}) else name
 
 
 def plain(text: str) -> str:
-    """A short name, safe from being read as a formula."""
-    return short(text).replace("$", r"\$")
+    """Safe from being read as a formula."""
+    return text.replace("$", r"\$")
+
+
+@style.applied()
+def stand_ins(names: Iterable[str], kind: str) -> dict[str, str]:
+    """Labels such as "model 2" for the names that are too long, or that our font cannot write."""
+    names = list(dict.fromkeys(names))
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    shown = {name: short(name, names) if kind == "model" else name for name in names}
+    return {
+        name: f"{kind} {number}"
+        for number, (name, text) in enumerate(shown.items(), 1)
+        if len(text) > LONGEST
+        or text[:1] == "_"
+        or not all(map(font.get_char_index, map(ord, text)))
+    }
 
 
 def _panels(table: pd.DataFrame, title: str, height: float) -> Iterator[tuple[Axes, pd.DataFrame]]:
@@ -48,7 +66,9 @@ def _panels(table: pd.DataFrame, title: str, height: float) -> Iterator[tuple[Ax
     for ax in axes[len(cells) :]:
         ax.set_visible(False)
     for ax, ((model, task), cell) in zip(axes, cells, strict=False):
-        ax.set_title(f"{plain(task)}\n{plain(model)}, n = {cell.problems.max()}", size=10)
+        ax.set_title(
+            plain(f"{task}\n{short(model, table.model)}, n = {cell.problems.max()}"), size=10
+        )
         yield ax, cell
 
 
@@ -85,20 +105,24 @@ def accuracy(table: pd.DataFrame, title: str = "Accuracy of each strategy") -> A
 @style.applied()
 def pareto(table: pd.DataFrame, title: str = "Accuracy against tokens spent") -> Axes:
     """The line joins the strategies that nothing cheaper matches."""
-    marks = {}
+    import seaborn as sns
+
+    names = in_order(_distinct(table).strategy)
+    colours = {plain(name): _colour(name, table.strategy) for name in names}
+    shapes = {plain(name): SUFFIX_MARKERS.get(name[2:], "o") for name in names}
     for ax, cell in _panels(table, title, 3.6):
         points = _distinct(cell).sort_values("tokens")
-        best = points[points.pareto]
+        best, kinds = points[points.pareto], points.strategy.map(plain).rename(None)
         ax.step(best.tokens, best.accuracy, where="post", color=style.GREY, linewidth=1.2)
-        for row in points.itertuples():
-            colour = _colour(row.strategy, table.strategy)
-            marker = SUFFIX_MARKERS.get(row.strategy[2:], "o")
-            ax.vlines(row.tokens, row.low, row.high, color=colour, alpha=0.35)
-            (marks[row.strategy],) = ax.plot(row.tokens, row.accuracy, marker, color=colour, ms=7)
+        ax.vlines(points.tokens, points.low, points.high, kinds.map(colours), alpha=0.35)
+        looks = {"palette": colours, "markers": shapes, "hue_order": colours, "style_order": shapes}
+        sns.scatterplot(
+            points, x="tokens", y="accuracy", hue=kinds, style=kinds, s=60, ax=ax, **looks
+        )
+        ax.legend([]).remove()
         ax.set(xlabel="tokens read and written", ylabel="accuracy", ylim=(-0.04, 1.04))
         style.percent(ax.yaxis)
-    names = in_order([*marks])
-    ax.figure.legend([marks[n] for n in names], [*map(plain, names)], loc="outside right center")
+    legend(ax, 4)
     return ax
 
 
@@ -112,9 +136,8 @@ def differences(
     """Paired differences, one a line. `published` holds the paper's by the line's `label`."""
     if "label" not in table:
         table = table[~table.same_prompts] if not table.same_prompts.all() else table
-        varying = [
-            table[name].map(short) + ", " for name in ("task", "model") if table[name].nunique() > 1
-        ]
+        named = {"task": table.task, "model": table.model.map(lambda m: short(m, table.model))}
+        varying = [names + ", " for names in named.values() if names.nunique() > 1]
         table = table.assign(label=reduce(add, [*varying, table.strategy, " − ", table.baseline]))
     ax = dots(table, "difference", "label", series, published=published, reference=0)
     ax.set_xlabel("change in accuracy (points, 95% interval)")

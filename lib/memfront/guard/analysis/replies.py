@@ -7,16 +7,14 @@ from typing import Any
 import pandas as pd
 
 from memfront.core import files
-from memfront.guard.backends.sampling import Chat, Request, chat
 from memfront.guard.marking.answers import RULES
-from memfront.guard.prompts.retrieval import bm25
-from memfront.guard.strategies import STRATEGIES, GuardedMemory
-from memfront.guard.studies import scoring, store
+from memfront.guard.studies import scoring, sheet, store
 from memfront.guard.studies.store import Sample
 
 FILE = "marked.jsonl"
 TEXTS = {"question": "", "expected": "", "aliases": (), "chat": (), "text": None, "answer": None}
 COLUMNS = [*scoring.PLACE, *TEXTS, "status", "rule", *scoring.MARKS, "disputed", "verifier"]
+COLUMNS += ["reason"]
 
 
 def table(marked: pd.DataFrame) -> pd.DataFrame:
@@ -35,22 +33,7 @@ def _texts(sample: Any) -> tuple[Any, ...]:
         return (*TEXTS.values(),)[:-1]
     problem = sample.problem
     key = problem.expected or problem.tests
-    return (
-        problem.question,
-        key,
-        problem.aliases,
-        sample.chat or _rebuilt(sample),
-        sample.reply.text,
-    )
-
-
-def _rebuilt(sample: Sample) -> Chat:
-    """Early folders do not hold their prompts, but the hash says whether we render the same."""
-    if sample.strategy not in STRATEGIES or not sample.prompt_hash:
-        return ()
-    prompt = GuardedMemory(sample.strategy, bm25).render(sample.problem)
-    turns = chat(prompt, examples=not sample.problem.tests)
-    return turns if Request(turns).prompt_hash == sample.prompt_hash else ()
+    return problem.question, key, problem.aliases, sample.chat, sample.reply.text
 
 
 def write(folder: Path, rows: pd.DataFrame) -> None:
@@ -59,25 +42,27 @@ def write(folder: Path, rows: pd.DataFrame) -> None:
 
 
 def stored(folder: Path) -> pd.DataFrame | None:
-    """The marks that a folder's last run or rescoring gave, unless replies have come since."""
-    path, samples = folder / FILE, folder / scoring.SAMPLES_FILE
-    if not path.is_file() or (samples.exists() and samples.stat().st_mtime > path.stat().st_mtime):
+    """The marks that a folder's last run or rescoring gave, unless it has changed since."""
+    path, sources = folder / FILE, [folder / store.SAMPLES_FILE, folder / sheet.FILE]
+    changed = max((source.stat().st_mtime for source in sources if source.exists()), default=0)
+    if not path.is_file() or changed > path.stat().st_mtime:
         return None
-    return pd.DataFrame(
-        [row.fields for row in store.read_lines(path, COLUMNS)], None, COLUMNS, object
-    )
+    lines = [dict.fromkeys(COLUMNS) | dict(row.fields) for row in store.read_lines(path, COLUMNS)]
+    return pd.DataFrame(lines, None, COLUMNS, object)
 
 
 def as_text(row: dict[str, Any], with_prompt: bool) -> str:
     marks = {rule: row[f"{rule}_correct"] for rule in RULES if row[f"{rule}_correct"] is not None}
+    marks[row["rule"]] = row["status"] == "correct"
     said = ", ".join(f"{rule} {'right' if mark else 'wrong'}" for rule, mark in marks.items())
     asked = [f"[{role}]\n{text}" for role, text in row["chat"] if with_prompt]
     lines = [
         "== {model} on {task}, problem {problem}, {strategy}, sample {sample} ==".format(**row),
         *(asked or [f"Question: {row['question']}"]),
-        f"Key: {row['expected']}",
+        f"Key: {row['expected'] or '(none)'}",
         f"Reply: {'(not on file)' if row['text'] is None else row['text'].strip()}",
         f"Answer read: {row['answer'] or '(none)'}",
+        *([f"Judge: {row['reason'].strip()}"] if row["reason"] is not None else []),
         f"Mark: {row['status'].replace('_', ' ')}" + (f" ({said})" if row["disputed"] else ""),
     ]
     return "\n".join(lines)

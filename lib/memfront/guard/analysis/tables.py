@@ -70,7 +70,7 @@ def accuracy(scores: pd.DataFrame) -> pd.DataFrame:
     tables = []
     for (model, task), cell in cells(scores):
         shares, twins = _by_problem(cell), _twins(cell)
-        measures = {s: cell.status == s for s in ("wrong", "no_answer", "cut_off")}
+        measures = {s: cell.status == s for s in ("wrong", "no_answer", "cut_off", "unjudged")}
         measures |= {"chance": cell.chance, "tokens": cell.prompt_tokens + cell.tokens}
         means = pd.DataFrame(measures).groupby(cell.strategy).mean()
         table = pd.DataFrame(
@@ -164,10 +164,11 @@ def selections(scores: pd.DataFrame, n: int | None = None) -> pd.DataFrame:
     A sample beyond the first `n` appears as "separate": a baseline from outside the pool.
     """
     drawn: dict[tuple[str, ...], dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    scores = scores if "verifier" in scores else scores.assign(verifier=np.nan)
     for sample in scores.sort_values("sample", kind="stable").itertuples():
         drawn[sample.model, sample.task, sample.strategy][sample.problem].append(sample)
     rows, seen = [], set()
-    yes_or_no = "verifier" in scores and scores.verifier.isin([0, 1]).all()
+    yes_or_no = scores.verifier.isin([0, 1]).all()
     for key, problems in drawn.items():
         prompts = [sample.prompt for own in problems.values() for sample in own]
         coincides = (*key[:2], *prompts) in seen and all(prompts)
@@ -185,19 +186,21 @@ def _picks(pool: list[Any], spare: list[Any], yes_or_no: bool) -> dict[str, tupl
     def cost(samples: list[Any]) -> int:  # the samples share one reading of the prompt
         return samples[0].prompt_tokens + sum(sample.tokens for sample in samples)
 
-    picks = {"first": (pool[0].correct, cost(pool[:1]))}
-    if spare:
-        picks["separate"] = (spare[0].correct, cost(spare[:1]))
-    votes = selection.shares([None if sample.vote < 0 else sample.vote for sample in pool])
-    picks["majority"] = (pool[selection.pick(votes)].correct, cost(pool))
-    for name, column in (("solver", "verified"), ("verifier", "verifier")):
-        merits = [getattr(sample, column, np.nan) for sample in pool]
-        if not np.isnan(merits).any():
-            picks[name] = (pool[selection.pick(merits)].correct, cost(pool))
+    candidates = [
+        selection.Candidate(None if s.vote < 0 else s.vote, s.verified, s.verifier, s.correct)
+        for s in pool
+    ]
+    picks = {}
+    for name in ["first", *TESTED]:
+        if np.isnan(merits := selection.merits(name, candidates)).any():
+            continue
+        right = pool[selection.pick(merits)].correct
+        picks[name] = (right, cost(pool[:1] if name == "first" else pool))
+        if name == "first" and spare:
+            picks["separate"] = (spare[0].correct, cost(spare[:1]))
+        if name == "solver" or (name == "verifier" and yes_or_no):  # the first yes is enough
             accepted = next((n for n, merit in enumerate(merits, 1) if merit == 1), len(pool))
-            if name == "solver" or yes_or_no:  # nothing after the first yes need be drawn
-                picks[f"{name}, stopping"] = (picks[name][0], cost(pool[:accepted]))
-    picks["oracle"] = (any(sample.correct for sample in pool), cost(pool))
+            picks[f"{name}, stopping"] = (right, cost(pool[:accepted]))
     if pool[0].chance:
         picks["oracle on guesses"] = (1 - (1 - pool[0].chance) ** len(pool), 0)
     return {name: (float(right), tokens) for name, (right, tokens) in picks.items()}
@@ -257,6 +260,7 @@ def rule_gap(scores: pd.DataFrame) -> pd.DataFrame:
     replies = scores[
         ~scores.duplicated([*CELL, "problem", "prompt", "sample"]) | (scores.prompt == "")
     ]
+    replies = replies[replies.strict_correct.notna()]  # those with a key
     strict, paper = replies.strict_correct.astype(bool), replies.paper_correct.astype(bool)
     marks = replies[CELL].assign(replies=1, strict=strict, paper=paper)
     marks = marks.assign(only_paper=paper & ~strict, only_strict=strict & ~paper)

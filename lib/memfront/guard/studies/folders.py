@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from memfront.core import files, recordings
 from memfront.guard.backends.sampling import Backend, UnansweredError
 from memfront.guard.problem import data_hash
-from memfront.guard.studies.scoring import SAMPLES_FILE
+from memfront.guard.prompts.templates import Template
+from memfront.guard.strategies import STRATEGIES
+from memfront.guard.studies import judging, sheet, store
 from memfront.guard.studies.study import Study
 
 MANIFEST = "manifest.json"
@@ -18,32 +21,69 @@ def fill(
     folder: Path,
     studies: Sequence[Study],
     backends: Sequence[Backend],
-    command: str,
+    sheets: sheet.Sheets,
     tell: Callable[[str], object],
+    **facts: Any,
 ) -> list[str]:
     """Run every study on every model, and give a message for each that has replies missing."""
-    before, missing = manifest(folder), []
+    path, missing = folder / store.SAMPLES_FILE, []
+    with store.opened(path) as stored:  # a run that is refused changes nothing
+        for backend in backends:
+            for study in studies:
+                store.check_settings(stored, backend.name, study.task, study.made_by(backend), path)
+        before = manifest(folder)
+        sheet.write(folder, sheets)
     try:
         for backend in backends:
             for study in studies:
                 try:
-                    study.run(backend, folder / SAMPLES_FILE, tell)
+                    study.run(backend, path, tell)
                 except UnansweredError as error:
                     missing.append(f"{backend.name} on {study.task}: {error}")
-    except KeyboardInterrupt:  # what was adapted to so far shaped the replies that are kept
-        _write_manifest(folder, before, studies, backends, command)
-        raise
-    _write_manifest(folder, before, studies, backends, command)
+    finally:  # what was adapted to so far shaped the replies that are kept
+        if path.stat().st_size:
+            _write_manifest(folder, before, studies, backends, **facts)
     return missing
 
 
-def manifest(folder: Path) -> dict[str, Any]:
-    return recordings.read_manifest(folder / MANIFEST) if (folder / MANIFEST).is_file() else {}
+def holding(path: Path) -> Path | None:
+    """`path` if it is a folder, or the folder whose samples or scores it is."""
+    if path.name in (store.SAMPLES_FILE, "scores.csv"):
+        return path.parent
+    return path if path.is_dir() else None
 
 
-def notes(folder: Path) -> list[str]:
-    """What had to be adapted to the folder's models."""
-    adapted = manifest(folder).get("adaptations", {})
+def manifest(path: Path) -> dict[str, Any]:
+    found = (holding(path) or path) / MANIFEST
+    return recordings.read_manifest(found) if found.is_file() else {}
+
+
+def baseline(made: dict[str, Any], more: Sequence[str] = ()) -> str | None:
+    """The one that a run named or, among a user's own prompts, the first."""
+    tried = [*made.get("strategies", []), *more]
+    return made.get("baseline") or (None if set(STRATEGIES) & {*tried} else next(iter(tried), None))
+
+
+def describe(rule: object) -> dict[str, Any] | None:
+    """A judge as a manifest holds it, so that its judgements can be found again."""
+    if not isinstance(rule, judging.ModelJudge):
+        return None
+    rubric = rule.rubric
+    text = (
+        {"rubric": rubric.path.name, "text": rubric.source} if isinstance(rubric, Template) else {}
+    )
+    return {"model": rule.model_name, **text}
+
+
+def rubric(made: dict[str, Any]) -> Template | None:
+    """The rubric of a manifest's judge."""
+    judge = made.get("judge") or {}
+    return Template(Path(judge["rubric"]), judge["text"]) if "rubric" in judge else None
+
+
+def notes(made: dict[str, Any]) -> list[str]:
+    """What had to be adapted to a manifest's models."""
+    adapted = made.get("adaptations", {})
     return [f"{model}: {note}." for model, own in adapted.items() for note in own]
 
 
@@ -53,26 +93,32 @@ def _write_manifest(
     studies: Sequence[Study],
     backends: Sequence[Backend],
     command: str,
+    **last: Any,
 ) -> None:
-    """`command`, `samples` and `sampling` are the last run's. The rest covers every run."""
+    """`command`, `samples`, `sampling` and `last` are the last run's. The rest covers every run."""
 
     def joined(earlier: Sequence[str], now: Sequence[str]) -> list[str]:
         return list(dict.fromkeys([*earlier, *now]))
 
-    adapted = before.get("adaptations", {})
+    adapted, first = before.get("adaptations", {}), studies[0]
     for backend in backends:
         adapted[backend.name] = joined(adapted.get(backend.name, []), getattr(backend, "notes", []))
+    templates = {n: m.source for n, m in first.memories.items() if isinstance(m, Template)}
     facts = {
         "commands": joined(
             before.get("commands", [before["command"]] if before else []), [command]
         ),
+        "date": datetime.now(UTC).date().isoformat(),
         "models": before.get("models", {}) | {b.name: b.identity() for b in backends},
         "adaptations": adapted,
         "data_hashes": before.get("data_hashes", {})
         | {s.task: data_hash(s.problems) for s in studies},
-        "strategies": joined(before.get("strategies", []), [*studies[0].prompts]),
-        "prompts": studies[0].prompt_set,
-        "samples": studies[0].samples,
-        "sampling": asdict(studies[0].sampling),
+        "strategies": joined(before.get("strategies", []), [*first.prompts]),
+        "templates": before.get("templates", {}) | templates,
+        "prompts": first.prompt_set,
+        "system": first.system,
+        "examples": first.examples,
+        "samples": first.samples,
+        "sampling": asdict(first.sampling),
     }
-    files.write_json(folder / MANIFEST, recordings.manifest(command, **facts))
+    files.write_json(folder / MANIFEST, recordings.manifest(command, **facts, **last))

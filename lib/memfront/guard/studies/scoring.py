@@ -1,8 +1,9 @@
 """From replies to numbers: one row for each sample, holding no text of any problem or reply."""
 
+import logging
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,21 +13,22 @@ import pandas as pd
 from memfront.core import files
 from memfront.core.errors import InputError, unknown
 from memfront.core.files import PathLike
-from memfront.core.readers import Row
+from memfront.core.readers import Renames, Row
 from memfront.guard import selection
 from memfront.guard.backends.sampling import Reply
 from memfront.guard.logic import grids
-from memfront.guard.marking import sandbox
+from memfront.guard.marking import judge, sandbox
 from memfront.guard.marking.answers import RULES, extract_answer, is_correct
 from memfront.guard.marking.code import FENCE, extract_code
 from memfront.guard.marking.extraction import last_paragraph, visible
 from memfront.guard.problem import Problem
-from memfront.guard.studies import functions, store
-from memfront.guard.studies.functions import Judge, Own
+from memfront.guard.studies import functions, sheet, store
+from memfront.guard.studies.functions import Function, Own
+from memfront.guard.studies.judging import ModelJudge
 from memfront.guard.studies.store import Sample
 
-SAMPLES_FILE = "samples.jsonl"
-STATUSES = ("correct", "wrong", "no_answer", "cut_off")
+Rule = str | Function | ModelJudge
+STATUSES = ("correct", "wrong", "no_answer", "cut_off", "unjudged")  # the last: no verdict was read
 PLACE = ["model", "task", "problem", "strategy", "sample"]
 SLOT = ["model", "task", "content", "strategy", "sample"]
 MARKS = [f"{rule}_correct" for rule in RULES]
@@ -34,22 +36,26 @@ COLUMNS = [*PLACE, "prompt", "status", "paper_correct", "vote", "verified", "cha
 COLUMNS += ["prompt_tokens", "tokens", "strict_correct", "contains_correct", "still_thinking"]
 COLUMNS += ["verifier", "content", "opening", "rule"]
 
+log = logging.getLogger(__name__)
+
 
 class Grade(NamedTuple):
     status: str
-    strict_correct: bool
-    paper_correct: bool  # under the authors' extraction and comparison
-    contains_correct: bool
+    strict_correct: float  # NaN without a key
+    paper_correct: float  # under the authors' extraction and comparison
+    contains_correct: float
     answer: str | None
     ballot: str | None
     verified: float  # by the solver; NaN if it cannot read the problem
     chance: float  # of a blind guess; 0 if the answer is open
 
 
-def choose_rule(rule: str | Judge) -> str | Own:
+def choose_rule(rule: Rule) -> str | Own | ModelJudge:
+    if isinstance(rule, ModelJudge):
+        return rule
     if isinstance(rule, str) and ".py" not in rule:
         if rule not in RULES:
-            raise unknown("rule", rule, [*RULES, "file.py:function"])
+            raise unknown("rule", rule, [*RULES, "judge", "judge:FILE", "file.py:function"])
         return rule
     return functions.load(rule)
 
@@ -69,8 +75,12 @@ def final_answer(reply: Reply, problem: Problem) -> str | None:
 
 
 def grade(
-    reply: Reply, problem: Problem, allow_code: bool = False, rule: str | Own = "strict"
+    reply: Reply, problem: Problem, allow_code: bool = False, rule: str | bool | None = "strict"
 ) -> Grade:
+    """`rule` is a built-in rule's name, or another rule's verdict: None if it gave none."""
+    if isinstance(rule, str) and not problem.has_key:
+        raise InputError(f"problem {problem.id} has no key, so give a rubric or a rule of your own")
+    marks: dict[str, float]
     verified, chance = math.nan, 1 / len(problem.options) if problem.options else 0.0
     if problem.tests:
         finished = not reply.cut_off or len(FENCE.findall(reply.text)) > 1
@@ -81,11 +91,15 @@ def grade(
     else:
         answers = {"strict": final_answer(reply, problem)}
         answers |= {name: extract_answer(reply.text, name) for name in RULES[1:]}
-        marks = {name: is_correct(answers[name], problem, name) for name in RULES}
-        ballot, verdict = selection.ballot(answers["strict"], problem.without_key())
+        marks = {
+            name: is_correct(answers[name], problem, name) if problem.has_key else math.nan
+            for name in RULES
+        }
+        whole = None if rule in ("strict", "paper") or reply.cut_off else answers["contains"]
+        ballot, verdict = selection.ballot(answers["strict"] or whole, problem.without_key())
         if verdict:
             verified, chance = float(verdict.verified), verdict.chance
-    right = marks[rule] if isinstance(rule, str) else rule(reply.text, problem) > 0
+    right = marks[rule] if isinstance(rule, str) else rule
     ran_out = reply.cut_off or visible(reply.text) is None
     answered = (
         answers[rule] is not None
@@ -93,6 +107,7 @@ def grade(
         else not ran_out and reply.text.strip()
     )
     status = "correct" if right else "wrong" if answered else "cut_off" if ran_out else "no_answer"
+    status = "unjudged" if rule is None else status
     answer = answers["paper" if rule == "paper" else "strict"]
     return Grade(
         status, marks["strict"], marks["paper"], marks["contains"], answer, ballot, verified, chance
@@ -102,13 +117,13 @@ def grade(
 def score(
     samples: Iterable[Sample],
     allow_code: bool = False,
-    rule: str | Judge = "strict",
-    verifier: str | Judge | None = None,
+    rule: Rule = "strict",
+    verifier: str | Function | None = None,
 ) -> pd.DataFrame:
     """Grade every sample. `vote` numbers a problem's distinct answers, and is -1 for none.
 
-    `rule` is "strict", "paper", "contains", or a function of a whole reply and its problem.
-    `verifier` is such a function too, for Best-of-N, and gets the problem without its key.
+    `rule` is "strict", "paper", "contains", a ModelJudge, or a function of a whole reply and its
+    problem. `verifier` is such a function too, for Best-of-N, and gets the problem without its key.
     """
     return mark(samples, allow_code, rule, verifier)[[*COLUMNS, "correct"]]
 
@@ -116,17 +131,18 @@ def score(
 def mark(
     samples: Iterable[Sample],
     allow_code: bool = False,
-    rule: str | Judge = "strict",
-    verifier: str | Judge | None = None,
+    rule: Rule = "strict",
+    verifier: str | Function | None = None,
 ) -> pd.DataFrame:
-    """The scores, with each row's extracted `answer` and its `source`, the Sample."""
-    chosen, judge = choose_rule(rule), cache(functions.load(verifier)) if verifier else None
+    """The scores, with each row's `answer`, the judge's `reason`, and its Sample as `source`."""
+    chosen, verify = choose_rule(rule), cache(functions.load(verifier)) if verifier else None
+    samples = sorted(samples, key=lambda sample: sample.place)
     graded = cache(grade)  # strategies that coincide share their replies
     ballots: dict[tuple[object, ...], dict[str, int]] = defaultdict(dict)
     rows = []
-    for sample in sorted(samples, key=lambda sample: sample.place):
+    for sample, (verdict, reason) in zip(samples, _verdicts(samples, chosen), strict=True):
         reply, problem = sample.reply, sample.problem
-        found, seen = graded(reply, problem, allow_code, chosen), ballots[sample.slot[:-1]]
+        found, seen = graded(reply, problem, allow_code, verdict), ballots[sample.slot[:-1]]
         rows.append(
             dict(zip(PLACE, sample.place, strict=True))
             | found._asdict()
@@ -136,14 +152,30 @@ def mark(
                 "prompt_tokens": reply.prompt_tokens,
                 "tokens": reply.tokens,
                 "still_thinking": visible(reply.text) is None,
-                "verifier": judge(reply.text, problem.without_key()) if judge else math.nan,
+                "verifier": verify(reply.text, problem.without_key()) if verify else math.nan,
                 "content": sample.subject[1],
                 "opening": sample.opening,
                 "rule": getattr(chosen, "name", chosen),
+                "reason": reason,
                 "source": sample,
             }
         )
-    return _labelled(pd.DataFrame(rows, columns=[*COLUMNS, "answer", "source"]))
+    return _labelled(pd.DataFrame(rows, columns=[*COLUMNS, "answer", "reason", "source"]))
+
+
+def _verdicts(
+    samples: list[Sample], rule: str | Own | ModelJudge
+) -> list[tuple[str | bool | None, str | None]]:
+    """For each sample, what `grade` takes as its rule, and the judge's reason."""
+    cases = [(sample.reply.text, sample.problem) for sample in samples]
+    if isinstance(rule, str):
+        return [(rule, None)] * len(cases)
+    if isinstance(rule, Own):
+        passes = cache(rule.passes)
+        return [(passes(*case), None) for case in cases]
+    spoken = [case for case in cases if (visible(case[0]) or "").strip()]  # silence passes nothing
+    said = dict(zip(spoken, rule.judgements(spoken), strict=True))
+    return [(judge.verdict(said[c]), said[c].text) if c in said else (False, None) for c in cases]
 
 
 def _labelled(frame: pd.DataFrame) -> pd.DataFrame:
@@ -163,8 +195,8 @@ def write_scores(path: PathLike, scores: pd.DataFrame) -> None:
 def rescore(
     *paths: PathLike,
     allow_code: bool = False,
-    rule: str | Judge | None = None,
-    verifier: str | Judge | None = None,
+    rule: Rule | None = None,
+    verifier: str | Function | None = None,
 ) -> pd.DataFrame:
     """The scores of one or more runs, with no model: from folders, samples or tables of scores.
 
@@ -176,20 +208,28 @@ def rescore(
 def remark(
     paths: Iterable[PathLike],
     allow_code: bool = False,
-    rule: str | Judge | None = None,
-    verifier: str | Judge | None = None,
+    rule: Rule | None = None,
+    verifier: str | Function | None = None,
+    renamed: Renames | None = None,
+    tell: Callable[[str], object] = log.warning,
 ) -> pd.DataFrame:
     """As `rescore`, with the columns of `mark` wherever the replies are on file."""
     samples: dict[tuple[object, ...], Sample] = {}
     keys: dict[tuple[str, str], tuple[Problem, Path]] = {}
     frames = []
     for path in map(Path, paths):
-        file = path / SAMPLES_FILE if path.is_dir() else path
-        rows = store.read_lines(file, [*store.COLUMNS, *COLUMNS])
+        file = path / store.SAMPLES_FILE if path.is_dir() else path
+        rows = store.read_lines(file, [*store.COLUMNS, *COLUMNS], renamed)
         if "status" in rows[0].fields and "text" not in rows[0].fields:
             frames.append(_stored_scores(rows, rule, verifier))
             continue
-        for sample in store.samples_from(rows):
+        if file.name == store.SAMPLES_FILE and rows[0].has("format_version"):
+            found, notes = sheet.current(store.stored_in(rows), sheet.read(file.parent))
+        else:
+            found, notes = store.samples_from(rows, isinstance(rule or "strict", str)), []
+        for note in notes:
+            tell(note)
+        for sample in found:
             problem, source = keys.setdefault(sample.subject, (sample.problem, file))
             if not store.same_key(problem, sample.problem):
                 raise InputError(f"{source} gives problem {sample.problem.id} another key", file)
@@ -198,7 +238,7 @@ def remark(
     if samples:
         frames.append(mark(samples.values(), allow_code, rule or "strict", verifier))
     if not frames:
-        raise InputError("name at least one file of samples")
+        raise InputError("no reply is on file for these problems yet")
     merged = pd.concat(frames, ignore_index=True)
     # An older table has no contents, so its ids stand for the problems that bear them elsewhere.
     known = merged.content.mask(merged.content == "").groupby([merged.task, merged.problem])
@@ -230,11 +270,11 @@ def _clash(place: Iterable[object], file: Path) -> InputError:
 def under(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
     """The same replies, marked by another built-in rule."""
     right = scores[f"{rule}_correct"].astype(bool)
-    status = scores.status.replace("correct", "wrong").mask(right, "correct")
+    status = scores.status.replace(["correct", "unjudged"], "wrong").mask(right, "correct")
     return scores.assign(status=status, correct=right, rule=rule)
 
 
-def _stored_scores(rows: list[Row], rule: str | Judge | None, verifier: object) -> pd.DataFrame:
+def _stored_scores(rows: list[Row], rule: Rule | None, verifier: object) -> pd.DataFrame:
     frame = pd.DataFrame(map(_stored_score, rows), columns=COLUMNS)
     if verifier or not (rule is None or (rule in RULES and frame[f"{rule}_correct"].notna().all())):
         raise InputError("holds no replies to mark anew; give the run's folder", rows[0].path)
@@ -254,14 +294,15 @@ def _stored_score(row: Row) -> dict[str, Any]:
     def truth(name: str, default: float) -> float:
         return row.truth(name) if row.text(name, "").strip() else default
 
+    keyless = "strict_correct" in row.fields and not row.has("strict_correct")
     defaults = {"prompt": "", "content": "", "opening": "", "rule": "strict"}
     return {
         **{name: files.revived(row.text(name).strip()) for name in PLACE[:4]},
         **{name: files.revived(row.text(name, text).strip()) for name, text in defaults.items()},
         **{name: row.whole_number(name, 0) for name in ("sample", "prompt_tokens", "tokens")},
         "status": status,
-        "paper_correct": row.truth("paper_correct"),
-        "strict_correct": truth("strict_correct", status == "correct"),
+        "paper_correct": truth("paper_correct", math.nan if keyless else False),
+        "strict_correct": truth("strict_correct", math.nan if keyless else status == "correct"),
         "contains_correct": truth("contains_correct", math.nan),
         "still_thinking": row.truth("still_thinking"),
         "vote": row.whole_number("vote", -1),

@@ -3,27 +3,32 @@
 import codecs
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from memfront.core.errors import InputError, RunError
-from memfront.core.files import PathLike
-from memfront.core.readers import Row, parse_rows, read_bytes, read_rows
+from memfront.core.files import PathLike, plain
+from memfront.core.readers import Renames, Row, parse_rows, read_bytes, read_rows
 from memfront.guard.backends.sampling import Chat, Reply
 from memfront.guard.problem import FIELDS, Problem, RowNumber, content_id
 from memfront.guard.strategies import canonical
+from memfront.guard.studies.upgrades import upgraded
 from memfront.guard.tasks import reading
 
 FORMAT_VERSION = 1
+SAMPLES_FILE = "samples.jsonl"
 OPENING = b'{"format_version": '  # of every line that is written here
 MAX_BYTES = 2**30
 COLUMNS = ["format_version", "model", "task", "strategy", "sample", *Reply._fields]
 COLUMNS += ["prompt_hash", "settings", *reading.COLUMNS]
 OPENING_FLAGS = {"prompts": "--prompts", "system": "--system", "examples": "--no-examples"}
+
+Settings = Mapping[str, Any]  # the model's revision, how it was sampled, and the prompts' opening
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Sample:
     number: int
     reply: Reply
     prompt_hash: str = ""
-    settings: str = ""  # the model's revision, how it was sampled, and the prompts' opening
+    settings: Settings = field(default_factory=dict, hash=False)
     content: str = ""  # which problem it is, whatever its id; see `problem.content_id`
     version: str = ""  # of a template
     chat: Chat = field(default=(), compare=False)
@@ -59,8 +64,12 @@ class Sample:
 
     @property
     def opening(self) -> str:
-        """The settings that change every prompt. The default ones are not written."""
-        return " ".join(s for s in self.settings.split() if s.partition("=")[0] in OPENING_FLAGS)
+        """The settings that change every prompt, in words. The default ones are not written."""
+        return _in_words({n: value for n, value in self.settings.items() if n in OPENING_FLAGS})
+
+
+def _in_words(settings: Settings) -> str:
+    return " ".join(f"{name}={value}" for name, value in settings.items())
 
 
 @contextmanager
@@ -72,32 +81,41 @@ def opened(path: Path) -> Iterator[list[Sample]]:
     except Timeout:
         raise RunError(f"another run is writing to {path}") from None
     with lock:
+        stored = every_sample(path)
         whole = _whole_lines(read_bytes(path, MAX_BYTES) if path.exists() else b"")
-        if whole.removeprefix(codecs.BOM_UTF8).strip() and not _is_ours(whole):
-            raise InputError("this is not a file that a run wrote; choose another folder", path)
-        stored = _stored(read_lines(path)) if _is_ours(whole) else []
         with path.open("ab") as file:
             file.truncate(len(whole))
             file.write(b"\n" if whole.endswith(b"}") else b"")
         yield stored
 
 
-def check_settings(stored: Sequence[Sample], new: Sample, path: PathLike | None) -> None:
+def every_sample(path: Path) -> list[Sample]:
+    """All that was ever written to a file of ours, which may not exist yet."""
+    whole = _whole_lines(read_bytes(path, MAX_BYTES) if path.exists() else b"")
+    if whole.removeprefix(codecs.BOM_UTF8).strip() and not _is_ours(whole):
+        raise InputError("this is not a file that a run wrote; choose another folder", path)
+    return stored_in(read_lines(path)) if _is_ours(whole) else []
+
+
+def check_settings(
+    stored: Sequence[Sample], model: str, task: str, settings: Settings, path: PathLike | None
+) -> None:
     """A folder has one opening for all its prompts, and one way to sample a model on a task."""
     for old in stored:
-        if old.opening != new.opening:
-            changed = {
-                fact.partition("=")[0] for fact in {*old.opening.split()} ^ {*new.opening.split()}
-            }
-            flags = " and ".join(flag for name, flag in OPENING_FLAGS.items() if name in changed)
-            had = old.opening or "the default prompts"
-            cause = f"its samples were made with {had}; give {flags} as then, or use another folder"
-            raise InputError(cause, path)
-        if old.place[:2] == new.place[:2] and old.settings != new.settings:
-            had = " ".join(
-                fact for fact in old.settings.split() if fact not in new.settings.split()
-            )
-            raise InputError(f"its samples were made with {had}; use that, or another folder", path)
+        had = {name: old.settings.get(name) for name in [*old.settings, *settings]}
+        had = {name: then for name, then in had.items() if str(then) != str(settings.get(name))}
+        if flags := " and ".join(flag for name, flag in OPENING_FLAGS.items() if name in had):
+            made = f"its samples were made with {old.opening or 'the default prompts'}"
+            raise InputError(f"{made}; give {flags} as then, or use another folder", path)
+        if had and (old.model, old.task) == (model, task):
+            made = f"its samples were made with {_in_words(had)}"
+            raise InputError(f"{made}; use that, or another folder", path)
+
+
+def fields_of(problem: Problem) -> dict[str, Any]:
+    """The inverse of `problem_of`."""
+    fields = {name: getattr(problem, name) for name in FIELDS}
+    return fields | {"id_is_row": type(problem.id) is RowNumber, "columns": dict(problem.columns)}
 
 
 def append(path: Path, twins: Sequence[Sample]) -> None:
@@ -107,16 +125,15 @@ def append(path: Path, twins: Sequence[Sample]) -> None:
         "format_version": FORMAT_VERSION,
         "model": first.model,
         "task": first.task,
-        **{name: getattr(first.problem, name) for name in FIELDS},
+        **fields_of(first.problem),
         "strategy": [sample.strategy for sample in twins],
         "sample": first.number,
         **first.reply._asdict(),
         "prompt_hash": first.prompt_hash,
-        "settings": first.settings,
+        "settings": _in_words(first.settings),  # for people
+        "made_with": plain(first.settings),
         "content": first.content,
-        "id_is_row": isinstance(first.problem.id, RowNumber),
         "version": first.version,
-        "columns": dict(first.problem.columns),
         "chat": first.chat,
     }
     try:
@@ -142,11 +159,13 @@ def _whole_lines(raw: bytes) -> bytes:
     return raw
 
 
-def read_lines(path: PathLike, columns: Sequence[str] = COLUMNS) -> list[Row]:
+def read_lines(
+    path: PathLike, columns: Sequence[str] = COLUMNS, renamed: Renames | None = None
+) -> list[Row]:
     if _is_ours(raw := read_bytes(path, MAX_BYTES)):
         rows = parse_rows(_whole_lines(raw).decode("utf-8-sig", "replace"), columns, path)
     else:
-        rows = read_rows(path, columns, MAX_BYTES)
+        rows = read_rows(path, columns, MAX_BYTES, renamed)
     for row in rows:
         if (version := row.whole_number("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
             raise row.error(f"format version {version}; this memfront reads {FORMAT_VERSION}")
@@ -157,15 +176,16 @@ def read_samples(path: PathLike) -> list[Sample]:
     return samples_from(read_lines(path))
 
 
-def samples_from(rows: Sequence[Row]) -> list[Sample]:
+def samples_from(rows: Sequence[Row], need_keys: bool = True) -> list[Sample]:
     """A run's samples, or anyone's: `question`, `expected` and `text` are all that a row needs."""
     if rows[0].has("format_version"):
-        return current(_stored(rows))
+        return current(stored_in(rows))
     samples: dict[tuple[object, ...], Sample] = {}
     counts: Counter[tuple[object, ...]] = Counter()
     first: dict[tuple[str, str], Row] = {}
     keys: dict[tuple[str, str], Problem] = {}
-    for row, problem, content in _with_contents(rows, reading.problems_from(rows, known=COLUMNS)):
+    problems = reading.problems_from(rows, (), need_keys, COLUMNS)
+    for row, problem, content in _with_contents(rows, problems):
         for sample in _samples(row, problem, content):
             cell = sample.slot[:-1]
             sample = replace(sample, number=row.whole_number("sample", counts[cell]))
@@ -184,6 +204,12 @@ def same_key(one: Problem, other: Problem) -> bool:
     return keys[0] == keys[1]
 
 
+def latest_versions(stored: Sequence[Sample]) -> list[Sample]:
+    """Without the replies to a template's earlier texts."""
+    versions = {sample.strategy: sample.version for sample in stored}
+    return [sample for sample in stored if sample.version == versions[sample.strategy]]
+
+
 def current(stored: Sequence[Sample]) -> list[Sample]:
     """What a run's file amounts to. A later line replaces an earlier one.
 
@@ -192,26 +218,35 @@ def current(stored: Sequence[Sample]) -> list[Sample]:
     """
     problems = {sample.subject: sample.problem for sample in stored}
     named = {(sample.task, sample.problem.id): sample.content for sample in stored}
-    versions = {sample.strategy: sample.version for sample in stored}
     kept = {}
-    for sample in stored:
+    for sample in latest_versions(stored):
         problem = problems[sample.subject]
         edited = (
             type(problem.id) is not RowNumber and named[sample.task, problem.id] != sample.content
         )
-        if not edited and sample.version == versions[sample.strategy]:
+        if not edited:
             kept[sample.slot] = replace(sample, problem=problem)
     return list(kept.values())
 
 
-def _stored(rows: Sequence[Row]) -> list[Sample]:
-    samples = []
-    for row, problem, content in _with_contents(rows, [*map(_stored_problem, rows)]):
+def stored_in(rows: Sequence[Row]) -> list[Sample]:
+    """Every sample in the lines of a file of ours."""
+    samples, rows = [], [*map(_as_today, rows)]
+    for row, problem, content in _with_contents(rows, [*map(problem_of, rows)]):
         number, version = row.whole_number("sample", 0), row.text("version", "")
-        chat = tuple((role, text) for role, text in row.fields.get("chat") or ())
+        ours = {name: row.fields[name] for name in ("settings", "chat")}
         for sample in _samples(row, problem, row.text("content", content)):
-            samples.append(replace(sample, number=number, version=version, chat=chat))
+            samples.append(replace(sample, number=number, version=version, **ours))
     return samples
+
+
+def _as_today(row: Row) -> Row:
+    try:
+        line = upgraded(dict(row.fields))
+        chat = tuple((role, text) for role, text in line.get("chat") or ())
+        return replace(row, fields=line | {"settings": dict(line["made_with"]), "chat": chat})
+    except (LookupError, TypeError, ValueError) as error:
+        raise row.error(f"this line is damaged ({error!r:.60})") from None
 
 
 def _with_contents(
@@ -231,17 +266,17 @@ def _samples(row: Row, problem: Problem, content: str) -> Iterator[Sample]:
     tokens = row.whole_number("prompt_tokens", 0), row.whole_number("tokens", 0)
     reply = Reply(row.text("text", ""), *tokens, row.truth("cut_off"))
     model, task = row.text("model", "model").strip(), row.text("task", "task").strip()
-    origin = row.text("prompt_hash", ""), row.text("settings", ""), content
     for strategy in map(canonical, row.items("strategy") or ["M0"]):
-        yield Sample(model, task, problem, strategy, 0, reply, *origin)
+        yield Sample(
+            model, task, problem, strategy, 0, reply, row.text("prompt_hash", ""), {}, content
+        )
 
 
-def _stored_problem(row: Row) -> Problem:
+def problem_of(row: Row) -> Problem:
     name = row.text("id")
-    is_row = row.truth("id_is_row") if row.has("content") else name.isdigit()
     try:
         return Problem(
-            RowNumber(name) if is_row else name,
+            RowNumber(name) if row.truth("id_is_row") else name,
             row.text("question", ""),
             row.text("expected", ""),
             row.items("constraints"),

@@ -1,7 +1,7 @@
 """Plan a study, and gather its samples without generating any of them twice."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
@@ -23,7 +23,7 @@ from memfront.guard.backends.sampling import (
     UnansweredError,
     chat,
 )
-from memfront.guard.problem import Problem, as_problem, content_id, data_hash
+from memfront.guard.problem import Problem, as_problem, contents, data_hash
 from memfront.guard.prompts import paper
 from memfront.guard.prompts.retrieval import Retriever, bm25
 from memfront.guard.prompts.templates import Function, Template
@@ -56,6 +56,7 @@ class Study:
     system: str | None = None
     examples: bool = True
     stop: bool = True  # whether a local model may stop after the answer line of a built-in prompt
+    need_keys: bool = True  # which a rubric or a rule of your own may do without
 
     def __post_init__(self) -> None:
         problems = tuple(map(as_problem, self.problems))
@@ -67,7 +68,7 @@ class Study:
             raise InputError("a study needs at least one problem and one sample")
         if len({str(problem.id) for problem in problems}) < len(problems):
             raise InputError("every problem needs an id of its own")
-        if unkeyed := [p.id for p in self.problems if not (p.expected.strip() or p.tests)]:
+        if unkeyed := [p.id for p in self.problems if self.need_keys and not p.has_key]:
             raise InputError(f"problem {unkeyed[0]} has no expected answer")
 
     @cached_property
@@ -141,6 +142,10 @@ class Study:
             | ({} if self.examples or theirs else {"examples": "none"})
         )
 
+    def made_by(self, backend: Backend) -> store.Settings:
+        """All that decides the replies, beside their prompts."""
+        return backend.identity() | asdict(self.sampling) | self.opening
+
     def run(
         self,
         backend: Backend,
@@ -153,14 +158,13 @@ class Study:
 
         Without `keep_problems` the file holds no question or key, so that it can be published.
         """
-        facts = backend.identity() | asdict(self.sampling) | self.opening
-        settings = " ".join(f"{name}={value}" for name, value in facts.items())
+        settings = self.made_by(backend)
         blank = Sample(
             backend.name, self.task, Problem("", ""), "", 0, Reply("", 0, 0), "", settings
         )
         with ExitStack() as stack:
             stored = stack.enter_context(store.opened(Path(path))) if path else []
-            store.check_settings(stored, blank, path)
+            store.check_settings(stored, backend.name, self.task, settings, path)
             own = [sample for sample in stored if sample.place[:2] == blank.place[:2]]
             have = {sample.slot: sample for sample in store.current(stored)}
             known = {(sample.prompt_hash, sample.number): sample.reply for sample in own}
@@ -186,11 +190,7 @@ class Study:
 
     @cached_property
     def _contents(self) -> dict[Any, str]:
-        names, repeats = {}, Counter[str]()
-        for problem in self.problems:
-            names[problem.id] = content_id(problem.question, repeats[content_id(problem.question)])
-            repeats[content_id(problem.question)] += 1
-        return names
+        return dict(zip([p.id for p in self.problems], contents(self.problems), strict=True))
 
     def _samples(self, blank: Sample, request: Request) -> list[list[Sample]]:
         """The places that a reply fills, grouped into those that differ only in strategy."""

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from string import ascii_uppercase
 from memfront.core import readers
 from memfront.core.errors import InputError
 from memfront.core.files import PathLike
-from memfront.core.readers import Row, fold
+from memfront.core.readers import Renames, Row, fold
 from memfront.guard.logic.puzzles import first_clue_line, parse
 from memfront.guard.marking.kinds.words import normalise
 from memfront.guard.problem import OPTION, Problem, RowNumber
@@ -20,7 +21,14 @@ KEYS = ("expected", "answer")
 PASSAGES = ("context", "contexts")  # facts too
 MATERIAL = ("constraints", "facts", "quantities", "options")  # each names its structure kind
 COLUMNS = ["id", "question", *KEYS, *MATERIAL, *PASSAGES, "aliases", "structure_kind"]
-COLUMNS += ["tests", "entry_point"]
+COLUMNS += ["tests", "entry_point", "choices"]
+# What other tools call a column, folded. These are suggested, and never assumed.
+USUAL = {
+    "question": "input|userinput|prompt|query|problem|instruction",
+    "expected": r"target|ideal|reference(answer)?|groundtruths?|expected\w+|(best|correct)answer",
+    "context": "retrievedcontexts|retrievalcontext",
+}
+ASSERTION = re.compile(r"[a-z][\w.()-]*:.*|(not-)?(is|contains)-[a-z-]+", re.DOTALL)  # promptfoo's
 WITH_COMMA = re.compile(r"(\W{0,2}\d+),(\d+)(\D*)")
 THOUSANDS = re.compile(r"\W{0,2}[1-9]\d{0,2},\d{3}\D*")
 
@@ -28,14 +36,18 @@ log = logging.getLogger(__name__)
 
 
 def read_problems(
-    path: PathLike, need_keys: bool = True, also_read: Collection[str] = ()
+    path: PathLike,
+    need_keys: bool = True,
+    also_read: Collection[str] = (),
+    columns: Renames | None = None,
 ) -> list[Problem]:
     """Problems from JSON Lines, JSON, CSV, TSV, Excel or Parquet, gzipped or not.
 
     A row without an `id` is shown by its number. Other columns go to `Problem.columns`, and a
-    note names those that are not among `also_read`.
+    note names those that are not among `also_read`. `columns` says which column is which, as in
+    {"question": "input"}.
     """
-    rows = readers.read_rows(path, COLUMNS)
+    rows = readers.read_rows(path, COLUMNS, renamed=columns or {})
     problems: dict[object, Problem] = {}
     first: dict[object, tuple[Row, Problem]] = {}
     for row, problem in zip(rows, problems_from(rows, also_read, need_keys), strict=True):
@@ -62,6 +74,8 @@ def problems_from(
 ) -> list[Problem]:
     """A problem for each row. Without ids, rows that ask the same get the same number."""
     others = dict.fromkeys(name for row in rows for name in row.fields if name not in known)
+    _check_columns(rows, others, need_keys)
+    rows = _with_options(rows)
     unread = [name for name in others if fold(name) not in map(fold, also_read)]
     unread += ["answer"] * any(all(map(row.has, KEYS)) for row in rows)
     if unread:
@@ -79,8 +93,86 @@ def problems_from(
     return problems
 
 
+def _check_columns(rows: Sequence[Row], others: Collection[str], need_keys: bool) -> None:
+    """Refuse another tool's layout, with the flags that would read it."""
+    present = {name for row in rows for name in row.fields}
+    likely = {role: n for role in USUAL for n in others if re.fullmatch(USUAL[role], fold(n))}
+    lacking = [] if "question" in present else ["question"]
+    lacking += ["expected"] * (need_keys and not present & {*KEYS, "aliases", "tests"})
+    if lacking:
+        flags = dict.fromkeys(lacking, "HEADER") | {
+            r: n for r, n in likely.items() if r not in present
+        }
+        given = shlex.join(word for pair in flags.items() for word in ("--column", "=".join(pair)))
+        rubric = ", or mark without keys, by --rule judge:FILE" * ("expected" in lacking)
+        cause = f"no column is named {lacking[0]!r}, only {', '.join(rows[0].headers.values())}"
+        raise InputError(f"{cause}; give {given}{rubric}", rows[0].path)
+    rival = likely.get("expected", "")
+    if "answer" in present and "expected" not in present and fold(rival) not in ("", "reference"):
+        either = " or ".join(f"--column {shlex.quote(f'expected={n}')}" for n in (rival, "answer"))
+        raise InputError(
+            f"either {rival!r} or 'answer' may be the key; give {either}", rows[0].path
+        )
+
+
+def _with_options(rows: Sequence[Row]) -> Sequence[Row]:
+    """`choices` are options too. Where every key is a position among them, it becomes a letter."""
+    rows = [
+        replace(row, fields={**row.fields, "options": row.fields["choices"]})
+        if row.has("choices") and not row.has("options")
+        else row
+        for row in rows
+    ]
+    listed = [(row, _key(row), row.items("options")[:26]) for row in rows if row.has("options")]
+    if not listed or not all(key in map(str, range(len(items))) for _, key, items in listed):
+        return rows
+    if all(key in items for _, key, items in listed):
+        for row, key, items in listed:
+            if items[int(key)] != key:
+                raise row.error(
+                    f"the key {key} may be an option's text or its position; give its letter"
+                )
+        return rows
+    if not listed[0][0].has("choices") and all(key != "0" for _, key, _ in listed):
+        raise listed[0][0].error("the keys are positions, counted from 0 or from 1; give letters")
+    log.warning("%s: the keys are read as positions among the options, from 0", rows[0].path)
+    return [
+        replace(row, fields={**row.fields, _key_column(row): ascii_uppercase[int(_key(row))]})
+        if row.has("options")
+        else row
+        for row in rows
+    ]
+
+
+def _key_column(row: Row) -> str:
+    return next((column for column in KEYS if row.has(column)), "")
+
+
 def _key(row: Row) -> str:
-    return next((row.text(column).strip() for column in KEYS if row.has(column)), "")
+    if not (column := _key_column(row)):
+        return "".join(row.items("aliases")[:1])
+    if isinstance(row.fields[column], list):
+        if len(keys := row.items(column)) > 1:
+            flag = shlex.quote(f"aliases={row.headers.get(column, column)}")
+            raise row.error(f"the key is a list; if any item will do, give --column {flag}")
+        return keys[0].strip()
+    key = row.text(column).strip()
+    if row.headers.get(column, "").startswith("__") and ASSERTION.fullmatch(key):
+        if not key.startswith("equals:"):
+            cause = "write the key alone, and choose --rule contains, judge or one of your own"
+            raise row.error(f"{key[:40]!r} is an assertion; {cause}")
+        return key.removeprefix("equals:").strip()
+    return key
+
+
+def _question(row: Row) -> str:
+    """Text, or a chat that the model has not yet spoken in."""
+    if not (isinstance(turns := row.fields.get("question"), list) and turns):
+        return row.text("question").strip()
+    for turn in turns:
+        if not (isinstance(turn, dict) and turn.get("role") in ("system", "user")):
+            raise row.error("a question may be a chat, but only of system and user turns")
+    return "\n\n".join(replace(row, fields=turn).text("content").strip() for turn in turns)
 
 
 def _has_decimal_commas(rows: Sequence[Row]) -> bool:
@@ -102,7 +194,7 @@ def _has_decimal_commas(rows: Sequence[Row]) -> bool:
 
 def _problem(row: Row, key: str, need_key: bool) -> Problem:
     """Items that the question does not hold are added to it, so that every strategy sees them."""
-    name, question, tests = row.text("id", "").strip(), row.text("question").strip(), _tests(row)
+    name, question, tests = row.text("id", "").strip(), _question(row), _tests(row)
     if not question:
         raise row.error("'question' is missing or empty")
     if need_key and not key and not tests:

@@ -12,25 +12,36 @@ from memfront.core import files
 from memfront.guard.analysis.tables import in_order
 from memfront.guard.marking.answers import RULES
 from memfront.guard.strategies import describe
+from memfront.guard.studies.scoring import STATUSES
 
 FOLDER = Path(__file__).parent
 
 
 def render(
     title: str,
-    advice: pd.DataFrame,
+    advice: list[tuple[str, str]],
     figures: dict[str, bytes],
+    legend: dict[str, str],
     tables: dict[str, pd.DataFrame],
     replies: pd.DataFrame,
     notes: list[str],
+    made: dict[str, Any] | None = None,
+    back: str = "",
 ) -> str:
-    """`figures` are PNG files by what they show, and `replies` come from `replies.table`."""
+    """`figures` are PNG files by what they show, and `replies` come from `replies.table`.
+
+    `legend` gives the name behind each stand-in of the figures.
+    """
     script = (FOLDER / "page.js").read_text("utf-8")
     strategies = in_order(replies.strategy)
     jinja = Environment(loader=FileSystemLoader(FOLDER), autoescape=True, trim_blocks=True)
     return jinja.get_template("page.html.j2").render(
         title=title,
-        advice=advice.to_dict("records"),
+        advice=advice,
+        legend=legend,
+        made=made or {},
+        back=back,
+        statuses=[status for status in STATUSES if status in set(replies.status)],
         figures={alt: base64.b64encode(png).decode() for alt, png in figures.items()},
         tables=tables,
         notes=notes,
@@ -60,8 +71,9 @@ def _data(replies: pd.DataFrame, strategies: list[str]) -> dict[str, Any]:
     ):
         about = {name: row[name] for name in ("task", "problem", "question", "expected", "aliases")}
         reply = {name: row[name] for name in ("model", "strategy", "sample", "status", "text")}
-        reply |= {name: row[name] for name in ("answer", "disputed", "verifier")}
+        reply |= {name: row[name] for name in ("answer", "disputed", "verifier", "reason")}
         reply["marks"] = {rule: row[f"{rule}_correct"] for rule in RULES}
+        reply["marks"][row["rule"]] = row["status"] == "correct"
         reply["chat"] = [turns.setdefault(tuple(turn), len(turns)) for turn in row["chat"]]
         key = row["task"], row["problem"]
         problems.setdefault(key, about | {"replies": []})["replies"].append(reply)

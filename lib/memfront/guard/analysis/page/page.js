@@ -1,44 +1,49 @@
 "use strict";
-// Text reaches the page through textContent alone. Problems are drawn a batch at a time.
+// Text reaches the page as text nodes alone. Problems are drawn a batch at a time.
 const BATCH = 25;
-const MARKS = { correct: "✓ correct", wrong: "✗ wrong", no_answer: "no answer", cut_off: "cut off" };
+const MARKS = {
+  correct: "✓ correct", wrong: "✗ wrong", no_answer: "no answer", cut_off: "cut off", unjudged: "? no verdict",
+};
 const byId = (id) => document.getElementById(id);
-const value = (id) => byId(id)?.value ?? "";
+const form = byId("filters");
 const { problems, turns } = JSON.parse(byId("data").textContent);
 let matching = [];
-
-for (const problem of problems) {
-  problem.words = [problem.problem, problem.question, problem.expected].join("\n").toLowerCase();
-  for (const reply of problem.replies) reply.words = (reply.text ?? "").toLowerCase();
-}
+let search = null; // a pattern, if something is searched for
 
 function add(parent, tag, text = "", className = "") {
-  return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
+  const element = parent.appendChild(Object.assign(document.createElement(tag), { className }));
+  (search ? text.split(search) : [text]).forEach((part, index) =>
+    element.append(index % 2 ? Object.assign(document.createElement("mark"), { textContent: part }) : part));
+  return element;
 }
 
-// Whether some model gets a problem right more often under one strategy than under another.
-function differs(replies, one, other) {
+// Whether `one` and `other`, two strategies or two models, get a problem right unequally often.
+function differ(replies, side, one, other) {
+  const fixed = side === "model" ? "strategy" : "model";
   const share = ({ model, strategy }) => {
     const own = replies.filter((reply) => reply.model === model && reply.strategy === strategy);
     return own.filter((reply) => reply.status === "correct").length / own.length;
   };
-  const rivals = replies.filter((reply) => !other || reply.strategy === other);
-  return replies.some((a) => a.strategy === one && rivals.some((b) => b.model === a.model && share(b) !== share(a)));
+  const rivals = replies.filter((reply) => other === "*" || reply[side] === other);
+  return replies.some((a) => (!one || a[side] === one) && rivals.some((b) => b[fixed] === a[fixed] && share(b) !== share(a)));
 }
 
 function filter() {
-  const search = value("search").trim().toLowerCase();
-  const [task, model, strategy, status] = ["task", "model", "strategy", "status"].map(value);
-  const [one, other] = value("one") ? [value("one"), value("other")] : [value("other"), ""];
-  const disputed = byId("disputed").checked;
+  const asked = Object.fromEntries(new FormData(form));
+  const words = asked.search.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  search = words ? new RegExp(`(${words})`, "iu") : null;
+  const found = (texts) => !search || texts.some((text) => search.test(text ?? ""));
+  const sides = [["strategy", asked.strategy, asked.against], ["model", asked.model, asked.rival]];
   matching = problems.flatMap((problem) => {
     const replies = problem.replies.filter((reply) =>
-      (!model || reply.model === model) && (!other || [one, other].includes(reply.strategy)));
+      sides.every(([side, one, other]) => !one || other === "*" || [one, other].includes(reply[side])));
     const fits = (reply) =>
-      (!strategy || reply.strategy === strategy) && (!status || reply.status === status) &&
-      (!disputed || reply.disputed) && (problem.words.includes(search) || reply.words.includes(search));
-    const kept = (!task || problem.task === task) && replies.some(fits) && (!one || differs(replies, one, other));
-    return kept ? [{ ...problem, replies: strategy && !one ? replies.filter((r) => r.strategy === strategy) : replies }] : [];
+      sides.every(([side, one]) => !one || reply[side] === one) &&
+      (!asked.status || reply.status === asked.status) && (!asked.disputed || reply.disputed) &&
+      found([problem.problem, problem.question, problem.expected, reply.text, reply.reason, ...reply.chat.map((index) => turns[index][1])]);
+    const kept = (!asked.task || problem.task === asked.task) && replies.some(fits) &&
+      sides.every(([side, one, other]) => !other || differ(replies, side, one, other));
+    return kept ? [{ ...problem, replies }] : [];
   });
   byId("count").textContent = `${matching.length} of ${problems.length} problems`;
   byId("problems").replaceChildren();
@@ -48,41 +53,70 @@ function filter() {
 function showMore() {
   const shown = byId("problems").childElementCount;
   for (const problem of matching.slice(shown, shown + BATCH)) {
-    const section = add(byId("problems"), "section", "", "problem");
+    const section = Object.assign(add(byId("problems"), "section", "", "problem"), { tabIndex: -1 });
     add(section, "h3", `${problem.task}, problem ${problem.problem}`);
     if (problem.question) add(section, "pre", problem.question);
     const aliases = problem.aliases.length ? ` (or ${problem.aliases.join("; ")})` : "";
-    if (problem.expected) add(section, "pre", `Key: ${problem.expected}${aliases}`);
+    if (problem.expected) labelled(section, "Key", problem.expected + aliases);
     const side = add(section, "div", "", "side");
     const sampled = problem.replies.some((reply) => reply.sample > 0);
     for (const reply of problem.replies) draw(add(side, "article", "", `reply ${reply.status}`), reply, sampled);
   }
   byId("more").hidden = shown + BATCH >= matching.length;
+  return byId("problems").children[shown];
+}
+
+function labelled(parent, label, text) {
+  add(parent, "div", label, "label");
+  add(parent, "pre", text);
+}
+
+// It opens by itself if it holds what is searched for.
+function folded(parent, label, text) {
+  const details = add(parent, "details");
+  add(details, "summary", label);
+  add(details, "pre", text);
+  if (search?.test(text)) details.open = parent.open = true;
+  return details;
 }
 
 function draw(card, reply, sampled) {
   add(card, "span", MARKS[reply.status], "mark");
   add(card, "b", [byId("model") && reply.model, reply.strategy, sampled && `sample ${reply.sample}`].filter(Boolean).join(", "));
   if (reply.chat.length) {
-    const prompt = add(card, "details");
-    add(prompt, "summary", "Prompt");
     const [last, ...earlier] = reply.chat.map((index) => turns[index]).reverse();
-    add(prompt, "pre", last[1]);
-    if (earlier.length) {
-      const opening = add(prompt, "details");
-      add(opening, "summary", "The turns before it");
-      add(opening, "pre", earlier.reverse().map(([role, text]) => `[${role}]\n${text}`).join("\n\n"));
-    }
+    const prompt = folded(card, "Prompt", last[1]);
+    if (earlier.length) folded(prompt, "The turns before it", earlier.reverse().map(([role, text]) => `[${role}]\n${text}`).join("\n\n"));
   }
-  add(card, "pre", reply.text ?? "The reply is not on file.");
-  if (reply.answer !== null) add(card, "p", `Answer read: ${reply.answer}`);
+  labelled(card, "Reply", reply.text ?? "The reply is not on file.");
+  if (reply.reason !== null) labelled(card, "The judge", reply.reason);
+  else if (reply.answer !== null) labelled(card, "Answer read", reply.answer);
   if (reply.verifier !== null) add(card, "p", `Verifier: ${reply.verifier}`);
   const marks = Object.entries(reply.marks).filter(([, right]) => right !== null);
   if (reply.disputed) add(card, "p", `The rules disagree: ${marks.map(([rule, right]) => `${rule} ${right ? "✓" : "✗"}`).join(", ")}`);
 }
 
-byId("filters").addEventListener("input", filter);
-byId("filters").addEventListener("reset", () => setTimeout(filter));
-byId("filters").addEventListener("submit", (event) => event.preventDefault());
-byId("more").addEventListener("click", showMore);
-filter();
+// The address holds the filters, so that they can be linked to, and survive Back.
+function toAddress() {
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  history.replaceState(null, "", Object.assign(new URL(location), { search: query }));
+  filter();
+}
+
+function fromAddress() {
+  const query = new URLSearchParams(location.search);
+  for (const control of form.querySelectorAll("[name]")) {
+    if (control.type === "checkbox") control.checked = query.has(control.name);
+    else control.value = query.get(control.name) ?? "";
+    if (control.selectedIndex < 0) control.value = "";
+  }
+  filter();
+}
+
+form.addEventListener("input", toAddress);
+form.addEventListener("reset", () => setTimeout(toAddress));
+form.addEventListener("submit", (event) => event.preventDefault());
+byId("more").addEventListener("click", () => showMore().focus());
+addEventListener("popstate", fromAddress);
+fromAddress();
+if (location.search) byId("replies").scrollIntoView();

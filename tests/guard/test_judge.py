@@ -1,0 +1,112 @@
+"""A model as the rule."""
+
+import json
+
+import pytest
+
+from memfront import InputError, guard
+from memfront.guard.backends.sampling import Reply
+from memfront.guard.marking import judge
+
+
+def speak(asked, _):
+    """Writers repeat what they are shown. The judge says yes to a reply that names a colour."""
+    prompt = asked["messages"][-1]["content"]
+    if asked["model"] != "referee":
+        return f"Well. {prompt.partition('SECRET')[2]}"
+    if "mumble" in prompt:
+        return "Hard to say."
+    return f"It is <so>.\nAnswer: {'yes' if 'It is red' in prompt else 'no'}"
+
+
+@pytest.fixture
+def run(cli, mock, tmp_path, monkeypatch, no_figures):
+    mock.say = speak
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "told.txt").write_text("{{ ask }} SECRET {{ context }}")
+    (tmp_path / "blind.txt").write_text("{{ ask }} SECRET {{ hint }}")
+    (tmp_path / "rubric.txt").write_text("Does this answer {{ ask }}\n{{ reply }}")
+
+    def command(*flags, key=""):
+        rows = [f"Colour {n}?,It is red.,{'blue' if n else 'mumble'},{key}" for n in range(8)]
+        (tmp_path / "q.csv").write_text("\n".join(["question,context,hint,expected", *rows]))
+        served = ["--model", "m", "--base-url", mock.url, "--out", "out", "--json"]
+        judged = ["--judge-model", "referee", "--judge-url", mock.url]
+        return cli(
+            "guard", "run", "q.csv", "--strategies", "blind.txt,told.txt", *served, *judged, *flags
+        )
+
+    return command
+
+
+@pytest.mark.parametrize(("rule", "key"), [("judge", "crimson"), ("judge:rubric.txt", "")])
+def test_a_judge_decides_blindly_and_is_asked_nothing_twice(run, cli, mock, tmp_path, rule, key):
+    first = run("--rule", rule, key=key).out
+    (advised,) = json.loads(first)["recommendations"]
+    assert advised["strategy"] == "told" and "verdict on 1 of 16 replies" in advised["advice"]
+    judged = json.dumps([call for call in mock.calls if call["model"] == "referee"])
+    assert "Colour 3?" in judged and not any(word in judged for word in ("SECRET", "told", "blind"))
+    mock.calls.clear()
+    assert run("--rule", rule, key=key).out == first
+    for flags in (["out"], ["out", "--rule", rule], ["out/scores.csv"]):
+        assert cli("guard", "rescore", *flags, "--json").out == first
+    assert not mock.calls
+    assert "Judge: Hard to say." in cli("guard", "show", "out", "--status", "unjudged").out
+    assert "It is \\u003cso\\u003e." in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_a_new_rubric_needs_the_judge_again(run, cli, mock, tmp_path):
+    run("--rule", "judge:rubric.txt")
+    (tmp_path / "rubric.txt").write_text("mumble {{ id }} {{ reply }}")
+    again = ["guard", "rescore", "out", "--rule", "judge:rubric.txt"]
+    assert "16 replies have not been judged" in cli(*again).err
+    assert "verdict on 16 of 16" in cli(*again, "--judge-url", mock.url).out
+    assert "has no key" in cli("guard", "rescore", "out", "--rule", "strict").err
+
+
+@pytest.mark.parametrize(
+    ("rule", "rubric", "cause"),
+    [
+        ("judge", "", "'expected' is missing"),
+        ("strict", "", "needs --rule judge"),
+        ("judge:rubric.txt", "{{ ask }}", "must show the judge"),
+        ("judge:rubric.txt", "{{ reply }} {{ expected }}", "which problem 1 lacks"),
+        ("judge:rubric.txt", "{{ reply }} {{ strategy }}", "unknown variable"),
+    ],
+)
+def test_mistakes_show_before_any_call(run, mock, tmp_path, rule, rubric, cause):
+    (tmp_path / "rubric.txt").write_text(rubric)
+    assert cause in run("--rule", rule).err and not mock.calls
+
+
+def test_one_servers_key_is_not_sent_to_another(run, mock, monkeypatch):
+    monkeypatch.setenv("MEMFRONT_API_KEY", "for-the-writer")
+    run("--rule", "judge:rubric.txt", "--judge-url", f"{mock.url}/other")
+    sent = {(c["model"], key) for c, key in zip(mock.calls, mock.authorisations, strict=True)}
+    assert sent == {("m", "Bearer for-the-writer"), ("referee", None)}
+
+
+@pytest.mark.parametrize(
+    ("text", "cut_off", "verdict"),
+    [
+        ("It matches.\n**Answer:** Yes.\n", False, True),
+        ('It says "Answer: yes", but the key is no.\nAnswer: no', False, False),
+        ("It ends with Answer: yes, which is wrong.", False, None),
+        ("Answer: yes and no", False, None),
+        ("<think>Answer: yes", False, None),
+        ("It says\nAnswer: yes", True, None),
+    ],
+)
+def test_only_the_last_words_are_a_verdict(text, cut_off, verdict):
+    assert judge.verdict(Reply(text, 1, 1, cut_off)) is verdict
+
+
+def test_a_judge_in_python(mock):
+    mock.say = speak
+    rule = guard.ModelJudge(guard.Server("referee", mock.url))
+    problems = [guard.Problem(1, "SECRET It is red.", "red"), guard.Problem(2, "SECRET", "red")]
+    study = guard.Study(problems, [lambda problem: problem.question])
+    samples = study.run(guard.Server("m", mock.url))
+    assert list(guard.score(samples, rule=rule).status) == ["correct", "wrong"]
+    with pytest.raises(InputError, match="no key"):
+        rule.request("Red.", problems[0].without_key())
