@@ -38,11 +38,11 @@ report.answer()
 # equals the key, which nobody has outside a benchmark.
 
 # %%
-report.source(selection.pick, selection.shares)
+report.source(selection.merits, selection.pick)
 
 # %%
 answers = ["Ada", "Boris", "Boris", "Chloe"]
-merits = selection.shares(answers)
+merits = selection.merits("majority", [selection.Candidate(answer) for answer in answers])
 print(f"The merits are {merits}, so the vote picks {answers[selection.pick(merits)]}.")
 
 # %% [markdown]

@@ -36,8 +36,12 @@ def short(model: str, among: Iterable[str] = ()) -> str:
     return model if any(short(other) == name for other in set(among) - {model}) else name
 
 
-def plain(text: str) -> str:
-    """Safe from being read as a formula."""
+def plain(model: str) -> str:
+    """A short name, safe from being read as a formula."""
+    return _escaped(short(model))
+
+
+def _escaped(text: str) -> str:
     return text.replace("$", r"\$")
 
 
@@ -67,7 +71,7 @@ def _panels(table: pd.DataFrame, title: str, height: float) -> Iterator[tuple[Ax
         ax.set_visible(False)
     for ax, ((model, task), cell) in zip(axes, cells, strict=False):
         ax.set_title(
-            plain(f"{task}\n{short(model, table.model)}, n = {cell.problems.max()}"), size=10
+            _escaped(f"{task}\n{short(model, table.model)}, n = {cell.problems.max()}"), size=10
         )
         yield ax, cell
 
@@ -108,11 +112,11 @@ def pareto(table: pd.DataFrame, title: str = "Accuracy against tokens spent") ->
     import seaborn as sns
 
     names = in_order(_distinct(table).strategy)
-    colours = {plain(name): _colour(name, table.strategy) for name in names}
-    shapes = {plain(name): SUFFIX_MARKERS.get(name[2:], "o") for name in names}
+    colours = {_escaped(name): _colour(name, table.strategy) for name in names}
+    shapes = {_escaped(name): SUFFIX_MARKERS.get(name[2:], "o") for name in names}
     for ax, cell in _panels(table, title, 3.6):
         points = _distinct(cell).sort_values("tokens")
-        best, kinds = points[points.pareto], points.strategy.map(plain).rename(None)
+        best, kinds = points[points.pareto], points.strategy.map(_escaped).rename(None)
         ax.step(best.tokens, best.accuracy, where="post", color=style.GREY, linewidth=1.2)
         ax.vlines(points.tokens, points.low, points.high, kinds.map(colours), alpha=0.35)
         looks = {"palette": colours, "markers": shapes, "hue_order": colours, "style_order": shapes}
@@ -157,6 +161,6 @@ def selectors(table: pd.DataFrame, title: str = "Accuracy of each way to pick a 
             ax.annotate(f"{share:.0%}", (share, y - 0.17), ha="center", size=9)
         ax.tick_params(labelleft=ax is ax.figure.axes[0] or table.task.nunique() > 1)
         ax.set(xlim=(-0.05, 1.1), ylim=(len(shown) - 0.5, -0.7))
-        ax.set_xlabel(f"accuracy, {shown.n.iloc[0]} samples of {plain(shown.strategy.iloc[0])}")
+        ax.set_xlabel(f"accuracy, {shown.n.iloc[0]} samples of {_escaped(shown.strategy.iloc[0])}")
         style.percent(ax.xaxis)
     return ax
