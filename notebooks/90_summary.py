@@ -18,8 +18,7 @@ from memfront import report
 from memfront.report import ledger, results, summary
 
 run = report.start("90_summary", profile, out)
-folder = summary.source()
-measurements = results.standing(folder)
+measurements = summary.gathered()
 claims = results.claims(measurements)
 
 # %% [markdown]
@@ -46,7 +45,7 @@ report.table("summary_all_claims", results.count_by(claims, "paper"), show=score
 
 # %%
 for paper in summary.papers(measurements):
-    summary.show(paper, folder)
+    summary.show(paper)
 
 # %% [markdown]
 # ## Four trade-offs

@@ -1,6 +1,7 @@
 """The report, opened from disk in a real browser."""
 
 import functools
+import re
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 from urllib.request import url2pathname
@@ -12,6 +13,7 @@ from matplotlib.image import imread
 from playwright.sync_api import expect
 
 from memfront import report
+from memfront.core import stats
 from memfront.report import catalogue, ledger, summary
 
 PAGES = ["index", "claims", *(notebook.name for notebook in catalogue.notebooks())]
@@ -72,11 +74,86 @@ def test_the_front_page_says_what_each_paper_concludes_and_what_we_found(page, v
         own = claims[(claims.paper == paper.paper) & claims.headline]
         for words in (paper.concludes, summary.tally(own), *own.statement):
             expect(section).to_contain_text(words)
-        assert section.locator(f'a[href="{paper.url}"]').count()
+        assert section.locator("h2 a").get_attribute("href") == paper.url
+        assert paper.paper == "guard" or "/blob/" in paper.url or "github.io" in paper.url
+        assert ("Qwen" in section.locator("dl").inner_text()) == (paper.paper in PAPERS[2:])
+        assert re.search(r"We found\s+(It|On|We) ", section.locator("dl").inner_text())
         assert ("SmolLM" in section.locator("dl").inner_text()) == (paper.paper in PAPERS[2:])
         picture = section.locator("img")
         pixels = imread(url2pathname(urlparse(picture.evaluate("i => i.src")).path)).shape[1]
         assert picture.bounding_box()["width"] > 0.6 * pixels  # text of 10 px or more
+
+
+@pytest.mark.parametrize("paper", PAPERS)
+def test_a_tally_equals_its_list_and_hides_no_doubt(page, visit, claims, paper):
+    visit("index.html")
+    own, listed = claims[claims.paper == paper], 0
+    for heading in page.locator(f"#{paper} h3", has_text=re.compile("^Its .*claims.*:")).all():
+        count = heading.locator("+ ul li").count()
+        assert sum(map(int, re.findall(r"\d+", heading.inner_text()))) == count
+        listed += count
+    assert listed == (own.headline | own.verdict.isin([*ledger.FAILING, "inconclusive"])).sum()
+    bar = page.locator(f'.overview li:has([href="#{paper}"]) .bar').inner_text()
+    assert sum(map(int, re.findall(r"\d+", bar))) == own.headline.sum()
+
+
+def test_outcomes_can_be_searched_for_and_papers_are_in_order(page, visit, claims):
+    visit("claims.html")
+    for word, verdicts in [("undecided", ["inconclusive"]), ("failed", ledger.FAILING)]:
+        page.get_by_role("searchbox").fill(word)
+        found = page.locator(ROWS).evaluate_all("rows => rows.map(row => row.dataset.id)")
+        assert set(claims.index[claims.verdict.isin(verdicts)]) <= set(found)
+        assert 0 < len(found) < len(claims) / 4
+    assert [text[:2] for text in page.locator("[name=paper] option").all_inner_texts()[1:]] == [
+        "1.", "2.", "3.", "4.",
+    ]  # fmt: skip
+
+
+def test_a_verdict_on_a_model_has_one_unit_a_marked_row_a_plot_and_its_replies(page, visit, claims):
+    judged = claims.query(
+        "paper == 'guard' and verdict != 'not_run' and id != 'guard_trivia_recurs'"
+    )
+    assert len(judged := judged.dropna(subset="model")) and judged.placebo.notna().all()
+    bold = "rows => rows.filter(r => getComputedStyle(r).fontWeight > 500).map(r => r.innerText)"
+    for claim in judged.itertuples():
+        visit(f"{claim.notebook}.html#claim-{claim.Index}")
+        landing, figure = page.locator(".landing:visible"), page.locator("figure:has(:target)")
+        expect(landing).to_contain_text(re.compile(r"The paper: [^.]* points|\.5 points"))
+        (row,) = figure.locator("tbody tr").evaluate_all(bold)
+        assert claim.model in row and stats.rounded(100 * claim.measured, "+.1f") in row
+        assert landing.locator(".forest circle").count() and landing.locator(".placebo").count()
+    visit("41_guard_factorial.html#claim-guard_arc")
+    page.locator(".landing:visible").get_by_text("Read the replies").click()
+    page.wait_for_url("**/guard_replies.html?task=arc&strategy=M3&against=M0*")
+    page.get_by_role("link", name=re.compile("report", re.IGNORECASE)).first.click()
+    page.wait_for_url("**/reports/*.html*")
+
+
+def test_an_interval_keeps_its_sign_and_a_notebook_opens_with_its_answer(page, visit):
+    visit("41_guard_factorial.html")
+    assert not re.search(r"[+-]0(\.0)?[%) ]", " ".join(page.locator("td").all_inner_texts()))
+    expect(page.locator("figure.answer")).to_be_in_viewport()
+    expect(page.locator("figure.answer")).to_contain_text("On HuggingFaceTB/SmolLM3-3B")
+    widths = "all => all.map(e => e.scrollWidth - e.clientWidth)"
+    assert max(page.eval_on_selector_all("pre.printed", widths)) <= 1
+
+
+@pytest.mark.parametrize("kind", ["PNG", "SVG"])
+def test_a_figure_is_downloaded(page, visit, smoke_run, kind):
+    visit("41_guard_factorial.html")
+    with page.expect_download() as started:
+        page.get_by_role("link", name=kind).first.click()
+    saved = smoke_run / "figures" / started.value.suggested_filename
+    assert Path(started.value.path()).read_bytes() == saved.read_bytes()
+
+
+def test_addresses_and_badges_are_printed(page, visit):
+    visit("index.html")
+    page.emulate_media(media="print")
+    after = "link => getComputedStyle(link, '::after').content"
+    assert "https://" in page.locator("#support h2 a").evaluate(after)
+    exact = "badge => getComputedStyle(badge).printColorAdjust"
+    assert page.locator(".verdict").first.evaluate(exact) == "exact"
 
 
 def test_search_and_filters_narrow_the_claims_and_survive_a_reload(page, visit, claims):
@@ -118,7 +195,7 @@ def test_every_measured_claim_names_evidence_that_its_page_has(smoke_run, claims
     measured = claims[claims.verdict != "not_run"]
     assert not list(measured.index[measured.evidence.isna()])
     for name, _, anchor in set(measured.evidence.str.partition("#").itertuples(index=False)):
-        assert f'<figure id="{anchor}"' in text_of(smoke_run / "reports" / name), anchor
+        assert re.search(f'<figure[^>]* id="{anchor}"', text_of(smoke_run / "reports" / name))
 
 
 @pytest.mark.parametrize("width", [390, 1280])
@@ -136,7 +213,7 @@ def test_headline_and_failing_claims_land_on_their_evidence(page, visit, claims,
         figure = page.locator(f'figure[id="{claim.evidence.partition("#")[2]}"]')
         landing = figure.locator(".landing:visible")
         expect(landing).to_be_in_viewport()
-        expect(figure.locator("img, table, pre, figcaption").first).to_be_in_viewport()
+        expect(figure.locator("> :not(.decides)").first).to_be_in_viewport()
         for words in (claim.statement, claim.verdict.replace("_", " "), "Tolerance", claim.source):
             expect(landing).to_contain_text(words)
         landing.get_by_text("Show its code").click()
@@ -149,7 +226,8 @@ def test_the_menu_closes_and_the_keyboard_can_skip_it(page, visit):
     expect(page.get_by_text("Skip to the content")).to_be_in_viewport()
     page.keyboard.press("Enter")
     expect(page.locator("main")).to_be_focused()
-    for close in (lambda: page.keyboard.press("Escape"), lambda: page.mouse.click(1270, 600)):
+    past = page.locator("nav > a").last.focus
+    for close in (lambda: page.keyboard.press("Escape"), lambda: page.mouse.click(1270, 600), past):
         page.locator("nav summary").click()
         expect(page.locator("nav ul")).to_be_visible()
         close()

@@ -5,7 +5,7 @@ import pytest
 
 from memfront import InputError, RunError, report
 from memfront.core.stats import Estimate
-from memfront.report import catalogue, formatting, ledger, pages, results, running
+from memfront.report import catalogue, ledger, outputs, pages, results, running
 from memfront.report.layout import Layout
 
 NAN = math.nan
@@ -165,7 +165,7 @@ def test_exploring_writes_to_an_ignored_folder(root):
 
 
 def test_text_stays_text_in_a_table_and_in_markdown():
-    html = formatting.bundle(pd.DataFrame({"<i>": ["<script>x</script>"]}))["text/html"]
+    html = outputs.bundle(pd.DataFrame({"<i>": ["<script>x</script>"]}))["text/html"]
     html += pages.markdown(r"<script>x</script> $\text{<script>}$")
     assert "<script>" not in html and "<i>" not in html
 

@@ -12,9 +12,10 @@ import pandas as pd
 import psutil
 import pytest
 
+from memfront import report
 from memfront.cli import lab
 from memfront.core import files, paths
-from memfront.report import agreement, catalogue, results, runner, summary
+from memfront.report import agreement, results, runner, summary
 from memfront.report.layout import Layout
 
 HEAD = """# %% [markdown]
@@ -82,16 +83,62 @@ def test_only_our_own_notebooks_share_a_kernel_and_never_a_variable(cli, write, 
     for name in names:
         noted = f"report.finding('{name}', str('left' in globals()), os.getpid())\nreport.finish()"
         write(name, f"import os\n{noted}\nleft = 1\nassert 'failing' not in '{name}'")
-    monkeypatch.setattr(runner, "TIDY", {name for name in names if "mine" not in name})
+    (paths.NOTEBOOKS / "52_support_mine.py").rename("52_support_mine.py")
     assert json.loads(cli("reproduce", "--json").out)["failed"] == ["54_support_failing"]
     stored = results.findings(results.load(Layout(Path.cwd())))
-    assert list(pd.factorize(stored.measured)[0]) == [0, 0, 1, 2, 2, 3]
+    assert list(pd.factorize(stored.measured)[0]) == [0, 0, 1, 0, 0, 2]
     assert set(stored.statement) == {"False"}
     assert not any(map(psutil.pid_exists, stored.measured.astype(int)))
 
 
-def test_the_notebooks_that_share_a_kernel_exist():
-    assert {notebook.name for notebook in catalogue.notebooks()} >= catalogue.TIDY
+def test_a_readers_notebook_runs_from_their_folder_and_is_counted_apart(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "./notebooks" in cli("reproduce", "--only", "15_").err
+    code = "report.claim('mine', 1)\nreport.finish()"
+    files.write_text("notebooks/15_support_mine.py", HEAD.format(name="15_support_mine") + code)
+    row = {"id": "mine", "paper": "support", "notebook": "15_support_mine", "statement": "So it is"}
+    row |= {"relation": "eq", "published": 1, "source": "Me", "headline": "true"}
+    files.write_csv("data/published/claims.csv", pd.DataFrame([row]))
+    printed = cli("reproduce", "--only", "15_", "--out", "out").out
+    assert printed.splitlines()[0] == "Your own claims: 1 holds" and "not run" not in printed
+    index = Path("out/reports/index.html").read_text("utf-8")
+    assert 'id="own"' in index and 'id="support"' not in index
+
+
+def test_a_long_notebook_shows_that_it_is_alive_in_a_file(cli, write, monkeypatch):
+    monkeypatch.setattr(runner, "WAIT_SECONDS", 0.05)
+    write("50_support_a", "import time\ntime.sleep(1)")
+    assert "Still running: 50_support_a" in cli("reproduce").err
+
+
+def test_nbconvert_makes_a_page_of_a_committed_notebook(root, tmp_path):
+    source = root / "notebooks/12_support_scale.ipynb"
+    command = [sys.executable, "-m", "nbconvert", "--to", "memfront.report.pages.Page", source]
+    subprocess.run([*command, "--output-dir", tmp_path], check=True, capture_output=True)
+    html = (tmp_path / "12_support_scale.html").read_text("utf-8")
+    assert "<h1" in html and "data:image/png" in html and "reproduced" in html
+    assert "<script src" not in html and "<nav" not in html
+
+
+def test_the_summary_borrows_what_has_not_run_and_says_so(tmp_path, capsys):
+    report.start("00_start", "smoke", str(tmp_path))
+    files.write_json(
+        Layout(tmp_path).measurements / "12_support_scale.json",
+        {"format_version": 1} | results.nothing("It failed."),
+    )
+    claims = results.claims(summary.gathered()).set_index("notebook")
+    assert set(claims.verdict["12_support_scale"]) == {"not_run"}
+    assert "not_run" not in set(claims.verdict["10_support_task"])
+    assert "shown as committed: 10_support_task" in capsys.readouterr().out
+
+
+def test_what_we_found_says_what_each_verdict_says():
+    verdicts = ["consistent", "reproduced", "differs", "inconclusive", "not_run", "differs"]
+    claims = pd.DataFrame({"verdict": verdicts, "gist": [*"abcde", ""], "model": [*"mm  m "]})
+    assert summary.in_words(claims.assign(model=claims.model.str.strip())) == (
+        "On m, it holds that a and that b. It does not hold that c. We cannot tell whether d. "
+        "It is still to be measured whether e."
+    )
 
 
 def test_only_keeps_the_other_notebooks_and_other_runs_go_elsewhere(cli, write, tmp_path):
@@ -114,6 +161,7 @@ def test_only_keeps_the_other_notebooks_and_other_runs_go_elsewhere(cli, write, 
         ("--profile fast", "smoke, quick"),
         ("--frseh", "unexpected argument '--frseh'"),
         ("--data-dir absent", "not a folder"),
+        ("--recording notebooks", "no model's folder"),
     ],
 )
 def test_mistakes_are_refused_before_any_work(cli, write, tmp_path, arguments, message):
@@ -177,7 +225,8 @@ def test_a_changed_verdict_disagrees_and_a_notebook_that_did_not_run_does_not(tm
     claims = pd.read_csv(io.BytesIO(before["claims.csv"]))
     claims.loc[claims.id == "support.main.half", "verdict"] = "not_run"
     files.write_csv(layout.results / "claims.csv", claims)
-    files.write_bytes(layout.results / "findings.csv", before["findings.csv"])
+    for name in {"findings.csv", "replications.csv"} & before.keys():
+        files.write_bytes(layout.results / name, before[name])
     assert not any(agreement.compare(layout, before, ["12_support_scale"], []).values())
     found = agreement.compare(layout, before, ["11_support_main"], [])
     assert found["claims.csv"] == "support.main.half: verdict is not_run, and was reproduced"

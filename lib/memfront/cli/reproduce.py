@@ -12,6 +12,8 @@ from memfront.cli import options, starting
 from memfront.core.errors import InputError
 
 if TYPE_CHECKING:
+    from memfront.core.profiles import Profile
+    from memfront.report.catalogue import Notebook
     from memfront.report.runner import Job, Outcome
 
 app = typer.Typer()
@@ -44,15 +46,30 @@ def reproduce(
     base_url: options.BaseUrl = None,
     device: options.Device = "auto",
     dtype: options.Dtype = "auto",
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Put at most N problems of each task to paper 4's model."
+        ),
+    ] = None,
+    handed: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--recording", metavar="DIR", help="Add another run's recordings/MODEL to this report."
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say how many calls paper 4 would make, and stop.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Regenerate every table, figure and verdict, and the HTML report.
 
     -p NAME VALUE sets a parameter in the notebooks that declare it, and may be repeated.
     """
-    from dataclasses import asdict
+    from dataclasses import asdict, replace
 
-    from memfront.core import files, paths, profiles
+    from memfront.core import files, kept, paths, profiles
     from memfront.report.layout import Layout
 
     # jsonschema would spend seconds on a grammar of web addresses, which notebooks do not use.
@@ -70,17 +87,32 @@ def reproduce(
         device if _is_given(context, "device") else usual.device,
         dtype if _is_given(context, "dtype") else usual.dtype,
         str(data_dir.resolve()) if data_dir else None,
+        limit or usual.limit,
     )
     given = _parameters(context.args)
     notebooks = catalogue.select(only or [])
     parameters = catalogue.assign(notebooks, given)
     ledger.claims()  # a mistake in the ledger is refused before any work
-    plain = chosen == profiles.Profile() and not given
+    plain = chosen == profiles.Profile() and not given and not handed
     layout = Layout((out or (Path() if plain else Path("runs", profile))).resolve())
+    chosen = replace(chosen, recordings=str(layout.recordings))
+    added = [_checked(folder) for model in handed or () for folder in kept.handed_over(model)]
+    asks = chosen.real_data and any(_reads_replies(notebook) for notebook in notebooks)
+    calls = _announce(chosen) if asks else {}
+    if dry_run:
+        return options.print_json({"calls": calls}) if as_json else None
     layout.reports.mkdir(parents=True, exist_ok=True)
     before = agreement.committed() if plain else {}
 
     with files.lock(layout.reports / ".lock"):  # an unwritable folder fails here, before the work
+        for folder in added:
+            kept.add(folder, chosen)
+        if asks:  # here, and not in a kernel, its progress and its errors can be seen
+            from memfront.core import parallel
+            from memfront.guard.studies import recording
+
+            with parallel.cluster(scheduler):
+                recording.folders_for(chosen, fresh)
         outcomes = _run(runner.Job(notebooks, parameters, chosen, layout, fresh, scheduler))
         command = _without_passwords(shlex.join(["memfront", *sys.argv[1:]]))
         settings = asdict(chosen) | {"base_url": base_url and _without_passwords(base_url)}
@@ -92,8 +124,11 @@ def reproduce(
         tables = [t for o in outcomes for t in o.tables if all_ran or "summary" not in o.notebook]
         compared = agreement.compare(layout, before, whole, tables) if whole else {}
 
+    own, claims = claims[claims.paper == ledger.OWN], claims[claims.paper != ledger.OWN]
+    ran = [path.stem for path in layout.executed.glob("*.ipynb")]
     groups = {"headline claims": claims[claims.headline]}
     groups |= {name: claims[claims.kind == kind] for kind, name in summary.KINDS.items()}
+    groups |= {"your own claims": own}
     differing = {name: why for name, why in compared.items() if why}
     if as_json:
         report = {
@@ -103,14 +138,15 @@ def reproduce(
         kinds = {kind: results.count(part) for kind, part in claims.groupby("kind")}
         options.print_json(
             report
-            | {"kinds": kinds, "failed": failed, "report": layout.index}
+            | {"kinds": kinds, "own": results.count(own), "failed": failed, "report": layout.index}
             | {"compared": len(compared), "differing": differing}
         )
     else:
         if failed:
             print(f"Failed: {', '.join(failed)}")
         for label, part in groups.items():
-            print(f"{label.capitalize()}: {summary.tally(part)}")
+            if len(part := part[part.notebook.isin(ran)]):
+                print(f"{label.capitalize()}: {summary.tally(part)}")
         if compared:
             agree = f"{len(compared) - len(differing)} of {len(compared)} tables agree"
             print(f"{agree} with the committed ones, to within {agreement.RELATIVE:.1%}")
@@ -118,6 +154,30 @@ def reproduce(
             print(f"  {name}, {why}")
         print(f"Report: {layout.index}")
     raise typer.Exit(1 if failed else 0)
+
+
+def _reads_replies(notebook: "Notebook") -> bool:
+    return b"guard.Recording." in notebook.path.read_bytes()
+
+
+def _announce(profile: "Profile") -> dict[str, int]:
+    from memfront.guard.studies import recording
+
+    calls = {
+        name: recording.most_calls(plan) for name, plan in recording.models_for(profile).items()
+    }
+    for name, count in calls.items():
+        print(f"Paper 4 makes at most {count:,} calls to {name}.", file=sys.stderr)
+    print("Stored replies are not asked again. --limit N makes the run smaller.", file=sys.stderr)
+    return calls
+
+
+def _checked(folder: Path) -> Path:
+    if folder.name == "guard":
+        from memfront.guard import Recording
+
+        Recording(folder).checked()
+    return folder
 
 
 def _is_given(context: typer.Context, name: str) -> bool:
@@ -150,21 +210,28 @@ def _run(job: "Job") -> list["Outcome"]:
     from memfront.report import runner
 
     cells = sum(1 + sum(c.cell_type == "code" for c in n.read().cells) for n in job.notebooks)
-    finished = []
+    finished, busy = [], set()
     print(f"Running {len(job.notebooks)} notebooks at profile {job.profile.name}", file=sys.stderr)
     layout = "{percentage:3.0f}%|{bar:20}| {n}/{total} cells, {elapsed} {desc}"
     with tqdm(total=cells, leave=False, disable=None, bar_format=layout) as bar:
 
         def on_cell(notebook: str) -> None:
+            busy.add(notebook)
             bar.set_description_str(notebook, refresh=False)
             bar.update()
 
         def on_finish(outcome: "Outcome") -> None:
             finished.append(outcome)
+            busy.discard(outcome.notebook)
             state = f"FAILED: {outcome.error}" if outcome.error else "done"
             place = f"[{len(finished):2}/{len(job.notebooks)}]"
             tqdm.write(
                 f"{place} {outcome.notebook:28} {outcome.seconds:6.1f} s  {state}", sys.stderr
             )
 
-        return runner.run(job, on_cell, on_finish)
+        def on_wait() -> None:
+            bar.refresh()
+            if bar.disable:  # the output is a file
+                print(f"Still running: {', '.join(sorted(busy))}", file=sys.stderr, flush=True)
+
+        return runner.run(job, on_cell, on_finish, on_wait)

@@ -10,17 +10,20 @@ NOTEBOOKS = ROOT / "notebooks"
 NUMBERED = "[0-9][0-9]_*.py"
 
 
-def home() -> Path:
-    """The checkout; or, from a wheel, the working folder, which may hold a `notebooks` folder."""
-    if IN_CHECKOUT:
-        return ROOT
+def working() -> Path:
+    """The folder that a reader works in, which may hold `notebooks` and `data` of their own."""
     return Path.cwd().parent if Path.cwd().name == "notebooks" else Path.cwd()
+
+
+def home() -> Path:
+    """The checkout; or, from a wheel, the working folder."""
+    return ROOT if IN_CHECKOUT else working()
 
 
 def notebooks() -> list[Path]:
     """The source of every notebook in reading order: ours, and the user's own under other names."""
     found = {path.name: path for path in NOTEBOOKS.glob(NUMBERED)}
-    for path in [] if IN_CHECKOUT else (home() / "notebooks").glob(NUMBERED):
+    for path in [*(working() / "notebooks").glob(NUMBERED), *working().glob(NUMBERED)]:
         if path.is_file() and b"report.start(" in path.read_bytes():  # or it is another project's
             found.setdefault(path.name, path)
     return [found[name] for name in sorted(found)]
@@ -28,7 +31,7 @@ def notebooks() -> list[Path]:
 
 def published(name: str = "") -> Path:
     """A file of the papers' own figures: ours, or else the user's own."""
-    ours, own = (folder / "data" / "published" / name for folder in (ROOT, home()))
+    ours, own = (folder / "data" / "published" / name for folder in (ROOT, working()))
     return own if own.exists() and not ours.exists() else ours
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from memfront.core import paths
-from memfront.report.formatting import cell
+from memfront.core.formatting import cell
 from memfront.report.layout import Layout
 
 RELATIVE, ABSOLUTE = 1e-3, 1e-6

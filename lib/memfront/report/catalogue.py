@@ -17,15 +17,7 @@ from memfront.core.readers import read_text
 
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 RESERVED = ("profile", "out")  # these have flags of their own
-# These leave nothing behind but their variables, so they may share a kernel. A user's might not.
-TIDY = {
-    "00_start", "10_support_task", "11_support_main", "12_support_scale", "13_support_limits",
-    "14_support_learning", "20_parity_machine", "21_parity_tier1", "22_parity_tier2",
-    "23_parity_tier3", "24_parity_length", "25_parity_pitfalls", "26_parity_optimizer",
-    "27_parity_records", "30_memory_controllers", "31_memory_retrieval", "32_memory_failure_modes",
-    "33_memory_worth", "40_guard_strategies", "41_guard_factorial", "42_guard_best_of_n",
-    "43_guard_audit", "90_summary",
-}  # fmt: skip
+OWN = "One of yours is NN_name.py, lies here or in ./notebooks, and calls report.start"
 
 
 @dataclass(frozen=True)
@@ -79,7 +71,7 @@ def select(patterns: Sequence[str]) -> list[Notebook]:
     for pattern in patterns:
         if not any(pattern in notebook.name for notebook in available):
             names = ", ".join(notebook.name for notebook in available)
-            raise InputError(f"--only {pattern!r} matches no notebook; there are {names}")
+            raise InputError(f"--only {pattern!r} matches no notebook; there are {names}. {OWN}")
     return [n for n in available if not patterns or any(p in n.name for p in patterns)]
 
 

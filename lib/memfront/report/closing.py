@@ -9,8 +9,8 @@ import pandas as pd
 
 from memfront.core import paths
 from memfront.core.readers import read_text
-from memfront.report import formatting, ledger, results
-from memfront.report.outputs import show_output
+from memfront.report import ledger, results
+from memfront.report.outputs import bundle, show_output
 from memfront.report.running import current
 
 
@@ -47,14 +47,11 @@ def _fill_answer(claims: pd.DataFrame, findings: pd.DataFrame) -> None:
     """The headline claims and findings or, if it has none, all that were measured."""
     rows = pd.concat([claims, findings.assign(verdict="")], ignore_index=True)
     rows = rows[rows.headline if rows.headline.any() else rows.verdict != "not_run"]
-    lines = []
-    readable = results.readable(rows[[*findings]])
-    for row, shown in zip(rows.itertuples(), readable.itertuples(), strict=True):
-        text = row.statement
-        if row.model and row.verdict != "not_run":
-            beside = f"; a placebo gets {shown.placebo}" if pd.notna(row.placebo) else ""
-            text += f" On {row.model}: {shown.measured}{beside}."
-        lines.append((ledger.OUTCOME_OF.get(row.verdict, "our finding").capitalize(), text))
+    lines = [
+        (ledger.OUTCOME_OF.get(row.verdict, "our finding").capitalize(), f"{row.statement} {more}")
+        for row in rows.itertuples()
+        for more in [row.note if row.verdict == "not_run" else results.brief(row)]
+    ]
     items = "".join(f"<li><b>{outcome}.</b> {escape(text)}</li>" for outcome, text in lines)
     html = f'<div class="mathjax_ignore"><p><b>The answer</b></p><ul>{items}</ul></div>'
     plain = "\n".join(["The answer", *(f"{outcome}. {text}" for outcome, text in lines)])
@@ -62,7 +59,7 @@ def _fill_answer(claims: pd.DataFrame, findings: pd.DataFrame) -> None:
 
 
 def _table(frame: pd.DataFrame, name: str) -> None:
-    show_output(formatting.bundle(frame, rows=len(frame)), kind=name)
+    show_output(bundle(frame, rows=len(frame)), kind=name)
 
 
 def link(source: Path) -> str:

@@ -1,16 +1,16 @@
 """The papers' claims, and the rule that turns a measurement into a verdict."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from memfront.core import paths
 from memfront.core.errors import unknown
+from memfront.core.formatting import cell
 from memfront.core.readers import Row, read_rows
 from memfront.core.stats import Estimate
-from memfront.report.formatting import cell
 
 VERDICTS = (
     "reproduced",
@@ -21,6 +21,7 @@ VERDICTS = (
     "contradicted",
     "not_run",
 )
+OWN = "own"  # in place of a paper, for what a reader has added
 HOLDING = VERDICTS[:3]
 FAILING = ("differs", "contradicted")
 OUTCOMES = {
@@ -157,10 +158,10 @@ def _claim(row: Row) -> Claim:
 
 
 def claims() -> dict[str, Claim]:
-    """The ledger by id and then, outside a checkout, the new ids in the working folder's own."""
-    found, own = _read(paths.published("claims.csv")), paths.home() / "data/published/claims.csv"
-    added = _read(own) if own.exists() and not paths.IN_CHECKOUT else {}
-    return found | {id: claim for id, claim in added.items() if id not in found}
+    """The ledger by id, and then the new ids in the working folder's, which are counted apart."""
+    found, own = _read(paths.published("claims.csv")), paths.working() / "data/published/claims.csv"
+    added = _read(own) if own.exists() and own != paths.published("claims.csv") else {}
+    return found | {id: replace(claim, paper=OWN) for id, claim in added.items() if id not in found}
 
 
 def _read(file: Path) -> dict[str, Claim]:

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from memfront.core import files
+from memfront.core import files, formatting
 from memfront.core.errors import InputError, RunError, unknown
 from memfront.core.stats import Estimate
-from memfront.report import closing, formatting, ledger, results
+from memfront.report import closing, ledger, results
 from memfront.report.outputs import FLOAT_FORMAT
 from memfront.report.running import current
 

@@ -4,6 +4,7 @@ import base64
 import os
 import re
 from contextlib import suppress
+from html import escape
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,13 +13,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from memfront.core import files, style, waiting
+from memfront.core import files, formatting, style, waiting
 from memfront.core.errors import InputError
-from memfront.report import formatting
 from memfront.report.running import current
 
 # Enough digits for any count, too few for the last bits that differ between processors.
 FLOAT_FORMAT = "%.10g"
+SHOWN_ROWS = 120
 WIDGET = "application/vnd.jupyter.widget-view+json"
 TIMINGS_TEXT = "Timings depend on the machine: they are in the HTML report of your own run."
 
@@ -48,13 +49,39 @@ def _checked(name: str) -> str:
     return name
 
 
-def _link(file: str) -> str:
-    """To the file just written; or, in outputs that are kept, to the one that is kept with them."""
-    target = f"../data/results/{file}"
-    if waiting.attended():
-        with suppress(ValueError):  # Windows has no path from one drive to another
-            target = Path(os.path.relpath(current().layout.results / file)).as_posix()
-    return f'<p class="memfront-file"><a href="{quote(target)}">{file}</a></p>'
+def _link(*written: Path) -> str:
+    """To the files just written; or, in outputs that are kept, to those that are kept with them."""
+    links = []
+    for path in written:
+        target = f"../{path.relative_to(current().layout.root).as_posix()}"
+        if waiting.attended():
+            with suppress(ValueError):  # Windows has no path from one drive to another
+                target = Path(os.path.relpath(path)).as_posix()
+        links.append(f'<a href="{quote(target)}">{path.name}</a>')
+    return f'<p class="memfront-file">{" ".join(links)}</p>'
+
+
+def bundle(
+    frame: pd.DataFrame, formats: formatting.Formats = None, rows: int = SHOWN_ROWS
+) -> dict[str, str]:
+    """A table as HTML for the reader, and as text for nbval to compare."""
+    text = formatting.cells(frame.head(rows), formats)
+    numeric = [dtype.kind in "iuf" for dtype in formatting.flat(frame.head(rows)).dtypes]
+    sides = [f' style="text-align:{"right" if number else "left"}"' for number in numeric]
+
+    def row(tag: str, values: Any) -> str:
+        pairs = zip(sides, values, strict=True)
+        return "<tr>" + "".join(f"<{tag}{side}>{escape(v)}</{tag}>" for side, v in pairs) + "</tr>"
+
+    more = f"The first {rows} of {len(frame):,} rows." if len(frame) > rows else ""
+    html = (
+        '<table class="tex2jax_ignore mathjax_ignore">'  # or JupyterLab reads $ as a formula
+        + (f"<caption>{more}</caption>" if more else "")
+        + f"<thead>{row('th', map(formatting.heading, text.columns))}</thead>"
+        + f"<tbody>{''.join(row('td', values) for values in text.to_numpy())}</tbody></table>"
+    )
+    lines = [" | ".join(values) for values in [text.columns, *text.to_numpy()]]
+    return {"text/html": html, "text/plain": "\n".join([*lines, more]).rstrip()}
 
 
 def table(
@@ -66,8 +93,8 @@ def table(
     """Save `frame` as `data/results/<name>.csv`, and display it, or `show` in its place."""
     file = f"{_checked(name)}.csv"
     files.write_csv(current().layout.results / file, formatting.flat(frame), FLOAT_FORMAT)
-    shown = formatting.bundle(frame if show is None else show, formats)
-    shown["text/html"] += _link(file)
+    shown = bundle(frame if show is None else show, formats)
+    shown["text/html"] += _link(current().layout.results / file)
     show_output(shown, kind="table", name=name, links={"CSV": f"data/results/{file}"})
 
 
@@ -78,7 +105,7 @@ def timings(name: str, frame: pd.DataFrame, formats: formatting.Formats = None) 
     file = f"{_checked(name)}.csv"
     files.write_csv(current().layout.timings / file, formatting.flat(frame), FLOAT_FORMAT)
     # nbval skips widgets and metadata: JupyterLab shows the first, and the report the second.
-    html = formatting.bundle(frame, formats)["text/html"]
+    html = bundle(frame, formats)["text/html"]
     shown = {"text/plain": TIMINGS_TEXT} | live(ipywidgets.HTML(html))
     links = {"CSV": f"reports/timings/{file}"}
     show_output(shown, kind="timings", name=name, links=links, html=html)
@@ -86,9 +113,9 @@ def timings(name: str, frame: pd.DataFrame, formats: formatting.Formats = None) 
 
 def attach(name: str, text: str) -> None:
     """Save `text` as `data/results/<name>`, and link it from the report."""
-    files.write_text(current().layout.results / _checked(name), text)
+    files.write_text(path := current().layout.results / _checked(name), text)
     link = f"data/results/{name}"
-    shown = {"text/html": _link(name), "text/plain": f"Wrote {link}"}
+    shown = {"text/html": _link(path), "text/plain": f"Wrote {link}"}
     show_output(shown, kind="file", name=name, links={"file": link})
 
 
@@ -102,9 +129,11 @@ def figure(name: str, drawing: Axes | Figure | list[Axes], alt: str, key: bool =
     `alt` describes it to someone who cannot see it. `key` puts it on the report's front page.
     """
     running, (png, svg) = current(), style.pictures(drawing, "png", "svg")
-    files.write_bytes(running.layout.figures / f"{_checked(name)}.png", png)
-    files.write_bytes(running.layout.figures / f"{name}.svg", svg)
+    written = [running.layout.figures / f"{_checked(name)}.{kind}" for kind in ("png", "svg")]
+    for path, content in zip(written, (png, svg), strict=True):
+        files.write_bytes(path, content)
     if key:
         running.key_figure = {"name": name, "alt": alt}
     links = {"PNG": f"figures/{name}.png", "SVG": f"figures/{name}.svg"}
     show_output(image_bundle(png, alt), kind="figure", name=name, alt=alt, links=links)
+    show_output({"text/html": _link(*written), "text/plain": f"Wrote {links['PNG']}"}, kind="link")

@@ -1,19 +1,24 @@
-"""The parts of an executed notebook as HTML, with nothing to fetch from a network."""
+"""An executed notebook as a page with nothing to fetch from a network, by way of nbconvert."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Collection, Iterable, Iterator
 from html import unescape
+from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
+import jinja2
 import nbformat
 from latex2mathml.converter import convert
+from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
-from pygments import highlight
 from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
 
 from memfront.report.outputs import WIDGET
 
+TEMPLATES = Path(__file__).with_name("templates")
 # A cell that draws or records is folded, unless its section works an example by hand.
 REPORTS = re.compile(r"\breport\.(?!published)\w+\(")
 
@@ -59,12 +64,24 @@ def markdown(source: str, pages: Collection[str] = ()) -> str:
     )
 
 
-def code(source: str) -> str:
-    return highlight(source, PythonLexer(), HtmlFormatter(cssclass="highlight"))
+class Page(HTMLExporter):
+    """`jupyter nbconvert --to memfront`. A report adds its claims and pages, as `site`."""
 
+    export_from_notebook = "memfront page"
 
-def code_style() -> str:
-    return HtmlFormatter().get_style_defs(".highlight")
+    def __init__(self, **options: Any) -> None:
+        ours = {"template_file": "page.html.j2", "extra_template_paths": [str(TEMPLATES)]}
+        super().__init__(**ours, default_preprocessors=[], **options)
+
+    def _create_environment(self) -> jinja2.Environment:
+        templates = super()._create_environment()
+        templates.autoescape = templates.trim_blocks = True
+        templates.filters.update(markdown=markdown, cells=lambda notebook: [*cells(notebook)])
+        script, style = ((TEMPLATES / f"report.{k}").read_text("utf-8") for k in ("js", "css"))
+        allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        style = f"{HtmlFormatter().get_style_defs('.highlight')}\n{style}"
+        templates.globals.update(script=script, script_hash=allowed, style=style, site={})
+        return templates
 
 
 def shown(outputs: Iterable[nbformat.NotebookNode]) -> list[nbformat.NotebookNode]:
@@ -88,7 +105,7 @@ def cells(notebook: nbformat.NotebookNode) -> Iterator[nbformat.NotebookNode]:
             if (name := facts.get("name")) and name not in anchors:
                 anchors.add(facts.setdefault("anchor", name))
             outputs.append({**output, "facts": facts})
-        failed = cell.id == notebook.metadata.memfront.get("failing_cell")
+        failed = cell.get("id", "") == notebook.metadata.get("memfront", {}).get("failing_cell")
         if cell.cell_type == "markdown":
             section = [section, *re.findall("^##? .*", cell.source, re.MULTILINE)][-1]
         folded = bool(REPORTS.search(cell.source)) and "by hand" not in section.lower()

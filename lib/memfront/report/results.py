@@ -29,7 +29,9 @@ Measurements = dict[str, dict[str, Any]]  # by notebook
 
 
 def paper_of(notebook: str) -> str:
-    """`11_support_main` belongs to `support`."""
+    """`11_support_main` belongs to `support`. A reader's own notebook belongs to no paper."""
+    if not (paths.NOTEBOOKS / f"{notebook}.py").exists():
+        return ledger.OWN
     return notebook.partition("_")[2].partition("_")[0]
 
 
@@ -156,3 +158,13 @@ def _with_unit(value: float, unit: str) -> str:
 def _measured(row: Any) -> str:
     low, high = (ledger.in_unit(end, row.unit) for end in (row.low, row.high))
     return _with_unit(row.measured, row.unit) + (f" [{low}, {high}]" if row.low < row.high else "")
+
+
+def brief(row: Any) -> str:
+    """A claim's or a finding's figure on a language model, in a sentence. Others have none."""
+    if not row.model or math.isnan(row.measured):
+        return ""
+    beside = (
+        "" if math.isnan(row.placebo) else f"; a placebo gets {_with_unit(row.placebo, row.unit)}"
+    )
+    return f"On {row.model}: {_measured(row)}{beside}."

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -19,12 +19,14 @@ from memfront.core import files, parallel
 from memfront.core.errors import first_line
 from memfront.core.profiles import Profile
 from memfront.report import kernels
-from memfront.report.catalogue import TIDY, Notebook
+from memfront.report.catalogue import Notebook
 from memfront.report.layout import Layout
+from memfront.report.ledger import OWN
 from memfront.report.results import paper_of
 
 CELL_SECONDS = {"smoke": 1800, "quick": 3 * 3600, "full": 7 * 86400, "paper": 7 * 86400}
 START_SECONDS = 180
+WAIT_SECONDS = 60  # between signs of life
 
 
 @dataclass(frozen=True)
@@ -92,14 +94,17 @@ def execute(
 
 
 def _passes_its_kernel(outcome: Outcome, following: Notebook | None, job: Job) -> bool:
-    """Our own notebooks do, as imports are half of a short run."""
+    """Imports are half of a short run, and ours leave nothing behind but their variables."""
     if outcome.error or job.profile.real_data or following is None:
         return False
-    return {outcome.notebook, following.name} <= TIDY
+    return paper_of(outcome.notebook) != OWN
 
 
 def run(
-    job: Job, on_cell: Callable[[str], None], on_finish: Callable[[Outcome], None]
+    job: Job,
+    on_cell: Callable[[str], None],
+    on_finish: Callable[[Outcome], None],
+    on_wait: Callable[[], None],
 ) -> list[Outcome]:
     """Run every notebook: a paper's in order, two papers side by side, and the summary last."""
     outcomes: list[Outcome] = []
@@ -127,7 +132,7 @@ def run(
             kernel.close()
 
     papers: dict[str, list[Notebook]] = {}
-    for notebook in job.notebooks:  # a user's own may be numbered apart from its paper's
+    for notebook in job.notebooks:
         papers.setdefault(paper_of(notebook.name), []).append(notebook)
     last = papers.pop("start", []) + papers.pop("summary", [])  # the first readies the kernel
     # Large models get the machine to themselves; small ones gain little from a second thread.
@@ -140,8 +145,13 @@ def run(
             for notebooks in sorted(papers.values(), key=len, reverse=True):
                 running.append(pool.submit(run_in_order, notebooks))
             running.append(pool.submit(run_in_order, last, tuple(running)))
-            for future in as_completed(running):
-                future.result()
+            waiting = set(running)
+            while waiting:
+                done, waiting = wait(waiting, WAIT_SECONDS, FIRST_COMPLETED)
+                for future in done:
+                    future.result()
+                if not done:
+                    on_wait()
         finally:
             stopping.set()
             while not all(future.done() for future in running):

@@ -1,22 +1,18 @@
 """The HTML report: a front page, the claims, a page for each executed notebook, and a manifest."""
 
 import base64
-import hashlib
+import mimetypes
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import jinja2
 import nbformat
+import numpy as np
 import pandas as pd
-from nbconvert.filters import strip_ansi
 
 from memfront.core import files, paths, recordings
 from memfront.report import catalogue, ledger, pages, results, summary
 from memfront.report.layout import Layout
-
-TEMPLATES = Path(__file__).with_name("templates")
 
 
 def executed(layout: Layout) -> dict[str, nbformat.NotebookNode]:
@@ -32,35 +28,46 @@ def executed(layout: Layout) -> dict[str, nbformat.NotebookNode]:
     return found
 
 
-def _rows(rows: pd.DataFrame, anchors: dict[str, set[str]], prefix: str) -> list[dict[str, Any]]:
-    """Claims or findings for a template, each with a link to where its page shows it."""
+def _rows(rows: pd.DataFrame, layout: Layout) -> list[dict[str, Any]]:
+    """Claims or findings for a template."""
     found = []
     for row, shown in zip(
-        *(f.to_dict("records") for f in (rows, results.readable(rows))), strict=True
+        rows.itertuples(), results.readable(rows).to_dict("records"), strict=True
     ):
-        row = {str(name): value for name, value in row.items()}
-        name, here = row["evidence"].partition("#")[2], anchors.get(row["notebook"])
-        row["anchor"] = f"{prefix}-{row['id']}"
-        row["decided_by"] = name if name in (here or ()) else None
-        if here is not None:
-            row["link"] = f"{quote(row['notebook'])}.html#{quote(row['anchor'])}"
+        linked = row.replies and (layout.results / row.replies.partition("?")[0]).exists()
         found.append(
-            row | {"shown": shown, "outcome": summary.OUTCOME_OF.get(row.get("verdict", ""))}
+            row._asdict()
+            | {
+                "shown": shown,
+                "brief": results.brief(row),
+                "row": None if pd.isna(row.row) else int(row.row),
+            }
+            | {"outcome": ledger.OUTCOME_OF.get(getattr(row, "verdict", ""))}
+            | {"replies": linked and f"../data/results/{row.replies}"}
         )
     return found
 
 
-def _environment(listed: list[dict[str, Any]]) -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True
-    )
-    names, script = [page["name"] for page in listed], (TEMPLATES / "report.js").read_text("utf-8")
-    allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    templates.globals.update(pages=listed, script=script, script_hash=allowed)
-    templates.globals.update(kinds=summary.KINDS, outcomes=summary.OUTCOMES, meanings=ledger.KINDS)
-    templates.filters.update(code=pages.code, plain=strip_ansi)
-    templates.filters.update(markdown=lambda source: pages.markdown(source, names))
-    return templates
+def _link(rows: list[dict[str, Any]], anchors: dict[str, set[str]], prefix: str) -> None:
+    """Give each row the address at which its page shows it."""
+    for row in rows:
+        name = row["evidence"].partition("#")[2]
+        row["anchor"] = f"{prefix}-{row['id']}"
+        row["decided_by"] = name if name in anchors.get(row["notebook"], ()) else None
+        if row["notebook"] in anchors:
+            row["link"] = f"{quote(row['notebook'])}.html#{quote(row['anchor'])}"
+
+
+def _forest(models: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A claim's rows by model, with each number's place `at` a percentage of one shared axis."""
+    names = ["published", "published_high", "placebo", *results.NUMBERS]
+    numbers = np.array([[row[name] for name in names] for row in models])
+    low, high = np.nanmin(numbers), np.nanmax(numbers)
+    places = 50 + 84 * (numbers - (low + high) / 2) / (high - low or 1)
+    return [
+        row | {"at": {name: round(x, 1) for name, x in zip(names, own, strict=True) if x > 0}}
+        for row, own in zip(models, places, strict=True)
+    ]
 
 
 def build(layout: Layout, command: str, **settings: Any) -> pd.DataFrame:
@@ -68,40 +75,40 @@ def build(layout: Layout, command: str, **settings: Any) -> pd.DataFrame:
     notebooks, measured = executed(layout), results.standing(layout)
     results.write(layout, measured)
     listed = [nb.metadata.memfront | {"paper": results.paper_of(n)} for n, nb in notebooks.items()]
-    cells = {name: list(pages.cells(notebook)) for name, notebook in notebooks.items()}
     anchors = {
-        name: {output.facts.get("anchor") for cell in own for output in cell.outputs}
-        for name, own in cells.items()
+        name: {output.facts.get("anchor") for cell in pages.cells(nb) for output in cell.outputs}
+        for name, nb in notebooks.items()
     }
-    claims, papers = results.claims(measured), summary.papers(measured)
-    templates = _environment(listed)
-    templates.globals.update(
-        papers={paper.name: paper for paper in papers},
-        claims=_rows(results.by_weight(claims), anchors, "claim"),
-        findings=_rows(results.findings(measured), anchors, "finding"),
-    )
+    every, ran = results.claims(measured), [*notebooks, *measured]
+    claims = _rows(results.by_weight(every[every.notebook.isin(ran)]), layout)
+    findings = _rows(results.findings(measured), layout)
+    models = _rows(results.replications(measured), layout)
+    for claim in claims:
+        own = [row for row in models if row["id"] == claim["id"]]
+        claim["forest"] = _forest(own) if any(row["verdict"] != "not_run" for row in own) else []
+    _link(claims, anchors, "claim")
+    _link(findings, anchors, "finding")
 
-    def write(name: str, template: str, **values: Any) -> None:
-        html = templates.get_template(f"{template}.html.j2").render(values)
+    def embedded(file: str) -> str:
+        """A browser downloads no picture from the disk, but shows it in place of the page."""
+        if not (path := layout.root / file).exists():
+            return ""
+        content = base64.b64encode(path.read_bytes()).decode()
+        return f"data:{mimetypes.guess_type(file)[0]};base64,{content}"
+
+    exporter = pages.Page()
+    site = {"pages": listed, "claims": claims, "findings": findings, "embedded": embedded}
+    site |= {"papers": {paper.name: paper for paper in summary.papers(measured, ran)}}
+    site |= {"models": models, "tradeoffs": measured.get("90_summary", {}).get("key_figure")}
+    words = {"kinds": summary.KINDS, "outcomes": ledger.OUTCOMES, "meanings": ledger.KINDS}
+    exporter.environment.globals.update(words, site=site, tally=summary.tally)
+    for name, notebook in notebooks.items():
+        files.write_text(layout.reports / f"{name}.html", exporter.from_notebook_node(notebook)[0])
+    for name, template in {"claims": "claims", "index": "front"}.items():
+        html = exporter.environment.get_template(f"{template}.html.j2").render()
         files.write_text(layout.reports / f"{name}.html", html)
-
-    neighbours = [None, *listed, None]
-    for previous, page, following in zip(neighbours, listed, neighbours[2:], strict=False):
-        write(
-            page["name"],
-            "page",
-            page=page,
-            cells=cells[page["name"]],
-            previous=previous,
-            next=following,
-        )
-    write("claims", "claims")
-    tradeoffs = measured.get("90_summary", {}).get("key_figure")
-    write("index", "index", tradeoffs=tradeoffs)
-    style = (TEMPLATES / "report.css").read_text(encoding="utf-8")
-    files.write_text(layout.reports / "report.css", f"{pages.code_style()}\n{style}")
     _write_manifest(layout, command, listed, settings)
-    return claims
+    return every
 
 
 def _write_manifest(

@@ -1,17 +1,14 @@
 """The four papers side by side: for the summary notebook and the report's front page."""
 
-import json
-import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 
-from memfront.core import paths, style
+from memfront.core import paths, plots, style
 from memfront.report import closing, ledger, results
 from memfront.report.layout import Layout
 from memfront.report.ledger import OUTCOME_OF, OUTCOMES
@@ -32,15 +29,34 @@ _VERBS = {
 }
 
 
+_SENTENCES = {  # how each opens, and what joins its clauses
+    "holds": ("It holds", "that"),
+    "fails": ("It does not hold", "that"),
+    "undecided": ("We cannot tell", "whether"),
+    "not run": ("It is still to be measured", "whether"),
+}
+
+
+def _listing(parts: Sequence[str]) -> str:
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else parts[0]
+
+
 def tally(claims: pd.DataFrame) -> str:
     """As in `1 holds, 1 fails and 3 are undecided`."""
     counts = claims.verdict.map(OUTCOME_OF).value_counts()
-    *parts, last = [
-        f"{counts[name]} {verbs[int(counts[name] > 1)]}"
-        for name, verbs in _VERBS.items()
-        if name in counts
-    ] or ["none"]
-    return f"{', '.join(parts)} and {last}" if parts else last
+    named = [(counts[name], verbs) for name, verbs in _VERBS.items() if name in counts]
+    return _listing([f"{count} {verbs[int(count > 1)]}" for count, verbs in named] or ["none"])
+
+
+def in_words(claims: pd.DataFrame) -> str:
+    """The verdicts on the claims that have a gist, which can say no more than those do."""
+    sentences, told = [], claims[claims.gist != ""]
+    for outcome, (opening, joint) in _SENTENCES.items():
+        own = told[told.verdict.map(OUTCOME_OF) == outcome]
+        for model, same in own.groupby(own.model.mask(own.verdict == "not_run", ""), sort=False):
+            lead = f"On {model}, {opening.lower()}" if model else opening
+            sentences.append(f"{lead} {_listing([f'{joint} {gist}' for gist in same.gist])}.")
+    return " ".join(sentences)
 
 
 def score(claims: pd.DataFrame) -> pd.DataFrame:
@@ -64,6 +80,9 @@ class Paper:
     setup: str
     source: str
     url: str
+    home: str  # its project's page
+    models: str  # the paper's own
+    number: int
     claims: pd.DataFrame
     findings: pd.DataFrame
     key_figure: dict[str, str] | None
@@ -73,32 +92,21 @@ class Paper:
         return self.claims[self.claims.headline]
 
     @property
+    def others(self) -> pd.DataFrame:
+        return self.claims[~self.claims.headline]
+
+    @property
     def found(self) -> str:
         if (self.claims.verdict == "not_run").all():
             return f"None of its {len(self.claims)} claims has been run."
-        others = self.claims[~self.claims.headline & (self.claims.kind == "experiment")]
-        more = f" Of its {len(others)} other experiments, {tally(others)}." if len(others) else ""
-        return f"Of its {len(self.headline)} headline claims, {tally(self.headline)}.{more}"
-
-    @property
-    def recorded_models(self) -> list[str]:
-        """The language models that the paper's recordings name."""
-        texts = (
-            path.read_text("utf-8") for path in paths.recorded(self.name).rglob("manifest.json")
-        )
-        named = (re.findall(r'"([\w.-]+/[\w.-]+)"', "".join(_models(json.loads(t)))) for t in texts)
-        return sorted({name for names in named for name in names})
+        return in_words(self.claims) or f"Of these claims, {tally(self.claims)}."
 
 
-def _models(value: Any) -> Iterator[str]:
-    """Whatever a manifest holds under the keys `model` and `models`, at any depth, as JSON."""
-    if isinstance(value, list | dict):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from [json.dumps(item)] if key in ("model", "models") else _models(item)
-
-
-def papers(measurements: results.Measurements) -> list[Paper]:
+def papers(measurements: results.Measurements, only: Sequence[str] | None = None) -> list[Paper]:
+    """With `only`, the claims of other notebooks are left out."""
     claims, findings = results.claims(measurements), results.findings(measurements)
+    claims = claims if only is None else claims[claims.notebook.isin(only)]
+    listed = ledger.published("papers").fillna("").set_index("paper").to_dict("index")
     figures = {
         results.paper_of(notebook): stored["key_figure"] | {"notebook": notebook}
         for notebook, stored in measurements.items()
@@ -107,12 +115,13 @@ def papers(measurements: results.Measurements) -> list[Paper]:
     return [
         Paper(
             name=name,
+            number=number,
             **about,
             claims=claims[claims.paper == name],
             findings=findings[findings.paper == name],
             key_figure=figures.get(name),
         )
-        for name, about in ledger.published("papers").set_index("paper").to_dict("index").items()
+        for number, (name, about) in enumerate(listed.items(), 1)
     ]
 
 
@@ -128,28 +137,33 @@ def contents() -> None:
     show_output({"text/markdown": text, "text/plain": "A link to every notebook."}, kind="note")
 
 
-def source() -> Layout:
-    """This run's folder; or, saying so, the committed results if no paper has run there."""
-    layout, committed = current().layout, Layout(paths.ROOT)
-    ran_here = any(stored["claims"] for stored in results.load(layout).values())
-    if ran_here or not results.load(committed):
-        return layout
-    print("No paper's notebook has run into this folder yet: these are the committed results.")
-    return committed
+def gathered() -> results.Measurements:
+    """This folder's measurements and, saying so, the committed ones of notebooks not run in it."""
+    here, committed = results.standing(current().layout), results.load(Layout(paths.ROOT))
+    absent = sorted({claim.notebook for claim in ledger.claims().values()} - here.keys())
+    if borrowed := [name for name in absent if name in committed]:
+        print(f"Not run into this folder, so shown as committed: {', '.join(borrowed)}.")
+    if missing := [name for name in absent if name not in committed]:
+        print(f"Not run into this folder, so their claims count as not run: {', '.join(missing)}.")
+    return dict(sorted(({name: committed[name] for name in borrowed} | here).items()))
 
 
-def show(paper: Paper, layout: Layout) -> None:
+def show(paper: Paper) -> None:
     """One paper's question, key figure and score."""
     failures = paper.claims[paper.claims.verdict.isin(ledger.FAILING)]
     lines = [(paper.title, paper.question), ("It concludes", paper.concludes)]
     lines += [("We found", paper.found), *(("Fails", text) for text in failures.statement)]
-    lines += [("Beyond the paper", t) for t in paper.findings[paper.findings.headline].statement]
+    for row in paper.findings[paper.findings.headline].itertuples():
+        lines.append(("Beyond the paper", f"{row.statement} {results.brief(row)}".strip()))
     html = "".join(f"<p><b>{escape(k)}.</b> {escape(v)}</p>" for k, v in lines)
     text = "\n".join(f"{k}. {v}" for k, v in lines)
     show_output({"text/html": html, "text/plain": text})
-    if paper.key_figure and (png := layout.figures / f"{paper.key_figure['name']}.png").exists():
-        alt = paper.key_figure["alt"]
-        show_output(image_bundle(png.read_bytes(), alt), alt=alt)
+    if figure := paper.key_figure:
+        drawn = [
+            (at.figures / f"{figure['name']}.png") for at in (current().layout, Layout(paths.ROOT))
+        ]
+        for png in [path for path in drawn if path.exists()][:1]:
+            show_output(image_bundle(png.read_bytes(), figure["alt"]), alt=figure["alt"])
 
 
 def tradeoff_points(measurements: results.Measurements) -> pd.DataFrame:
@@ -178,10 +192,8 @@ def tradeoff_figure(points: pd.DataFrame) -> Axes:
             ax.text(0.5, 0.5, f"Paper {number + 1} has not run", ha="center")
             ax.set_axis_off()
             continue
-        for series, curve in own.groupby("series", sort=False):
-            curve = curve.sort_values("memory")
-            (line,) = ax.plot(curve.memory, curve.accuracy, marker="o", ms=4, label=series)
-            ax.vlines(curve.memory, curve.low, curve.high, color=line.get_color(), linewidth=1)
+        ends = {"low": "accuracy_low", "high": "accuracy_high"}
+        plots.curves(own.rename(columns=ends), "memory", "accuracy", "series", ax=ax)
         labels = own.iloc[0]
         ax.set_title(textwrap.fill(f"{number + 1}. {labels.title}", 46))
         ax.set(xlabel=labels.xlabel, ylabel=labels.ylabel, ylim=(-0.03, 1.03))

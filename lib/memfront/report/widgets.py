@@ -8,13 +8,12 @@ import pandas as pd
 
 from memfront.core import style
 from memfront.core.errors import InputError
-from memfront.report import formatting
-from memfront.report.outputs import image_bundle, live, show_output
+from memfront.report.outputs import bundle, image_bundle, live, show_output
 
 
 def _render(result: Any, alt: str) -> dict[str, Any]:
     if isinstance(result, pd.DataFrame):
-        return formatting.bundle(result)
+        return bundle(result)
     if isinstance(result, str):
         html = f'<pre class="mathjax_ignore" style="white-space:pre-wrap">{escape(result)}</pre>'
         return {"text/html": html, "text/plain": result}

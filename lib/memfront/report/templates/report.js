@@ -1,9 +1,12 @@
 // Conveniences only: every page lists everything without this script.
-const menu = document.querySelector("nav details");
+const menu = document.querySelector("nav details") ?? document.createElement("details");
 addEventListener("click", (event) => {
   if (!menu.contains(event.target)) menu.open = false;
   const link = event.target.closest("a.to-code");
   if (link) document.getElementById(link.hash.slice(1)).closest("details").open = true;
+});
+addEventListener("focusin", (event) => {
+  if (!menu.contains(event.target)) menu.open = false;
 });
 addEventListener("keydown", (event) => {
   if (event.key === "Escape" && menu.open) {
@@ -26,7 +29,7 @@ if (form) {
     const { q, ...chosen } = Object.fromEntries(new FormData(form));
     const words = q.toLowerCase().split(/\s+/);
     for (const row of rows) {
-      const text = `${row.textContent} ${row.dataset.id}`.toLowerCase();
+      const text = `${row.textContent} ${row.dataset.id} ${row.dataset.words}`.toLowerCase();
       const fits = ([name, value]) => !value || row.dataset[name].split(" ").includes(value);
       row.hidden = !(words.every((w) => text.includes(w)) && Object.entries(chosen).every(fits));
     }
