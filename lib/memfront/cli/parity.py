@@ -1,4 +1,4 @@
-"""`memfront parity`: score, build, optimise and adjudicate circuits."""
+"""`memfront parity`: score, build, optimise, adjudicate and submit circuits."""
 
 from dataclasses import asdict, replace
 from itertools import islice
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from memfront.cli import options, starting
-from memfront.core.errors import InputError, unknown
+from memfront.core.errors import InputError, RunError, unknown
 
 if TYPE_CHECKING:
     from memfront.parity import Circuit, Task
@@ -25,6 +25,10 @@ Cap = Annotated[
 Output = Annotated[Path, typer.Option("--output", "-o", help="Write the circuit to this file.")]
 Steps = Annotated[
     int | None, typer.Option(min=0, help="Try this many rearrangements to lower the energy.")
+]
+Band = Annotated[int, typer.Option(help="Claim that the circuit finds this percentage of secrets.")]
+Stem = Annotated[
+    str | None, typer.Option(help="Use the suites KEY-0, KEY-1 and so on, not fresh ones.")
 ]
 
 
@@ -200,7 +204,9 @@ def optimize(
 @app.command()
 def profile(
     file: File,
-    by: Annotated[str, typer.Option(help="Add up by opcode, distance or address.")] = "opcode",
+    by: Annotated[
+        str, typer.Option(help="Add up by opcode, phase, distance or address.")
+    ] = "opcode",
     plot: Annotated[
         Path | None, typer.Option(help="Draw the reads of each cell to this picture file.")
     ] = None,
@@ -275,12 +281,8 @@ def frontier(
 @app.command()
 def adjudicate(
     file: File,
-    band: Annotated[
-        int, typer.Option(help="Claim that the circuit finds this percentage of secrets.")
-    ],
-    key: Annotated[
-        str | None, typer.Option(help="Use the suites KEY-0, KEY-1 and so on, not fresh ones.")
-    ] = None,
+    band: Band,
+    key: Stem = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="Write the keys, hashes and counts to this JSON file."),
@@ -299,6 +301,51 @@ def adjudicate(
     text = f"{file}: {verdict}\n{verdict.record.against(verdict.energy)}\n{again}"
     _show(as_json, verdict.entry() | {"record": record}, text)
     raise typer.Exit(int(not verdict.holds))
+
+
+@app.command()
+def submit(
+    file: File,
+    band: Band,
+    generator: Annotated[
+        Path, typer.Option(help="Name the script that makes the circuit. It is copied, not run.")
+    ],
+    author: Annotated[
+        list[str], typer.Option(help="Credit this GitHub user, such as @name. Repeat for more.")
+    ],
+    description: Annotated[str, typer.Option(help="Say in a few words how the circuit works.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Write the files to this folder.")],
+    name: Annotated[
+        str | None, typer.Option(help="Begin the files' names with this, not with the circuit's.")
+    ] = None,
+    key: Stem = None,
+    as_json: options.Json = False,
+) -> None:
+    """Audit a tier-3 circuit, and write the files of a pull request. Nothing is sent anywhere."""
+    from memfront import parity
+    from memfront.parity.benchmark import leaderboard, submission
+
+    if band not in (bands := [record.band for record in leaderboard.records()]):
+        raise unknown("band", band, bands)
+    name = name or file.name.removesuffix(".gz").removesuffix(".ir")
+    entry = submission.Entry(name, generator, tuple(author), description)
+    entry.check(output)
+    circuit = _load(file, _task("tier3", None))
+    verdict = parity.adjudicate(circuit, band, key)
+    if not verdict.holds:
+        raise RunError(f"{file}: {verdict}. Nothing was written")
+    entry.write(circuit, verdict, output)
+    row, cheaper = entry.row(verdict.energy), verdict.energy < verdict.record.energy
+    lines = [f"{file}: {verdict}", verdict.record.against(verdict.energy)]
+    lines += [] if cheaper else ["It does not beat that record, so it may not be accepted."]
+    lines += [
+        f"Wrote {output}. In a fork of cybertronai/sutro-problems, copy "
+        f"{', '.join(entry.names.values())} to sparse-parity/submissions, add this row to the "
+        f"{band}% table of sparse-parity/README.md, and open a pull request:",
+        row,
+    ]
+    facts = {"folder": output, "row": row, "beats_record": cheaper}
+    _show(as_json, verdict.entry() | facts, "\n".join(lines))
 
 
 @app.command()

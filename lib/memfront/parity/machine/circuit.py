@@ -12,6 +12,7 @@ from memfront.core.errors import InputError
 from memfront.parity.machine.isa import READS, Op, read_cost
 
 LINES_PER_PIECE = 2**16
+UNLABELLED = (("program", 0),)  # the phases of a circuit that has none
 
 
 class ZeroDivisor(InputError, ZeroDivisionError):
@@ -32,7 +33,7 @@ class Circuit:
     addresses: np.ndarray
     inputs: np.ndarray
     outputs: np.ndarray
-    phases: tuple[tuple[str, int], ...] = (("program", 0),)
+    phases: tuple[tuple[str, int], ...] = UNLABELLED
     path: str | None = None
     lines: np.ndarray | None = None
     names: dict[int, str] = field(default_factory=dict)

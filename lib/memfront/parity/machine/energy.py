@@ -11,10 +11,7 @@ BREAKDOWNS = ("phase", "opcode", "distance", "address")
 
 
 def energy_profile(circuit: Circuit, by: str = "phase") -> pd.DataFrame:
-    """Reads, energy and its share, by phase, opcode, distance (the cost of a read) or address.
-
-    Text holds no labels, so a parsed circuit has one phase.
-    """
+    """Reads, energy and its share, by phase, opcode, distance (the cost of a read) or address."""
     if by not in BREAKDOWNS:
         raise unknown("breakdown", by, BREAKDOWNS)
     cost = read_cost(circuit.addresses)
