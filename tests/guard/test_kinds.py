@@ -1,7 +1,7 @@
 """Each kind of key: listed cases, real replies with published marks, and properties."""
 
 import json
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import meme_core
@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from memfront.guard import Problem, extract_answer, is_correct
 from memfront.guard.backends.sampling import Reply
 from memfront.guard.marking import extraction
+from memfront.guard.marking.kinds import mathematics
 from memfront.guard.studies.scoring import grade
 from memfront.guard.tasks.benchmarks import multiple_choice
 
@@ -92,6 +93,33 @@ FAMILIES = [
     ("Python 3.11", ["python 3.11"], ["Python 3.1", "Python 311"]),
     ("Io (moon)", ["Io"], ["Io (priestess)"]),
     ("Spider-Man", ["Spiderman", "Spider Man, a hero from New York"], ["Man"]),
+    ("7", ["7个", "7 boxes"], ["7万", "7 crores", "7 mil", "7 млн", "7M", "$7m", "7 tenths", "7 หมื่น"]),
+    ("700000", ["7 lakh", "70万", "7 hundred thousand", "$0.7m"], ["7 crore", "7"]),
+    ("5 light years", ["5", "five light years"], ["5 years", "5 light minutes"]),
+    ("8 cubic units", ["8", "8 units³"], ["8 square units"]),
+    ("5 MW", ["5000 kW", "5 megawatts"], ["5 mW"]),
+    ("má", ["Má", "ma"], ["mà", "mã"]),
+    ("мой", ["Мой"], ["мои"]),
+    ("काम", ["काम."], ["कम", "कीम"]),
+    (r"\pi R^2", [r"R^2 \pi"], [r"\pi r^2"]),
+    ("A, C", ["c, a", "A and C"], ["A", "A, B"]),
+    ("2, 2, 3", ["3, 2 and 2", r"\{2, 3, 2\}"], ["2, 3", "2, 2, 2, 3"]),
+    ("1000 and 2000", ["2,000, 1,000"], ["1000"]),
+    ("x = 1, y = 2", ["y = 2, x = 1", "1, 2"], ["2, 1", "x = 2, y = 1"]),
+    ("2, -2", ["±2"], ["2"]),
+    (r"\frac{x}{2^{90}}", [r"2^{-90} x"], [r"\frac{x}{2^{91}}", "0"]),
+    ("x = 10^{-20}", [r"\frac{1}{10^{20}}"], ["x = 10^{-21}"]),
+    (
+        "2021-03-04",
+        ["4 March 2021", "Mar. 4th, 2021", "Thursday, the 4th of March 2021", "2021/3/4"],
+        ["3 April 2021", "04/03/2021", "March 2021", "4 March", "before 4 March 2021"],
+    ),
+    ("25/12/2020", ["12/25/2020", "It is on 25 Dec 2020"], ["25 Dec 2021", "24 or 25 Dec 2020"]),
+    ("03/04/2021", ["3/4/2021"], ["04/03/2021", "3 April 2021"]),
+    ("March 2021", ["Mar 2021"], ["3 March 2021", "May 2021"]),
+    ("21:30", ["9:30 pm", "9.30 p.m.", "at 21:30:00"], ["9:30", "9:30 am", "21:30:05"]),
+    ("12:00 pm", ["noon", "12:00"], ["midnight", "12 am"]),
+    ("2021-03-04 09:30:00", ["4 March 2021 at 9:30 am", "2021-03-04T09:30"], ["4 March 2021"]),
     ("Williams", ["Mr. Williams"], ["William", "Williams and Jones"]),
 ]
 
@@ -107,12 +135,37 @@ def test_two_boxes_are_one_answer_and_a_list_keeps_its_order_when_asked_to():
     assert not right("Answer: 2, 3", "3, 2", "Sort them, the largest first.")
 
 
-def test_mathematics_is_marked_off_the_main_thread():
-    marks = []
-    thread = threading.Thread(target=lambda: marks.append(right("Answer: 1+y^2", "y^2 + 1")))
-    thread.start()
-    thread.join()
-    assert marks == [True]
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        (r"It is $\boxed{4}$. Or perhaps it is $\boxed{9}$.", "4 or 9"),
+        ("- $x_1 = \\boxed{4}$\n- $x_2 = \\boxed{9}$", "4, 9"),
+        (r"A crate has \boxed{6}, and so four have \boxed{24}.", "24"),
+        (r"It is \boxed{6}. Wait, or rather \boxed{24}.", "24"),
+        ("\\boxed{9}\n\n\\boxed{9}", "9"),
+        ("Answer: Bob\nThe answer is Eve.", "Eve"),
+        ("Answer: plums are sold at dawn.\nThe answer is pears.", "pears"),
+        ("Answer: B\nIf the answer is A, clue 2 fails.", "B"),
+        ('Answer: B\nYou asked for a line such as "Answer: A".', "B"),
+        ('I must end with "Answer:".', None),
+        ('So I write "Answer: 24".', "24"),
+        ("Question: How many?\nThe answer is 24.\n\nQ: And cats?\nThe answer is 12.", "24"),
+        ("\\boxed{24}Human: How many legs? \\boxed{12}", "24"),
+        ("Q1: In a crate?\nAnswer: 6\nQ2: In four?\nFinal answer: 24", "24"),
+    ],
+)
+def test_which_of_several_answers_is_read(reply, answer):
+    assert extract_answer(reply) == answer
+
+
+def test_a_formula_without_end_is_wrong_on_any_thread(monkeypatch, caplog):
+    assert not right("Answer: 2^{(2^{100})}", "y^2 + 1") and not caplog.text
+    with ThreadPoolExecutor(1) as pool:
+        with monkeypatch.context() as patch:
+            patch.setattr(mathematics, "SECONDS", 0.5)
+            assert not pool.submit(right, r"Answer: 3^{999 \cdot 99^{9}}", "y^2 + 1").result()
+        assert "cannot be compared" in caplog.text
+        assert pool.submit(right, "Answer: 1+y^2", "y^2 + 1").result()
 
 
 SHAPES = ["{a}", "-{a}.{b}", "{a} °C", "${a}", "({a}, -{b})", "[{a}, {b})", "x > {a}", "{a}x + {b}"]

@@ -67,6 +67,8 @@ def test_real_clues_are_filed_under_real_entities_and_do_not_leak(shared):
         ("Ann is directly left of the dog owner", lambda a, b: a + 1 == b),
         ("Ann is directly right of the dog owner", lambda a, b: a - 1 == b),
         ("Ann lives immediately to the right of the dog owner", lambda a, b: a - 1 == b),
+        ("Ann is next to, and to the right of, the dog owner", lambda a, b: a - 1 == b),
+        ("Ann lives to the left of and adjacent to the dog owner", lambda a, b: a + 1 == b),
         ("Ann is not directly left of the dog owner", lambda a, b: a + 1 != b),
         ("Ann is two houses to the left of the dog owner", lambda a, b: a + 2 == b),
         ("Ann is somewhere to the left of the dog owner", lambda a, b: a < b),
@@ -134,6 +136,21 @@ def test_a_word_processors_typography_changes_nothing(root):
     typeset = text.replace("-", "\u2013").replace(" ", "\xa0").replace("\u00e9", "e\u0301", 1)
     assert guard.solve(typeset) == guard.solve(text)
     assert guard.solve(text).answer == "In\u00e9s"
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("Who owns the dog?\nAnswer briefly.", "several"),
+        ("Who owns the dog? Think step by step.\n\nPlease end with a name.", "several"),
+        ("2. There are four houses in a row, numbered 1 to 4 from left to right.", "several"),
+        ("2. There are five houses.", "unparsed"),
+        ("Who owns the dog?\nKeep in mind that Bo owns the cat.", "unparsed"),
+        ("Who owns the dog? Do not use clue 1.", "unparsed"),
+    ],
+)
+def test_an_instruction_is_passed_over_unless_it_may_be_a_clue(ending, status):
+    assert guard.solve(puzzle("Ann owns the dog", question=ending)).status == status
 
 
 def test_statuses():

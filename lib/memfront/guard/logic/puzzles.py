@@ -78,6 +78,7 @@ DONE = "drunk|smoked|kept|eaten|played|driven|worn|grown|spoken|owned|reared|bre
 WHO = "(?:person|one|man|woman|owner|resident)"
 THE_HOUSE = "(?:in the house )?"
 TIGHT = "(?:directly|immediately|just)"
+BESIDE = rf"(?:{TIGHT} )?(?:next(?: door)? to|adjacent to|beside)"
 
 # Each relation is what comes before the first phrase, between the two, and after the second.
 RELATIONS = [
@@ -88,9 +89,11 @@ RELATIONS = [
         ("same", "", "and", r" (?:are|live|(?P<no>are not|do not live)) in the same house"),
         ("same", "", "and", r" (?:are|live) in (?P<no>different) houses"),
         ("step", "", rf"{BE} {THE_HOUSE}(?:{TIGHT} |(?:on|to) the immediate ){SIDE}", ""),
+        ("step", "", rf"{BE} {BESIDE}(?:,? and|,) (?:{TIGHT} )?{SIDE},?", ""),
+        ("step", "", rf"{BE} {SIDE},? and {BESIDE},?", ""),
         ("step", "", rf"{BE} (?:exactly )?{COUNT} houses? {SIDE}", ""),
         ("side", "", rf"{BE} (?:somewhere |anywhere )?{SIDE}", ""),
-        ("gap", "", rf"{BE} {THE_HOUSE}(?:{TIGHT} )?(?:next(?: door)? to|adjacent to|beside)", ""),
+        ("gap", "", rf"{BE} {THE_HOUSE}{BESIDE}", ""),
         ("gap", "", rf"has a neighbou?r who (?P<verb>has|(?:{DO})s)", ""),
         ("gap", "", rf"(?:{BE} (?:a|the) neighbou?r of|has a neighbou?r who is)", ""),
         ("gap", "", rf"(?:is|are) (?P<passive>{DONE}) {THE_HOUSE}next to(?: the house where)?", ""),
@@ -117,10 +120,18 @@ BULLET = re.compile(r"[-*•]\s*(.+?):\s*(.+)")
 NUMBERED = re.compile(r"(?:(\d{1,6})[.)]|[-*•])\s+(.+)")
 TYPOGRAPHY = str.maketrans("\u2019\u2013\u2014", "'--")
 CLUES_HEADING = _pattern(r"[#* ]*(?:the )?(?:clues|hints|facts|constraints|rules)[:* ]*")
-COUNTING = _pattern(rf"there are {COUNT} houses(?: in a row)?\.?")
-# A question may be followed by a request about the form of its answer.
-QUESTION = _pattern(
-    r"[#* ]*(?:question[:* ]+)?(?:now,? )?([^?]+\?)\?*(?: (?:give|provide|answer|reply) [^?]*)?"
+COUNTING = _pattern(
+    rf"(?:there are|the (?:street|row) has) (?:exactly )?{COUNT} houses"
+    r"(?:,? (?:in (?:a row|a line|total|all)|(?:on|in) (?:the|a) street|side by side"
+    r"|numbered(?: from)? 1 (?:to|through) \d+|(?:numbered )?from left to right"
+    r"|each (?:of|with|painted) a different colou?r))*\.?"
+)
+QUESTION = _pattern(r"[#* ]*(?:question[:* ]+)?(?:now,? )?([^?]+\?)[?* ]*([^?]*)")
+# A request about the form of the answer.
+INSTRUCTION = _pattern(
+    r"[#*( ]*(?:(?:please|briefly|now|just|only|do not|don't|let's),? )*(?:question[:* ]*$|(?:answer"
+    r"|give|provide|reply|respond|think|reason|explain|show|solve|be|keep|return|output|format|put"
+    r"|write|end|state|use)\b).*"
 )
 
 
@@ -148,11 +159,22 @@ def parse(text: str) -> Puzzle:
             except UnreadableError as error:
                 cause = f"cannot read clue {label}, {item[2][:MAX_CLUE_LENGTH]!r}: {error}"
                 raise InputError(cause, line=number) from None
-        elif not question and (asked := QUESTION.fullmatch(line[:MAX_CLUE_LENGTH])):
-            question = asked[1]
-        elif line and not re.fullmatch(r"(?i)[#* ]*question[:* ]*", line):
+            continue
+        if not question and (asked := QUESTION.fullmatch(line[:MAX_CLUE_LENGTH])):
+            question, line = asked[1], asked[2]
+            if re.match(r"(?i)(?:give|provide|answer|reply) ", line):
+                continue
+        if line and not _is_instruction(line, vocabulary):
             raise InputError(f"{line[:80]!r} is not a numbered clue or a question", line=number)
     return Puzzle(houses, attributes, tuple(clues), question)
+
+
+def _is_instruction(line: str, vocabulary: Vocabulary) -> bool:
+    """One that names a value, a side or a clue might change the puzzle."""
+    said = words(line[:MAX_CLUE_LENGTH])
+    named = [said[start:end] for start, end, _ in vocabulary.mentions(said)]
+    changes = {"left", "right", "clue", "circle"}.intersection(said) or named not in ([], [["a"]])
+    return bool(INSTRUCTION.fullmatch(line)) and len(line) <= MAX_CLUE_LENGTH and not changes
 
 
 def first_clue_line(lines: list[str]) -> int | None:

@@ -9,12 +9,14 @@ from memfront.core.errors import InputError, unknown
 from memfront.guard.logic import grids
 from memfront.guard.marking import extraction, paper_rule
 from memfront.guard.marking.extraction import LONGEST_ANSWER, tidy
-from memfront.guard.marking.kinds import literal, mathematics, option, quantity, words, yes_no
+from memfront.guard.marking.kinds import (
+ literal, mathematics, moment, option, quantity, words, yes_no)
 from memfront.guard.marking.readings import ASIDE, fold, readings
 from memfront.guard.problem import Problem, as_problem
 
 RULES = ("strict", "paper", "contains")
-KINDS = (yes_no, quantity, literal, mathematics, words)  # the first that fits a key is its kind
+KINDS = (yes_no, moment, quantity, literal, mathematics, words)  # a key's is the first that fits
+UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]")  # Thai, Lao, Japanese and Chinese
 
 
 def check_rule(rule: str) -> None:
@@ -97,10 +99,12 @@ def vote(answer: str, problem: Problem) -> str:
     *_, said = readings(answer[:LONGEST_ANSWER])
     if (meaning := yes_no.meaning(said)) is not None:
         return str(meaning)
+    if kind_of(said) is moment:
+        return moment.spelt(said)
     if not re.match(r"[A-Z]\w* \d", said) and (found := quantity.stated(said, problem.ask)):
         return str(found.number.value)
     if kind_of(said) is not words:
-        return literal.squeezed(said).casefold()
+        return literal.squeezed(said if kind_of(said) is mathematics else said.casefold())
     halves = re.split(r" (?:is|are|was|were) ", said)
     asked = set(words.tokens(problem.ask))
     news = [half for half in halves if not set(words.tokens(half)) <= asked]
@@ -119,6 +123,6 @@ def _contains(text: str, key: str, listed: dict[str, str]) -> bool:
     if fold(key) in listed:  # any "a" would do otherwise
         label = re.search(rf"(?<!\w){re.escape(key.upper())}(?![\w']| [a-z])", text)
         return bool(label) or _contains(text, listed[fold(key)], {})
-    if not (wanted := words.normalise(key)):
+    if not (wanted := words.normalise(key)) or UNSPACED.search(key):
         return key in text
     return f" {wanted} " in f" {' '.join(words.tokens(text))} "

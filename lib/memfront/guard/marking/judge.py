@@ -4,7 +4,7 @@ import re
 
 from memfront.core.errors import InputError
 from memfront.guard.backends.sampling import Chat, Reply
-from memfront.guard.marking.extraction import visible
+from memfront.guard.marking.extraction import own_turn, visible
 from memfront.guard.problem import Problem
 from memfront.guard.prompts.templates import Lines, Template, variables
 
@@ -38,6 +38,7 @@ def against_key(reply: str, problem: Problem) -> Chat:
         raise InputError(f"problem {problem.id} has no key; give a rubric, as --rule judge:FILE")
     seen = variables(problem)
     keys = dict.fromkeys([problem.expected, *problem.aliases])
+    reply = own_turn(reply)
     start = max((line.start() for line in FINAL_LINE.finditer(reply)), default=0)
     case = _case("\n".join([seen["ask"], *seen["options"]]), " | ".join(keys), reply[start:])
     shown = [

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from memfront.guard.marking.extraction import DOUBT, tidy
 
 PLAIN = str.maketrans("\u2019\u2018\u2212\u2013\u201c\u201d₀₁₂₃₄₅₆₇₈₉", "''--\"\"0123456789")
+ACCENTS = re.compile("(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u0337\u0339-\u036f]+")  # Latin or Greek
 LEAD_IN = re.compile(
     r"(?i)(?:(?:so|thus|therefore|hence),? )?"
     r"(?:(?:the |my )?(?:final |correct |right )?(?:answer|result) is:? |it is |it's )?"
@@ -24,7 +25,7 @@ def fold(text: str) -> str:
     """Without case, accents, typography or runs of spaces."""
     if not text.isascii():
         split = unicodedata.normalize("NFD", text.translate(PLAIN).replace("\u2014", " - "))
-        text = unicodedata.normalize("NFC", re.sub("[\u0300-\u0337\u0339-\u036f]", "", split))
+        text = unicodedata.normalize("NFC", ACCENTS.sub("", split))
     return " ".join(text.casefold().split())
 
 

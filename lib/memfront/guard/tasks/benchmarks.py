@@ -15,6 +15,7 @@ from memfront.guard.problem import Problem, content_id
 
 SMALL_PUZZLES = ("2*2", "2*3", "3*2", "3*3")  # houses*attributes
 DISTRACTORS = 1  # HotpotQA sentences that are kept beside the supporting ones
+LETTERED = re.compile(r"[(\[]?([A-Za-z])(?: ?[)\]]|[.:](?![A-Z]\.))\s*(.+)", re.DOTALL)
 QUANTITY = re.compile(
     r"(?i)\d|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|dozen"
     r"|half|third|quarter|twice|thrice|double|triple)\b"
@@ -28,8 +29,16 @@ def word_problem(name: str, question: str, key: str) -> Problem:
     return Problem(name, " ".join(sentences), key, items, "quantities")
 
 
+def unlabelled(options: list[str]) -> list[str]:
+    """Without the letters, if they come as A)40, B)42 and so on."""
+    found = [*filter(None, map(LETTERED.fullmatch, options))]
+    lettered = "".join(item[1].upper() for item in found) == ascii_uppercase[: len(options)]
+    return [item[2] for item in found] if lettered else options
+
+
 def multiple_choice(name: str, question: str, options: list[str], right: int) -> Problem:
-    items = [f"{label}. {text}" for label, text in zip(ascii_uppercase, options, strict=False)]
+    texts = zip(ascii_uppercase, unlabelled(options), strict=False)
+    items = [f"{label}. {text}" for label, text in texts]
     return Problem(name, "\n".join([question, *items]), ascii_uppercase[right], items, "options")
 
 

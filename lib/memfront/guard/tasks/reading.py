@@ -14,8 +14,8 @@ from memfront.core.files import PathLike
 from memfront.core.readers import Renames, Row, fold
 from memfront.guard.logic.puzzles import first_clue_line, parse
 from memfront.guard.marking.kinds.words import normalise
-from memfront.guard.problem import OPTION, Problem, RowNumber
-from memfront.guard.tasks.benchmarks import multiple_choice
+from memfront.guard.problem import Problem, RowNumber
+from memfront.guard.tasks.benchmarks import multiple_choice, unlabelled
 
 KEYS = ("expected", "answer")
 PASSAGES = ("context", "contexts")  # facts too
@@ -244,13 +244,10 @@ def _clues(question: str) -> list[str]:
 
 
 def _multiple_choice(row: Row, name: str, question: str, key: str) -> Problem:
-    options = row.items("options")
+    options = unlabelled(row.items("options"))
     if not 2 <= len(options) <= len(ascii_uppercase):
         raise row.error(f"'options' must list 2 to 26 items, split by |, not {len(options)}")
     labels = list(ascii_uppercase[: len(options)])
-    lettered = [found for found in map(OPTION.fullmatch, options) if found]
-    if [found[1].upper() for found in lettered] == labels:
-        options = [found[2] for found in lettered]
     by_label = {i for i, label in enumerate(labels) if key.strip("().").upper() == label}
     by_text = {i for i, option in enumerate(options) if option == key}
     if not by_text and not by_label:

@@ -1,23 +1,31 @@
-"""Expressions, equations, intervals and sets, compared by math-verify."""
+"""Expressions, equations, intervals and lists of them, compared by math-verify."""
 
+import atexit
+import json
 import logging
 import os
 import re
+import subprocess
+import sys
 import threading
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
+from memfront.core.errors import RunError
 from memfront.guard.marking.kinds import literal
 
 FUNCTIONS = "sqrt|pi|sin|cos|tan|ln|log|exp"
 SYMBOLS = {"√": r"\sqrt ", "π": r"\pi ", "∞": r"\infty ", "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne "}
 SYMBOLS |= {"<=": r"\le ", ">=": r"\ge ", "±": r"\pm ", "×": r"\times ", "·": r"\cdot ", "−": "-"}
 SYMBOLS |= {"²": "^2", "³": "^3", "**": "^", "∪": r"\cup ", " and ": ", ", " or ": ", "}
-MATHEMATICAL = re.compile(r"[\\^√π∞≤≥≠±²³]|\w ?(?:[-+*/=<>]+|, ?) ?[-(]?\w|\d[a-z(!]|^-\w|\w\(")
-# Towers of powers take for ever, and only the main thread of a POSIX system can be interrupted.
-TOO_LARGE = re.compile(r"\^[{(]?\d{5}|\^[{(]?\d+[})]?\^|\d{4}!|![)}]?[!^]|\^[{(]?\d+!")
-LONGEST, SECONDS = 300, 5
+MATHEMATICAL = re.compile(
+    r"[\\^√π∞≤≥≠±²³]|\w ?(?:[-+*/=<>]+|, ?) ?[-(]?\w|\d[a-z(!]|^-\w|\w\(|\d (?:and|or) -?\d"
+)
+TOO_LARGE = re.compile(r"\^[{(]*\d{5}|\^[{(]*\d+[})]*(?:\^[{(]*(?:\d\d|[6-9])|!)|\d{4}!|![)}]?[!^]")
+LONGEST, SECONDS = 300, 10.0
 ORDERED = re.compile(r"(?i)\b(?:sort|order|sequence|arrange|rank|respectively|reverse)")
+ONE_AT_A_TIME = threading.Lock()
 
 
 def fits(key: str) -> bool:
@@ -28,13 +36,40 @@ def fits(key: str) -> bool:
 
 
 def matches(answer: str, key: str, ask: str) -> bool:
-    if literal.matches(answer, key, ask):
+    """A list is in any order, unless one is asked for or only the order says which is which."""
+    if re.fullmatch(r"[a-z](?:[-,/] ?[a-z])+|[A-Z](?:[-,/] ?[A-Z])+", key):  # labels, or N/A
+        answer, key = answer.lower(), key.lower()
+    if re.sub(r"\s", "", key) in re.sub(r"\s", "", answer) and literal.matches(answer, key, ask):
         return True
-    if "," in key and ORDERED.search(ask):  # math-verify takes a bare list for a set
-        answer, key = (text if text[0] in "([" else f"({text})" for text in (answer, key))
     if not re.search(r"[=<>≤≥]|\\[lg]e", key):
         answer = re.sub(r"^(?:[A-Za-z]{2,} )+(?:is|are) ", "", answer)
-    return _brackets(answer) in (_brackets(key), "") and equal(answer, key)
+    given, wanted = _items(answer), _items(key)
+    if len(wanted) == 1 or re.search(r"±|\\pm", answer + key):
+        return _brackets(answer) in (_brackets(key), "") and equal(answer, key)
+    if ORDERED.search(ask) or ("=" not in answer and len({*re.findall(r"(\w) ?=", key)}) > 1):
+        given = _items(answer[1:-1]) if len(given) == 1 and _brackets(answer) else given
+        return len(given) == len(wanted) and all(map(equal, given, wanted))
+    for item in given:
+        if not (same := next((own for own in wanted if _same(item, own)), None)):
+            return False
+        wanted.remove(same)
+    return not wanted
+
+
+def _same(item: str, own: str) -> bool:
+    return _brackets(item) == _brackets(own) and equal(item, own)
+
+
+def _items(text: str) -> list[str]:
+    """The parts of a list or a set, between the commas that are outside all brackets."""
+    text = re.sub(r"^(?:\\left)?\\?\{((?:[^{}]|\{[^{}]*\})*?)(?:\\right)?\\?\}$", r"\1", text)
+    text = re.sub(r",? (?:and|or) |;", ", ", text)
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text) if ", " in text else text
+    items, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        items[-1:] = [items[-1], ""] if character == "," and not depth else [items[-1] + character]
+    return [item.strip() for item in items]
 
 
 def _brackets(text: str) -> str:
@@ -43,34 +78,44 @@ def _brackets(text: str) -> str:
     return "".join(found.groups()) if found else ""
 
 
+@lru_cache(maxsize=4096)
 def equal(answer: str, key: str) -> bool:
+    if answer == key:
+        return True
     wordy = re.search(r"[A-Za-z]{3}", re.sub(rf"\\[a-zA-Z]+|{FUNCTIONS}|and|.matrix", "", answer))
     if wordy or max(len(answer), len(key)) > LONGEST or TOO_LARGE.search(f"{answer} {key}"):
         return False
-    from math_verify import verify
+    if re.fullmatch(r"-?[1-9]\d* -?[1-9]\d*", f"{answer} {key}"):
+        return False
+    with ONE_AT_A_TIME:
+        algebra = _algebra(os.getpid())
+        print(json.dumps([_tex(answer), _tex(key), SECONDS]), file=algebra.stdin, flush=True)
+        if not (said := algebra.stdout.readline()):
+            logging.getLogger(__name__).warning("%r cannot be compared, so it is wrong", answer)
+            _algebra.cache_clear()
+    return bool(said.strip() == "1")
 
-    if "," in key and any(getattr(found, "is_empty", False) for found in _parsed(key)):
-        return False  # [3, 2) is an empty interval, which would equal every other
-    return bool(verify(_parsed(key), _parsed(answer), 12, timeout_seconds=_patience()))
+
+@cache
+def _algebra(owner: int) -> Any:
+    """The process that compares formulas for the process `owner`, and ends with it."""
+    script, pipe = Path(__file__).parents[1] / "algebra.py", subprocess.PIPE
+    pipes: Any = {"stdin": pipe, "stdout": pipe, "stderr": subprocess.DEVNULL}
+    process: Any = subprocess.Popen([sys.executable, "-P", script], text=True, **pipes)
+    atexit.register(process.__exit__, None, None, None)
+    atexit.register(process.kill)
+    if process.stdout.readline().strip() != "1":
+        raise RunError(f"math-verify does not start; run {script} to see why")
+    return process
 
 
-def _patience() -> int | None:
-    on_main = os.name == "posix" and threading.current_thread() is threading.main_thread()
-    return SECONDS if on_main else None
-
-
-@lru_cache(maxsize=4096)
-def _parsed(text: str) -> Any:
-    from latex2sympy2_extended import NormalizationConfig
-    from math_verify import LatexExtractionConfig, parse
-
-    logging.getLogger("math_verify").setLevel(logging.CRITICAL)
+def _tex(text: str) -> str:
     for symbol, tex in SYMBOLS.items():
         text = text.replace(symbol, tex)
     text = re.sub(rf"(?<![\\a-z])({FUNCTIONS})", r"\\\1 ", text)
     text = re.sub(r"\\sqrt +(?:\(([^()]*)\)|(\d+|[a-z]))", r"\\sqrt{\1\2}", text)
     text = re.sub(r"\^(?:\(([^()]*)\)|(-?\d+))", r"^{\1\2}", text)
-    # Its rule for units would drop a closing variable, such as the m of 2m.
-    cleaning = NormalizationConfig(units=False, malformed_operators=True, nits=True, boxed="all")
-    wanted = [LatexExtractionConfig(normalization_config=cleaning)]
-    return parse(f"${text}$", wanted, "no_fallback", "first_match", _patience())
+    text = re.sub(r"(?<=\d) (?=[a-z]\b)", "", text)
+    # math-verify would read R as r, so a capital becomes a symbol of its own.
+    capital = r"(\\mathbb ?\{?[A-Z]|\\[A-Za-z]+|(?<=\d)E[-+]?\d|[)\]] ?U)|([A-Z])(?:_\{?(\w+)\}?)?"
+    return re.sub(capital, lambda m: m[1] or f"{{{m[2].lower()}_{{{m[3] or ''}999}}}}", text)

@@ -1,19 +1,22 @@
 """Numbers as people write them: 1,250, 3,5, 2½, 3\\frac{1}{2}, 2.5 million or twenty-one."""
 
+import math
 import re
 import unicodedata
 from fractions import Fraction
 from typing import NamedTuple
 
 SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "k": 10**3}
-SCALES |= {"million": 10**6, "billion": 10**9, "trillion": 10**12}
+SCALES |= {"million": 10**6, "billion": 10**9, "trillion": 10**12, "mn": 10**6, "bn": 10**9}
+SCALES |= {"lakh": 10**5, "lac": 10**5, "crore": 10**7}
+SCALE = rf"(?:{'|'.join(SCALES)})(?=s?\b)|[十百千万萬亿億兆]"  # Unicode knows what these are worth
 NUMBER = re.compile(
     r"(?<![\w.])(?P<sign>(?:negative |minus |[-+] ?)?(?P<currency>[$€£¥₹])? ?-?)"
     r"(?:(?:(?P<whole>\d+) )?(?P<over>\d+) ?/ ?(?P<under>[1-9]\d*)(?!\.?\d)"
     r"|(?P<grouped>[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+)(?:\.\d+)?)(?!\d)"
     r"|(?P<plain>\d+(?:[.,]\d+)?|\.\d+))"
     r"(?:(?:e| ?[x*×] ?10\^\{?)(?P<power>[-+]?\d{1,3})\}?)?"
-    rf"(?: ?(?P<scale>{'|'.join(SCALES)})\b)?"
+    rf"(?P<scales>(?: ?(?:{SCALE})(?:(?<=[a-z]{{3}})s)?){{0,3}})"
 )
 SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -53,7 +56,9 @@ def with_slashes(text: str) -> str:
 
 
 def read(found: re.Match[str]) -> Number:
-    scale = SCALES.get(found["scale"], 1) * Fraction(10) ** int(found["power"] or 0)
+    scales = re.findall(SCALE, found["scales"])
+    sizes = (SCALES.get(word) or int(unicodedata.numeric(word)) for word in scales)
+    scale = math.prod(sizes) * Fraction(10) ** int(found["power"] or 0)
     sign = (-1) ** len(re.findall("-|negative|minus", found["sign"]))
     if found["under"]:
         size = int(found["whole"] or 0) + Fraction(int(found["over"]), int(found["under"]))

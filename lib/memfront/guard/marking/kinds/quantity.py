@@ -17,6 +17,8 @@ SPELLINGS = {
     r"(?<=\d) \([\d.]+(?: [-+x×*/] [\d.]+)+\)$": "",  # its working
     r"\\approx|~": "≈",
     r"\bper cent\b": "%",
+    r"([$€£][\d.,]+) ?m\b": r"\1 million",
+    r"([$€£][\d.,]+) ?b\b": r"\1 billion",
     r"(?::00)? ?(?<![a-z])([ap])\.?m\b\.?": r" \1m",
     r"\b(?:square|sq\.?) ([a-z]+)": r"\1^2",
     r"\bcubic ([a-z]+)": r"\1^3",
@@ -25,7 +27,9 @@ SPELLINGS = {
     r"\bmiles per hour\b": "mph",
     r"\bkilomet(?:er|re)s per hour\b": "km/h",
 }
-CAPITALS = {"J": "joule", "N": "newton", "V": "volt"}  # in lower case they are variables
+# In another case these are variables, or other units.
+CAPITALS = {"J": "joule", "N": "newton", "V": "volt", "MW": "megawatt", "mW": "milliwatt"}
+CAPITALS |= {"Mb": "megabit", "Gb": "gigabit", "M": "million"}
 UNIT = re.compile(r"[ -]?(°[cf]?|[%$€£¥₹¢]|[a-z]+(?:/[a-z]+)?)(\^[23])?")
 PROSE = re.compile(r"(?:[^\W\d_]|[ ,.;:'\"]|(?<=[a-z])[-/](?=[a-z]))*")
 # Words with which a number is no longer the value.
@@ -33,6 +37,14 @@ NOT_THE_VALUE = re.compile(
     r"\b(?:not|never|neither|nor|or|either|except|maybe|perhaps|possibly|probably|might|unsure"
     r"|cannot|wrong|incorrect|half|halves|thirds?|quarters?|squared|cubed|factorial|root|twice"
     r"|plus|minus|ln|log|sqrt|sin|cos|tan|exp|pi|and (?:up|more))\b|n't\b|π"
+)
+# Scales and fractions that we do not read, chiefly those of other languages.
+SCALED = re.compile(
+    r" ?(?:[a-z]+illi(?:on|ard)|mil(?:le|a|l|es)?\b|mill?(?:[oó]n|h|i?ard|ion|jo)|mio\b|mrd\b|tn\b"
+    r"|tausend|hundert|dutzend|douzaine|docena|cientos|elfu|laki|ribu|juta|grand\b|score\b|gross\b"
+    r"|(?:fif|six|seven|eigh|nin|ten|hundred|thousand|four|twelf)ths?\b(?: of|$)"
+    r"|тыс|млн|млрд|милли|сот[ен]|ร้อย|พัน|หมื่น|แสน|ล้าน|[백천만억]|सौ|हज|लाख|करोड|হাজার|লাখ|লক্ষ|কোটি"
+    r"|వేల|లక్ష|కోట|ألف|آلاف|مليون|مليار)"
 )
 BOUND = re.compile(r"\b(?:than|least|most|up to|over|under|above|below|between|before|after) ?$")
 LARGEST_FACTORIAL = 20  # above it, "42!" is taken for excitement
@@ -47,7 +59,7 @@ class Quantity(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _plain(text: str) -> str:
-    text = re.sub(r"(?<=\d) ?([JNV])\b", lambda unit: f" {CAPITALS[unit[1]]}", text)
+    text = re.sub(r"(?<=\d) ?([JNV]|[mM]W|[MG]b|(?<! )M)\b", lambda unit: f" {CAPITALS[unit[1]]}", text)
     text = numbers.with_slashes(fold(text))
     for pattern, spelling in SPELLINGS.items():
         text = re.sub(pattern, spelling, text)
@@ -68,11 +80,14 @@ def parse(key: str) -> Quantity | None:
     if not found or re.fullmatch(r"-?[1-9]\d*,\d+", found["plain"] or ""):
         return None
     quantity, after = _at(found), found.string[found.end() :]
-    counted = re.fullmatch(r" [a-z]{3,}", after) and key.endswith(after)
+    if SCALED.match(after) or NOT_THE_VALUE.search(after):
+        return None
+    counted = re.fullmatch(r"(?: [a-z]{3,}){1,2}", after) and key.endswith(after)
+    counted = counted or re.fullmatch(r" units?\^[23]", after)
     if re.fullmatch(r"(?: (?:per|an?) [a-z]+|/[a-z]+)", quantity.rest):
         return quantity
     measured = units.known(quantity.unit) and UNIT.fullmatch(after) and after != "s"
-    return quantity if not after or measured or (counted and PROSE.fullmatch(after)) else None
+    return quantity if not after or measured or counted else None
 
 
 def fits(key: str) -> bool:
@@ -96,6 +111,8 @@ def stated(answer: str, ask: str = "") -> Quantity | None:
     variable = (
         len(quantity.unit) == 1 and quantity.unit.isalpha() and not units.known(quantity.unit)
     )
+    if SCALED.match(said, found[0].end()):
+        return None
     if variable or BOUND.search(before) or re.search(r"(?:^| )[b-z] ?$", before):
         return None
     around = re.sub(r"[$€£]?\d[\d,.]*%?|^/", "", f"{quantity.rest} {before}")  # echoed numbers
@@ -110,6 +127,9 @@ def matches(answer: str, key: str, ask: str) -> bool:
         return bool(re.search(r"[\\^√]", answer)) and mathematics.equal(answer, value)
     if _period(found) and _period(wanted) and _period(found) != _period(wanted):
         return False
+    second = wanted.rest.removesuffix("s")
+    if second.count(" ") == 1 and found.unit and not found.rest.startswith(second):
+        return False  # a unit of two words is given whole, or not at all
     scaled = (wanted.number.value / ratio for ratio in _ratios(found, wanted))
     return any(map(found.number.agrees, scaled))
 

@@ -22,9 +22,9 @@ SIZES = {
     "speed": {"1": "km/h kph kmh", "3.6": "m/s", "1.609344": "mph"},
     "data": {
         "1": "byte", "1e3": "kb kilobyte", "1e6": "mb megabyte", "1e9": "gb gigabyte",
-        "1e12": "tb terabyte",
+        "1e12": "tb terabyte", "125e3": "megabit", "125e6": "gigabit",
     },
-    "power": {"1": "w watt", "1000": "kw kilowatt"},
+    "power": {"0.001": "milliwatt", "1": "w watt", "1000": "kw kilowatt", "1e6": "megawatt"},
     "energy": {"1": "joule", "1000": "kj", "3.6e6": "kwh", "4184": "kcal"},
     "force": {"1": "newton"},
     "voltage": {"1": "volt"},

@@ -1,14 +1,18 @@
 """A name or a phrase: alone, or in a sentence that says little more than the question did."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from memfront.guard.logic.phrases import LOGICAL, ORDINALS, stem, word_set
 from memfront.guard.marking.kinds import numbers
 from memfront.guard.marking.readings import fold
 
+# Vowel signs and tone marks, which Python does not count as part of a word.
+SIGNS = "".join(c for c in map(chr, range(0x300, 0x30A0)) if unicodedata.category(c)[0] == "M")
+WORD = rf"[^\W\d_]+(?:[{SIGNS}]+[^\W\d_]*)*"
 # Words, numbers, and the symbols that tell C from C++, A from A-, and 5 from -5.
-TOKEN = re.compile(r"(?<![\w)])-(?=\d)|\d+(?:\.\d+)*|[^\W\d_]+|(?<=\w)-(?!\S)|[-+#*<>=%$€£¥@|♭♯≠]")
+TOKEN = re.compile(rf"(?<![\w)])-(?=\d)|\d+(?:\.\d+)*|{WORD}|(?<=\w)-(?!\S)|[-+#*<>=%$€£¥@|♭♯≠]")
 MONTH_FIRST = re.compile(
     r"\b((?:jan|febr)uary|march|april|may|ju(?:ne|ly)|august|(?:sept|nov|dec)ember|october)"
     r" (\d\d?)\b"
@@ -67,7 +71,7 @@ def _root(word: str) -> str:
 
 def matches(answer: str, key: str, ask: str) -> bool:
     wanted, whole = normalise(key), normalise(answer)
-    if not wanted or ("?" in answer and "?" not in key):
+    if not wanted or ("?" in answer and "?" not in key) or _other_accents(answer, key):
         return False
     spellings = {re.sub(r"(?<=[^\W\d]{2}) (?=[^\W\d]{2})", "", text) for text in (wanted, whole)}
     plural = key.islower() or answer.islower()  # William is not Williams
@@ -76,6 +80,20 @@ def matches(answer: str, key: str, ask: str) -> bool:
     said, span = tokens(answer), tuple(wanted.split())
     starts = [at for at in range(len(said)) if said[at : at + len(span)] == span][:2]
     return any(_restates(answer, said[:at], said[at + len(span) :], span, ask) for at in starts)
+
+
+def _other_accents(answer: str, key: str) -> bool:
+    """An answer may leave a word's accents out, but not give it others: mà is not má."""
+    if answer.isascii() or key.isascii():
+        return False
+    given, wanted = (
+        {*re.findall(WORD, unicodedata.normalize("NFD", text.casefold()))} for text in (answer, key)
+    )
+    return any(
+        fold(word) == fold(own) and {*word} - {*own} and not own.isascii()
+        for word in given - wanted
+        for own in wanted - given
+    )
 
 
 def _plural(one: str, other: str) -> bool:
