@@ -12,6 +12,7 @@ class Handler(BaseHTTPRequestHandler):
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.calls.append(asked)
         self.server.authorisations.append(self.headers["Authorization"])
+        self.server.last = self
         status, body = self.server.respond(asked)
         content = body.encode() if isinstance(body, str) else json.dumps(body).encode()
         self.send_response(status)
@@ -62,7 +63,6 @@ class Mock(ThreadingHTTPServer):
 
 @pytest.fixture
 def mock(monkeypatch):
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setattr("memfront.guard.backends.connection.FIRST_WAIT", 0.001)
     with Mock() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

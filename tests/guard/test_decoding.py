@@ -55,6 +55,13 @@ def test_greedy_replies_equal_the_plain_loops(family, settings, rows, monkeypatc
     assert len({reply.text for reply in fast.values()}) > 2
 
 
+def test_the_plain_loop_ignores_a_models_own_sampling_settings():
+    model, asked = tiny(), jobs(Sampling(1.0, 6))
+    free = list(decoding.generate_plainly(model, Letters(), asked))
+    model.generation_config.update(do_sample=True, min_p=0.99, typical_p=0.1, top_k=1)
+    assert list(decoding.generate_plainly(model, Letters(), asked)) == free
+
+
 def test_rows_that_outgrow_the_memory_give_way_and_lose_nothing(monkeypatch):
     model, asked = tiny(), jobs(Sampling(1.0, 40), 2)
     roomy = dict(decoding.generate(model, Letters(), asked))

@@ -93,7 +93,11 @@ FAMILIES = [
     ("Python 3.11", ["python 3.11"], ["Python 3.1", "Python 311"]),
     ("Io (moon)", ["Io"], ["Io (priestess)"]),
     ("Spider-Man", ["Spiderman", "Spider Man, a hero from New York"], ["Man"]),
-    ("7", ["7个", "7 boxes"], ["7万", "7 crores", "7 mil", "7 млн", "7M", "$7m", "7 tenths", "7 หมื่น"]),
+    (
+        "7",
+        ["7个", "7 boxes"],
+        ["7万", "7 crores", "7 mil", "7 млн", "7M", "$7m", "7 tenths", "7 หมื่น"],
+    ),
     ("700000", ["7 lakh", "70万", "7 hundred thousand", "$0.7m"], ["7 crore", "7"]),
     ("5 light years", ["5", "five light years"], ["5 years", "5 light minutes"]),
     ("8 cubic units", ["8", "8 units³"], ["8 square units"]),

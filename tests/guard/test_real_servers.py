@@ -21,16 +21,18 @@ def size(messages):
 OPENING = size([{"content": text} for _, text in chat("")])
 
 
-def ollama(mock, window=512, written=4, tells=True):
+def ollama(mock, window=512, written=4, tells=True, halves=False):
     """It drops the oldest turns, then cuts the prompt, and lets the reply run past the window."""
     if tells:
         mock.pages["/api/ps"] = {"models": [{"name": "m:latest", "context_length": window}]}
+
+    cut = window // 2 + 2 if halves else window
 
     def respond(asked):
         turns = list(asked["messages"])
         while size(turns) > window and len(turns) > 2:
             del turns[1]
-        usage = {"prompt_tokens": min(size(turns), window)}
+        usage = {"prompt_tokens": size(turns) if size(turns) <= window else cut}
         usage["completion_tokens"] = min(written, asked["max_tokens"])
         choice = {"message": {"content": "Answer: 1"}, "finish_reason": "stop"}
         return 200, {"system_fingerprint": "fp_ollama", "choices": [choice], "usage": usage}
@@ -44,14 +46,15 @@ def ask(mock, *prompts, samples=1, sampling=None, **options):
     return [reply for _, reply in server.generate(requests, sampling or Sampling())], server.notes
 
 
+@pytest.mark.parametrize("halves", [True, False])
 @pytest.mark.parametrize("tells", [True, False])
 @pytest.mark.parametrize(
     ("tokens", "written", "fault"),
-    [(504, 4, None), (404, 100, None), (404, 130, "window of 512")]
+    [(258, 4, None), (504, 4, None), (404, 100, None), (404, 130, "window of 512")]
     + [(tokens, 1, "truncated") for tokens in (513, 530, 565, 900)],
 )
-def test_ollamas_window(mock, tells, tokens, written, fault):
-    ollama(mock, written=written, tells=tells)
+def test_ollamas_window(mock, tells, halves, tokens, written, fault):
+    ollama(mock, written=written, tells=tells, halves=halves)
     prompts = ["a" * 2000, "ξ" * (tokens - OPENING - 1)]  # the second is longer only in tokens
     if fault:
         with pytest.raises(RunError, match=fault):
@@ -70,9 +73,8 @@ def test_tokens_are_right_however_a_server_counts_n_choices(mock, build):
 
     mock.respond = respond
     assert [reply.tokens for reply in ask(mock, samples=4)[0]] == [30] * 4
-    assert {name: mock.calls[0][name] for name in ("top_k", "top_p", "min_p")} == {
-        "top_k": 0, "top_p": 1, "min_p": 0,
-    }  # fmt: skip
+    off = {"top_k": 0, "top_p": 1, "min_p": 0, "repetition_penalty": 1, "presence_penalty": 0}
+    assert off.items() <= mock.calls[0].items()
 
 
 @pytest.mark.parametrize(
@@ -138,8 +140,7 @@ def test_one_refused_prompt_is_named_and_the_rest_finish(mock, cli, tmp_path, no
     assert json.loads((tmp_path / "o/manifest.json").read_text())["adaptations"] == {"m": []}
 
 
-def test_the_time_limit_covers_a_reply_that_trickles(monkeypatch):
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+def test_the_time_limit_covers_a_reply_that_trickles():
     done = threading.Event()
 
     def trickle(listener):

@@ -60,6 +60,8 @@ def test_retries_are_bounded(mock):
         ((404, "no such model"), "no such model"),
         ((400, "too long"), "too long"),
         ((200, "<html>"), "JSON"),
+        pytest.param((200, "[" * 100_000), "JSON", id="deep"),
+        ((200, {"choices": [{"message": {}, "finish_reason": "content_filter"}]}), "withheld"),
         ((200, {"choices": []}), "chat completion"),
         ((200, {"choices": [{"message": {"content": 5}}]}), "chat completion"),
     ],
@@ -68,6 +70,42 @@ def test_faults_name_their_cause(mock, answer, cause):
     mock.respond = lambda _: answer
     with pytest.raises(RunError, match=cause):
         ask(mock)
+
+
+@pytest.mark.parametrize(
+    "count", ["1e999", "NaN", "-5", "1" + "0" * 400, '"many"'], ids=lambda text: text[:6]
+)
+def test_an_absurd_count_of_tokens_is_no_count(mock, count):
+    usage = f'{{"prompt_tokens": {count}, "completion_tokens": {count}}}'
+    mock.respond = lambda _: (
+        200,
+        f'{{"choices": [{{"message": {{"content": "Hi \\ud83d"}}}}], "usage": {usage}}}',
+    )
+    assert ask(mock) == [("Hi \ufffd", 0, 0, False)]
+
+
+@pytest.mark.parametrize("status", [429, 529])
+def test_the_pauses_outlast_a_rate_limit(mock, status):
+    mock.respond = lambda _: (status, "slow down")
+    with pytest.raises(RunError, match="slow down"):
+        ask(mock)
+    assert sum(0.5 * 2**pause for pause in range(len(mock.calls) - 1)) > 60
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+def test_this_machine_is_not_reached_through_a_proxy(mock, monkeypatch, scheme):
+    for name in ("all_proxy", "http_proxy"):
+        monkeypatch.setenv(name, f"{scheme}://127.0.0.1:{mock.server_port}")
+    monkeypatch.setenv("no_proxy", "")
+    ask(mock, api_key="made-up")
+    assert mock.last.path == "/v1/chat/completions"  # a proxy is given the whole address
+
+
+def test_azures_version_and_key(mock):
+    mock.url = mock.url.replace("/v1", "/openai/deployments/m?api-version=2024-10-21")
+    ask(mock, api_key="made-up")
+    assert mock.last.path == "/openai/deployments/m/chat/completions?api-version=2024-10-21"
+    assert mock.last.headers["api-key"] == "made-up"
 
 
 def test_a_silent_server_times_out_and_a_closed_one_is_reported(mock):

@@ -1,6 +1,8 @@
 """HTTP to a chat server: the key, the time limit and the retries."""
 
 import asyncio
+import ipaddress
+import logging
 import os
 import threading
 from contextlib import suppress
@@ -13,8 +15,9 @@ import tenacity
 from memfront.core.errors import InputError, RunError, first_line
 
 KEY_VARIABLE = "MEMFRONT_API_KEY"
-RETRIED = (408, 429, 500, 502, 503, 504)
-FIRST_WAIT, LONGEST_WAIT = 0.5, 30.0  # seconds
+FIRST_WAIT, LONGEST_WAIT = 0.5, 65.0  # seconds
+BUSY = (429, 529)
+BUSY_RETRIES = 7  # at least; their pauses outlast a rate limit, which is by the minute
 
 
 class RefusedError(RunError):
@@ -28,14 +31,15 @@ class RefusedError(RunError):
 class PassingError(RunError):
     """A failure that may not happen again. `wait` is the pause that the server asked for."""
 
-    def __init__(self, message: str, wait: float | None = None) -> None:
+    def __init__(self, message: str, wait: float = 0, busy: bool = False) -> None:
         super().__init__(message)
-        self.wait = wait
+        self.wait, self.busy = wait, busy
 
 
 class Connection:
     def __init__(self, base_url: str, api_key: str | None, timeout: float, retries: int) -> None:
-        self.url, self.timeout, self.retries = _endpoint(base_url), timeout, retries
+        self._address = _endpoint(base_url)
+        self.url, self.timeout, self.retries = str(self._address), timeout, retries
         self._key = (os.environ.get(KEY_VARIABLE, "") if api_key is None else api_key).strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError("the API key holds characters that no header can carry")
@@ -44,13 +48,18 @@ class Connection:
         """The server's answer. Setting `stop` ends the retries."""
 
         def pause(state: Any) -> float:
-            asked = state.outcome.exception().wait
-            usual = tenacity.wait_exponential(FIRST_WAIT, LONGEST_WAIT)(state)
-            return usual if asked is None else min(asked, LONGEST_WAIT)
+            error, usual = state.outcome.exception(), tenacity.wait_exponential(FIRST_WAIT)(state)
+            if (seconds := min(max(error.wait, usual), LONGEST_WAIT)) >= 8:
+                logging.getLogger(__name__).warning("%s; waiting %.0f s", error, seconds)
+            return float(seconds)
+
+        def spent(state: Any) -> bool:
+            busy = state.outcome.exception().busy and self.retries > 0
+            return bool(state.attempt_number > max(self.retries, BUSY_RETRIES * busy))
 
         retrying = tenacity.Retrying(
             sleep=stop.wait,  # type: ignore[arg-type]
-            stop=tenacity.stop_after_attempt(self.retries + 1) | tenacity.stop_when_event_set(stop),
+            stop=lambda state: spent(state) or stop.is_set(),
             wait=pause,
             retry=tenacity.retry_if_exception_type(PassingError),
             reraise=True,
@@ -58,22 +67,24 @@ class Connection:
         try:
             return retrying(self._post_once, fields)
         except PassingError as error:
-            raise PassingError(f"{self.url}: {error} (tried {self.retries + 1} times)") from None
+            tries = retrying.statistics["attempt_number"]
+            raise PassingError(f"{self.url}: {error} (tried {tries} times)") from None
 
     def get(self, path: str) -> Any:
         """What the server has at a path beside its API, or None."""
-        root = self.url.removesuffix("/chat/completions").removesuffix("/v1")
-        with suppress(PassingError, ValueError):
-            response = self._send("GET", root + path)
+        root = self._address.path.removesuffix("/chat/completions").removesuffix("/v1")
+        with suppress(PassingError, ValueError, RecursionError):
+            response = self._send("GET", str(self._address.copy_with(path=root + path)))
             return response.json() if response.is_success else None
         return None
 
     def _post_once(self, fields: dict[str, Any]) -> Any:
         response = self._send("POST", self.url, json=fields)
         failure = f"HTTP {response.status_code}, {self.scrub(response.text)}"
-        if response.status_code in RETRIED:
-            asked = response.headers.get("Retry-After", "")
-            raise PassingError(failure, float(asked) if asked.isdecimal() else None)
+        if response.status_code in (408, *BUSY) or response.is_server_error:
+            asked = response.headers.get("Retry-After", "").partition(".")[0]
+            wait = float(asked) if asked.isdecimal() else 0
+            raise PassingError(failure, wait, response.status_code in BUSY)
         if response.status_code in (401, 403):
             raise RunError(f"{self.url}: {failure}; put a valid key in {KEY_VARIABLE}")
         if response.status_code in (400, 413, 422):
@@ -82,7 +93,7 @@ class Connection:
             raise RunError(f"{self.url}: {failure}")
         try:
             body = response.json()
-        except ValueError:
+        except (ValueError, RecursionError):
             raise RunError(f"{self.url} did not answer with JSON") from None
         with suppress(AttributeError, TypeError):
             ends = [choice.get("finish_reason") for choice in body.get("choices") or ()]
@@ -93,9 +104,18 @@ class Connection:
     def _send(self, method: str, url: str, **content: Any) -> httpx.Response:
         """httpx limits each read, so the limit on the whole request is asyncio's."""
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        if self._key and self._address.query:  # Azure
+            headers["api-key"] = self._key
+        options = {"verify": self._certificates, "trust_env": not _is_local(self._address.host)}
+        try:
+            client = httpx.AsyncClient(headers=headers, timeout=None, **options)
+        except (ImportError, ValueError, httpx.InvalidURL):
+            raise RunError(
+                "cannot use the proxy that ALL_PROXY, HTTP_PROXY or HTTPS_PROXY names. Unset it "
+                "or, for a socks5:// proxy, install httpx[socks]"
+            ) from None
 
         async def send() -> httpx.Response:
-            client = httpx.AsyncClient(headers=headers, timeout=None, verify=self._certificates)
             async with client, asyncio.timeout(self.timeout):
                 return await client.request(method, url, **content)
 
@@ -118,14 +138,22 @@ class Connection:
         return " ".join((text.replace(self._key, "[key]") if self._key else text).split())[:300]
 
 
-def _endpoint(base_url: str) -> str:
+def _is_local(host: str) -> bool:
+    """This machine is reached directly, so that no proxy sees its prompts or its key."""
+    with suppress(ValueError):
+        return (address := ipaddress.ip_address(host)).is_loopback or address.is_unspecified
+    return f".{host}".removesuffix(".").endswith(".localhost")
+
+
+def _endpoint(base_url: str) -> httpx.URL:
     try:
         url = httpx.URL(base_url.strip())
     except httpx.InvalidURL:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host:
         raise InputError("the base URL must have the form http://HOST:PORT/v1")
-    if url.userinfo or url.query:
-        raise InputError(f"the base URL may hold no password or query; use {KEY_VARIABLE}")
+    if url.userinfo or set(url.params) - {"api-version"}:
+        cause = "may hold no password, and no query but api-version"
+        raise InputError(f"the base URL {cause}; put a key in {KEY_VARIABLE}")
     path = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-    return str(url.copy_with(path=f"{path}/chat/completions"))
+    return url.copy_with(path=f"{path}/chat/completions")

@@ -120,8 +120,10 @@ def generate_plainly(
     for request, sampling in jobs:
         row = _row(model, tokenizer, (request, sampling))
         options: dict[str, Any] = {"do_sample": sampling.temperature > 0, "repetition_penalty": 1.0}
-        if sampling.temperature:
-            options |= {"temperature": sampling.temperature, "top_k": 0, "top_p": 1.0}
+        options |= {"num_beams": 1, "no_repeat_ngram_size": 0, "min_length": 0}
+        if sampling.temperature:  # a model's own settings would narrow its distribution
+            options |= {"temperature": sampling.temperature, "top_k": 0, "top_p": 1.0, "min_p": 0.0}
+            options |= {"typical_p": 1.0, "epsilon_cutoff": 0.0, "eta_cutoff": 0.0}
 
         def answered(tokens: Tensor, *_: Any, row: Row = row, **__: Any) -> bool:
             row.tokens = tokens[0].tolist()

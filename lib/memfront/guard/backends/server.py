@@ -2,14 +2,17 @@
 
 import logging
 import re
+import reprlib
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from memfront.core import chats
 from memfront.core.errors import InputError, RunError
+from memfront.core.readers import whole
 from memfront.guard.backends.connection import Connection, PassingError, RefusedError
 from memfront.guard.backends.sampling import (
     Chat,
@@ -23,7 +26,9 @@ from memfront.guard.backends.window import Window
 from memfront.guard.marking.extraction import CLOSE, OPEN, visible
 
 # A local model samples from the whole distribution. Servers narrow it unless told not to.
-WHOLE_DISTRIBUTION = {"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repeat_penalty": 1.0}
+WHOLE_DISTRIBUTION = {"top_p": 1.0, "top_k": 0, "min_p": 0.0}
+WHOLE_DISTRIBUTION |= {"repeat_penalty": 1.0, "repetition_penalty": 1.0}  # llama.cpp's, and vLLM's
+WHOLE_DISTRIBUTION |= {"presence_penalty": 0.0, "frequency_penalty": 0.0}
 # What a server may refuse, and what follows from doing without it.
 CONCESSIONS = {
     "n": "the server ignores n or refuses it, so each sample is its own request",
@@ -202,32 +207,37 @@ class Server:
     def _read(self, body: Any, sampling: Sampling) -> list[Reply]:
         try:
             (read, written), choices = _usage(body), body["choices"]
-            cut = [choice.get("finish_reason") == "length" for choice in choices]
+            ends = [choice.get("finish_reason") for choice in choices]
+            if "content_filter" in ends:
+                raise RefusedError(f"{self.url}: its content filter withheld the reply", "")
+            cut = [end == "length" for end in ends]
             texts = [
                 self._text(c["message"], o, sampling) for c, o in zip(choices, cut, strict=True)
             ]
         except (AttributeError, LookupError, TypeError, ValueError):
             texts = []
         if not texts:
-            shown = self._connection.scrub(str(body))
+            shown = self._connection.scrub(reprlib.repr(body))
             raise RunError(f"{self.url} did not send a chat completion: {shown}")
+        hide = self._connection.hide_key
         per_character = written / max(sum(map(len, texts)), 1)  # the count covers all choices
         return [
-            Reply(self._connection.hide_key(text), read, round(len(text) * per_character), cut_off)
+            Reply(whole(hide(text)), read, round(len(text) * per_character), cut_off)
             for text, cut_off in zip(texts, cut, strict=True)
         ]
 
     def _text(self, message: dict[str, Any], cut_off: bool, sampling: Sampling) -> str:
         """A message's text, with any reasoning that the server split off in a think block."""
-        text = message.get("content") or ""
+        text = message.get("content") or message.get("refusal") or ""
         text = "".join(p.get("text", "") for p in text) if isinstance(text, list) else "" + text
-        if reasoning := message.get("reasoning_content") or message.get("reasoning"):
+        reasoning = message.get("reasoning_content") or message.get("reasoning")
+        if reasoning and isinstance(reasoning, str):
             if not text.strip() and not cut_off:
                 self._note(
                     "the server puts whole replies in 'reasoning_content' and leaves 'content' "
                     "empty; check its reasoning parser. Without --thinking they are read as replies"
                 )
-                return f"<think>{reasoning}" if sampling.thinking else str(reasoning)
+                return f"<think>{reasoning}" if sampling.thinking else reasoning
             text = f"<think>{reasoning}</think>\n{text}" if text else f"<think>{reasoning}"
         thought = visible(text) is None or OPEN.sub("", CLOSE.split(text)[0]).strip() != ""
         thought = thought and bool(OPEN.search(text) or CLOSE.search(text))
@@ -249,6 +259,13 @@ class Server:
 
 
 def _usage(body: Any) -> tuple[int, int]:
-    usage = body.get("usage") or {}
-    read = usage.get("prompt_tokens") or body.get("prompt_eval_count") or 0
-    return int(read), int(usage.get("completion_tokens") or 0)
+    """The tokens read and written, or 0 for a count that is missing or absurd."""
+
+    def count(holder: Any, name: str) -> int:
+        with suppress(TypeError, LookupError, ValueError, OverflowError):
+            return number if 0 < (number := int(holder[name])) < 10**9 else 0
+        return 0
+
+    usage = body.get("usage") if isinstance(body, dict) else None
+    read = count(usage, "prompt_tokens") or count(body, "prompt_eval_count")
+    return read, count(usage, "completion_tokens")

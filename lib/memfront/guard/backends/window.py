@@ -1,7 +1,8 @@
 """Did a server read all of a prompt, and keep it in view until the reply ended?
 
 Ollama does not say when it did not. It drops the oldest turns of a prompt that is too long, cuts
-what remains, and shifts the prompt out as the reply grows.
+what remains to the window or, from 0.30.11, to half of it, and shifts the prompt out as the reply
+grows.
 """
 
 import math
@@ -38,11 +39,18 @@ class Window:
             if not self.holds:
                 self._ask_for_size()
             if self.size is None and total >= SMALLEST:
-                self._measure(max(total, read + droppable) + 1, count)
-        if self.size is None:
+                self._measure(max(total, read + droppable, 2 * read) + 1, count)
+        if not self.size:
             return
-        if read >= self.size or (
-            earlier and read + droppable > self.size and count(_lighter(chat)) >= read
+        longest = sum(len(content.encode(errors="replace")) + TOKENS_A_TURN for _, content in chat)
+        if (
+            read >= self.size
+            or (earlier and read + droppable > self.size and count(_lighter(chat)) >= read)
+            or (
+                longest >= self.size
+                and 0.45 < read / self.size < 0.7
+                and count(_heavier(chat)) <= read
+            )
         ):
             raise self._error(chat, f"truncated a prompt to {read} tokens")
         if total > self.size + 1 or (
@@ -54,7 +62,7 @@ class Window:
     def _ask_for_size(self) -> None:
         """Ollama, llama.cpp and vLLM each tell it in a place of their own."""
         self.holds, get = 1, self.connection.get
-        malformed = suppress(TypeError, LookupError, ValueError, StopIteration)
+        malformed = suppress(TypeError, LookupError, ValueError, OverflowError, StopIteration)
         with malformed:
             loaded = get("/api/ps")["models"]
             self.is_ollama, names = True, (self.model, f"{self.model}:latest")
@@ -68,24 +76,31 @@ class Window:
             self.size = next(int(m["max_model_len"]) for m in served if m["id"] == self.model)
 
     def _measure(self, needed: int, count: Count) -> None:
-        """Send ever more padding, until enough of it is counted or the count stops growing."""
-        words, last = needed * 5 // 4, 0
-        while self.holds < needed:
-            try:
-                counted = count((("user", "x" + " x" * words),))
-            except RefusedError:  # a server that refuses a long prompt does not cut one
-                self.holds = math.inf
-                return
-            if counted <= last:
-                self.size = last
-                return
-            self.holds, last, words = max(self.holds, counted), counted, 2 * words
+        """Send padding, of a token a word. If less is counted, that is the window or half of it."""
+
+        def counted(words: int) -> int:
+            return count((("user", "x" + " x" * words),))
+
+        if self.holds >= needed:
+            return
+        try:
+            if (found := counted(words := needed * 5 // 4)) >= words:
+                self.holds = found
+            else:
+                self.size = 2 * found - 4 if counted(found * 3 // 2) > found else found
+        except RefusedError:  # a server that refuses a long prompt does not cut one
+            self.holds = math.inf
 
     def _error(self, chat: Chat, cause: str) -> RunError:
         return RunError(
             f"the server {cause}; the prompt starts {chat[-1][1][:50]!r}. Enlarge its context "
             "window (for Ollama, set OLLAMA_CONTEXT_LENGTH or num_ctx)"
         )
+
+
+def _heavier(chat: Chat) -> Chat:
+    """The chat with a few more words. It counts more tokens, unless it is cut."""
+    return (*chat[:-1], (chat[-1][0], chat[-1][1] + " x" * 8))
 
 
 def _lighter(chat: Chat) -> Chat:

@@ -129,9 +129,9 @@ COUNTING = _pattern(
 QUESTION = _pattern(r"[#* ]*(?:question[:* ]+)?(?:now,? )?([^?]+\?)[?* ]*([^?]*)")
 # A request about the form of the answer.
 INSTRUCTION = _pattern(
-    r"[#*( ]*(?:(?:please|briefly|now|just|only|do not|don't|let's),? )*(?:question[:* ]*$|(?:answer"
-    r"|give|provide|reply|respond|think|reason|explain|show|solve|be|keep|return|output|format|put"
-    r"|write|end|state|use)\b).*"
+    r"[#*( ]*(?:(?:please|briefly|now|just|only|do not|don't|let's),? )*(?:question[:* ]*$|"
+    r"(?:answer|give|provide|reply|respond|think|reason|explain|show|solve|be|keep|return|output"
+    r"|format|put|write|end|state|use)\b).*"
 )
 
 

@@ -10,7 +10,14 @@ from memfront.guard.logic import grids
 from memfront.guard.marking import extraction, paper_rule
 from memfront.guard.marking.extraction import LONGEST_ANSWER, tidy
 from memfront.guard.marking.kinds import (
- literal, mathematics, moment, option, quantity, words, yes_no)
+    literal,
+    mathematics,
+    moment,
+    option,
+    quantity,
+    words,
+    yes_no,
+)
 from memfront.guard.marking.readings import ASIDE, fold, readings
 from memfront.guard.problem import Problem, as_problem
 

@@ -21,7 +21,9 @@ MARKER = re.compile(
 )
 VALUE = re.compile(r"(?:\s|:(?=\s)|(?:\\\[|\$\$|```\w*)(?=\n)){0,40}([^\n]*)")
 BOX = re.compile(r"\\(?:boxed|fbox) ?\{")
-MARKUP = re.compile(r"\\(?:q?quad|text\w*|item|[^a-zA-Z])|\b\w(?:_\{?\w\}?)? ?=|[-$*{}&•]|\b\d[.)] ")
+MARKUP = re.compile(
+    r"\\(?:q?quad|text\w*|item|[^a-zA-Z])|\b\w(?:_\{?\w\}?)? ?=|[-$*{}&•]|\b\d[.)] "
+)
 HEDGE = re.compile(r"(?i)\b(?:or|maybe|perhaps|possibly|alternatively|also)\b")
 NEXT_TURN = re.compile(
     r"(?im)^[#*\[ ]*(?:(?:new |next )?(?:question|problem)|q|user)(?: ?\d+)?[* ]*(?:[:\]]|$)|Human:"

@@ -59,7 +59,9 @@ class Quantity(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _plain(text: str) -> str:
-    text = re.sub(r"(?<=\d) ?([JNV]|[mM]W|[MG]b|(?<! )M)\b", lambda unit: f" {CAPITALS[unit[1]]}", text)
+    text = re.sub(
+        r"(?<=\d) ?([JNV]|[mM]W|[MG]b|(?<! )M)\b", lambda unit: f" {CAPITALS[unit[1]]}", text
+    )
     text = numbers.with_slashes(fold(text))
     for pattern, spelling in SPELLINGS.items():
         text = re.sub(pattern, spelling, text)
@@ -83,7 +85,7 @@ def parse(key: str) -> Quantity | None:
     if SCALED.match(after) or NOT_THE_VALUE.search(after):
         return None
     counted = re.fullmatch(r"(?: [a-z]{3,}){1,2}", after) and key.endswith(after)
-    counted = counted or re.fullmatch(r" units?\^[23]", after)
+    counted = counted or bool(re.fullmatch(r" units?\^[23]", after))
     if re.fullmatch(r"(?: (?:per|an?) [a-z]+|/[a-z]+)", quantity.rest):
         return quantity
     measured = units.known(quantity.unit) and UNIT.fullmatch(after) and after != "s"
