@@ -9,7 +9,7 @@ SUPPORTED := import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) 
 NO_WHEELS := The install failed. If pip found no matching distribution, a pinned package has no \
 	wheel for this machine. There are none for Intel Macs, macOS 13 or Python 3.15.
 
-.PHONY: reproduce setup lab lint test test-all notebooks
+.PHONY: reproduce setup lab lint test test-all notebooks course
 
 reproduce: setup
 	$(BIN)/memfront reproduce
@@ -20,7 +20,7 @@ $(READY): pyproject.toml constraints.txt
 	@test -d $(BIN) || $(PYTHON) -c "$(SUPPORTED)"
 	@test -d $(BIN) || $(PYTHON) -m venv $(VENV)
 	@echo "Installing into $(VENV). This takes some minutes, most of them for torch."
-	@$(BIN)/python -m pip install --constraint constraints.txt --editable ".[cluster,hub,test]" \
+	@$(BIN)/python -m pip install --constraint constraints.txt --editable ".[cluster,course,hub,test]" \
 		|| { echo "$(NO_WHEELS)" >&2; exit 1; }
 	touch $@
 
@@ -41,3 +41,7 @@ test-all: setup
 notebooks: setup
 	$(BIN)/memfront reproduce
 	$(BIN)/python -m memfront.report.refresh .
+
+course: setup
+	$(BIN)/python notebooks/course/solutions/assign.py build/course
+	cp build/course/*/student/*.ipynb notebooks/course/

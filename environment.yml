@@ -52,6 +52,7 @@ dependencies:
       - chardet>=7.8
       - math-verify>=0.8
       - meme-core==0.2.0
+      - otter-grader>=7.0
       - peft>=0.18
       - python-calamine>=0.3
       - python-sat>=1.8.dev13

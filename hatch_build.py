@@ -8,6 +8,10 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 BUNDLED = (
     "notebooks/[0-9]*.*",
     "notebooks/jupytext.toml",
+    "notebooks/course/*.ipynb",
+    "notebooks/course/jupytext.toml",
+    "notebooks/course/solutions/*.py",
+    "notebooks/course/solutions/otter.yml",
     "data/published/*",
     "data/recorded/**/*",
     "data/results/*.csv",  # to compare a run with

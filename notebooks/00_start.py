@@ -15,6 +15,17 @@
 # Papers 3 and 4 download small ones, and read their long experiments from recordings. For the
 # verdicts alone, go to [the summary](90_summary.ipynb).
 #
+# ## Write the methods yourself
+#
+# Each paper has a worksheet of about two hours. You write its method from nothing, a check says at
+# once what is wrong, and you end by getting a result of the paper from your own code. They are in
+# `notebooks/course`:
+#
+# 1. [How many slots does it take?](course/1_support.ipynb)
+# 2. [The cheapest circuit that finds a secret](course/2_parity.ipynb)
+# 3. [A memory made of gates](course/3_memory.ipynb)
+# 4. [Did the model earn that gain?](course/4_guard.ipynb)
+#
 # ## How to use a notebook
 #
 # - Its outputs are stored, so you can read it without running it. To run it, choose

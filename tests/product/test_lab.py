@@ -16,6 +16,9 @@ from memfront.report import catalogue
 from memfront.report.outputs import WIDGET
 
 PATIENCE = 120_000  # milliseconds
+MOVE = """tuple(
+    (x + step[2] * (1 if step[0] == "shift" else y)) % p if name == step[1] else x
+    for name, x, y in zip("AB", pair, pair[::-1]))"""
 MINE = """# %%
 seed = 5
 
@@ -103,11 +106,36 @@ def choose(tab, menu, entry):
     tab.locator(".lm-Menu").get_by_text(entry, exact=True).click()
 
 
+def save(tab):
+    with tab.expect_response(
+        lambda reply: reply.request.method == "PUT" and "contents" in reply.url
+    ):
+        tab.keyboard.press("Control+s")
+
+
 def test_it_opens_on_the_first_notebook_which_links_to_the_next(lab, tab):
     tab.goto(f"{lab.base_url}?token=test")
     tab.get_by_role("heading", name="Start here").wait_for()
     tab.locator(".jp-OutputArea p", has_text="Next:").get_by_role("link").click()
     tab.get_by_role("tab", name="10_support_task.ipynb").wait_for()
+
+
+def test_a_student_fails_a_check_then_passes_it_and_saves_one_file(lab, tab, home):
+    tab.goto(
+        f"{lab.base_url}lab/workspaces/course/tree/notebooks/course/1_support.ipynb?token=test"
+    )
+    tab.get_by_text("Python 3 | Idle").wait_for()
+    for answer, said in [("pair", "with only A changed"), (MOVE, "passed!")]:
+        for words in ["import otter", "def move(", 'check("arithmetic")']:
+            (cell := tab.locator(".cm-content", has_text=words)).click()
+            if words == "def move(":
+                cell.fill(f"def move(pair, step, p): return {answer}")
+            tab.keyboard.press("Control+Enter")
+        tab.locator(".jp-OutputArea").get_by_text(said).wait_for()
+    save(tab)
+    course = home / "notebooks/course"
+    assert "arithmetic" in nbformat.read(course / "1_support.ipynb", 4).metadata.otter.tests
+    assert not list(course.glob("*.py")) and len(list(course.glob("solutions/*"))) == 7
 
 
 def test_a_reader_runs_a_notebook_and_moves_a_control(lab, tab, home):
@@ -151,10 +179,7 @@ def test_a_session_shows_progress_and_pictures_and_saves_only_what_lasts(lab, ta
     choose(tab, "Run", "Run All Cells")
     outputs.get_by_role("row", name="The seed that was drawn 71").wait_for()
 
-    with tab.expect_response(
-        lambda reply: reply.request.method == "PUT" and "contents" in reply.url
-    ):
-        tab.keyboard.press("Control+s")
+    save(tab)
     saved = [output for cell in nbformat.read(stored, 4).cells for output in cell.outputs]
     assert "seed = 71" in source.read_text()
     assert "The size is 3." in [output.data["text/plain"] for output in saved]

@@ -22,11 +22,13 @@ SETTINGS = {
 }
 
 
-def copy_out(folder: Path) -> Path:
+def copy_out(folder: Path, origin: Path = paths.NOTEBOOKS) -> Path:
     """Copy the notebooks into `folder`. Where either file of a pair exists, both are left alone."""
     taken = {path.stem for path in folder.glob("*")}
-    for source in sorted(paths.NOTEBOOKS.glob("*.*")):
-        if source.is_file() and source.stem not in taken:
+    for source in sorted(origin.glob("[!._]*")):
+        if source.is_dir():
+            copy_out(folder / source.name, source)
+        elif source.stem not in taken:
             files.write_bytes(folder / source.name, source.read_bytes())
     return folder
 

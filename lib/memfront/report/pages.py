@@ -44,7 +44,7 @@ class _Renderer(IPythonRenderer):
         return self.block_math(f"\\begin{{{name}}}{body}\\end{{{name}}}")
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
-        if not (notebook := re.fullmatch(r"(\d\d_[^/]+)\.(?:ipynb|py)(#.*)?", url)):
+        if not (notebook := re.fullmatch(r"((?:\d\d_|course/)[^/]+)\.(?:ipynb|py)(#.*)?", url)):
             return super().link(text, url, title)
         if unquote(notebook[1]) not in self.pages:
             return text
