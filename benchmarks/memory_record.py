@@ -1,10 +1,9 @@
-"""Record paper 3's further studies: shuffled labels, look-alike pairs, and a memory's worth.
+"""Record paper 3's benchmark with its placebo, or one of its studies.
 
-    python benchmarks/memory_record.py --data-dir DIR [STUDY ...]
+    python benchmarks/memory_record.py --data-dir DIR NAME ...
 
-All three take about 90 minutes on one core, and the last needs the `lora` extra. Each is written
-part by part, so after a stop the same command goes on. `memfront reproduce --profile full` computes
-the same plans again.
+data/recorded/memory/plan.md says what each is and how long it takes. Each is written part by part,
+so after a stop the same command goes on. What is already recorded is never measured again.
 """
 
 import argparse
@@ -20,8 +19,8 @@ from memfront.memory.studies import recording
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = ", ".join(recording.STUDIES)
-    parser.add_argument("studies", nargs="*", help=f"Record some of {names}, and not all.")
+    names = ["benchmark", *recording.STUDIES]
+    parser.add_argument("names", nargs="+", choices=names, help="Record these.")
     parser.add_argument("--data-dir", help="Read benchmarks from this folder, and not the hub.")
     parser.add_argument("--profile", default="full", help="Try the command out with smoke.")
     parser.add_argument("--out", type=Path, help="Write here, and not to data/recorded/memory.")
@@ -29,13 +28,12 @@ def main() -> None:
     if given.profile != "full" and not given.out:
         parser.error("only the full profile belongs in data/recorded/memory; give --out")
     profile = replace(Profile.from_environment(given.profile), data_dir=given.data_dir)
-    plans = {name: recording.plan(name, profile) for name in given.studies or recording.STUDIES}
-    for name, plan in plans.items():
+    for name in given.names:
         words = ["python benchmarks/memory_record.py", name]
-        words += ["--data-dir DIR"] if plan.settings.data_dir else []
+        words += ["--data-dir DIR"] if given.data_dir else []
         words += [f"--profile {profile.name} --out OUT"] if profile.name != "full" else []
-        folder = (given.out or paths.recorded("memory")) / name
-        print(recording.record(plan, folder, " ".join(words)), flush=True)
+        folder = given.out or paths.recorded("memory")
+        print(f"{name}: {recording.record(name, profile, folder, ' '.join(words))}", flush=True)
 
 
 if __name__ == "__main__":

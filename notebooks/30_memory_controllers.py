@@ -1,38 +1,37 @@
 # %% [markdown]
-# # Controllers: a skill stored as a few thousand gates
+# # Controllers: a task stored as gates on a frozen model
 #
-# **The question.** Can a language model learn a task without changing a single weight? And can
-# what it learnt be kept in a small file, a *memory*, that helps that task more than any other?
-#
-# **The answer.** Yes, as measured by loss. On all five of the paper's benchmarks, a task's own
-# memory does better than no memory and better than every other task's. But on the two where it
-# gains most, a memory fitted on shuffled answers gains nearly as much: what it learns there is the
-# form of an answer. The paper gives a protocol and no figures. We ran it on a smaller model than
-# theirs, with 135 million parameters.
+# **The question.** Can a language model learn a task without changing a single weight? Can what it
+# learnt be kept in a small file, a *memory*, that helps that task more than any other? And is what
+# it holds a skill, or only the form of an answer? The paper gives a protocol, and no figures.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 0
+seed = 0  # draws the rows of the two small tasks; the benchmark's rows are fixed
 
 # %%
 import itertools
 import random
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pandas as pd
 
 from memfront import memory, report
-from memfront.core import cache, stats
+from memfront.core import cache, models, stats
 from memfront.memory import gates
 from memfront.memory.analysis import estimates, follow_ups
-from memfront.memory.model import evaluation, fitting
-from memfront.memory.settings import CONTROLS
+from memfront.memory.model import evaluation
 from memfront.memory.studies import recording
 
 run = report.start("30_memory_controllers", profile, out)
-settings = memory.Settings.for_profile(run if run.smoke else replace(run, name="quick"))
+report.answer()
+settings = memory.Settings.for_profile(
+    replace(run, name="smoke" if run.smoke else "quick", models=())
+)
 settings = settings.change(steps=settings.recipe.steps // 2, train_batch_size=4, score_batches=1)
+small = models.resolve(settings.model)  # the demonstrations always use our small model
 
 # %% [markdown]
 # ## A gate
@@ -44,11 +43,23 @@ settings = settings.change(steps=settings.recipe.steps // 2, train_batch_size=4,
 # $$h_{l,c} \leftarrow h_{l,c}\, e^{s_{l,c}}, \qquad s = 0.05 \tanh(\mathrm{raw}).$$
 #
 # We call $s$ the log-gate and 0.05 the *cap*: no channel moves by more than about 5%. A
-# *controller* is a set of gates. To apply one, put a hook on each block, and take the hooks off
-# afterwards.
+# *controller* is a set of gates. To apply one, put a hook on each block, which edits what the block
+# gives out, and take the hooks off afterwards.
+
 
 # %%
-report.source(memory.Controller.dense, gates.gate, memory.attach)
+@contextmanager
+def hooked(model, edit):
+    hooks = [
+        block.register_forward_hook(lambda _, inputs, h, layer=layer: edit(layer, h))
+        for layer, block in enumerate(model.model.layers)
+    ]
+    try:
+        yield
+    finally:
+        for hook in hooks:
+            hook.remove()
+
 
 # %% [markdown]
 # ## Fitting one
@@ -75,20 +86,82 @@ rows = [(e.prompt, e.completion.strip()) for e in (*dates[:2], *names[:2])]
 report.table("memory_demo_rows", pd.DataFrame(rows, columns=["prompt", "completion"]))
 
 # %% [markdown]
-# The loss is the *negative log-likelihood* (NLL) of the completions, in nats for each token. A
-# small penalty keeps the gates near one:
+# The loss is the *negative log-likelihood* (NLL) of the completions $y$, given their prompts $x$,
+# in nats for each token:
 #
-# $$L = -\frac{1}{T} \sum_t \log p(y_t \mid x, y_{<t}) + \lambda \, \overline{s^2}.$$
-#
-# Backpropagation gives $\partial L / \partial s$, the chain rule turns that into the gradient in
-# $\mathrm{raw}$, and Adam takes a step. The model's weights never move.
+# $$L = -\frac{1}{T} \sum_t \log p(y_t \mid x, y_{<t}).$$
+
 
 # %%
-report.source(fitting.update)
+def loss(model, tokenizer, rows):
+    from torch import nn, tensor
+
+    prompts = [tokenizer.encode(row.prompt) for row in rows]
+    answers = [tokenizer.encode(row.completion, add_special_tokens=False) for row in rows]
+    pairs, pad = list(zip(prompts, answers, strict=True)), nn.utils.rnn.pad_sequence
+    ids = pad([tensor(x + y) for x, y in pairs], batch_first=True)  # (rows, tokens)
+    wanted = pad([tensor([-100] * len(x) + y) for x, y in pairs], True, -100)  # -100 is not scored
+    logits = model(ids.to(model.device)).logits.float().cpu()  # each token predicts the next
+    return nn.functional.cross_entropy(logits[:, :-1].flatten(0, 1), wanted[:, 1:].flatten())
+
+
+# %% [markdown]
+# Before it fits, the paper scores every position by how much the loss depends on it, over the
+# tokens of a few training batches. The positions that score highest get the gates:
+#
+# $$\mathrm{score}_{l,c} = \sum_{\mathrm{tokens}} \left| h_{l,c}\,
+# \frac{\partial L}{\partial h_{l,c}} \right|.$$
+
 
 # %%
-for_dates = memory.fit(dates[:32], settings)
+def score(model, tokenizer, rows):
+    import torch
+
+    states = []  # for each block, (rows, tokens, channels)
+    with hooked(model, lambda layer, h: states.append(h.requires_grad_())):
+        slopes = torch.autograd.grad(loss(model, tokenizer, rows), states)
+    products = torch.stack(states).detach().float() * torch.stack(slopes)
+    return products.abs().sum((1, 2)).cpu()  # (blocks, channels)
+
+
+# %% [markdown]
+# The fit is then an ordinary loop. Adam moves $\mathrm{raw}$ to lower the loss, plus a small
+# penalty $\lambda \, \overline{s^2}$ that keeps the gates near one. The model's weights never move.
+
+
+# %%
+def fit(spec, rows, recipe):
+    import torch
+
+    model, tokenizer = models.load(spec)
+    size, cap = recipe.train_batch_size, recipe.max_log_gate
+    batches = [rows[start : start + size] for start in range(0, len(rows), size)]
+    scores = sum(score(model, tokenizer, batch) for batch in batches[: recipe.score_batches])
+    chosen = scores.flatten().argsort(descending=True)[: recipe.gates]
+
+    raw = torch.zeros(len(chosen), requires_grad=True)
+    adam = torch.optim.Adam([raw], recipe.lr)
+    for step in range(recipe.steps):
+        s = cap * raw.tanh()
+        factors = torch.ones(scores.numel()).index_put((chosen,), s.exp()).view_as(scores)
+        with hooked(model, lambda layer, h, by=factors: h * by[layer].to(h)):
+            nll = loss(model, tokenizer, batches[step % len(batches)])
+        adam.zero_grad()
+        (nll + recipe.l2 * s.square().mean()).backward()
+        adam.step()
+    found = chosen.numpy(), raw.detach().numpy()
+    return memory.Controller(gates.identify(model), *found, cap, start_token=True)
+
+
+# %% [markdown]
+# That is the whole method, and we fit the dates with it. `memory.fit` gives the same gates sooner,
+# since it packs rows without padding, and fits the names.
+
+# %%
+for_dates = cache.call(fit, small, dates[:32], settings.recipe)
 for_names = memory.fit(names[:32], settings)
+
+# %%
 report.figure(
     "memory_log_gates",
     memory.plots.log_gates(for_dates, "The whole memory for dates"),
@@ -108,28 +181,20 @@ report.figure(
 report.source(memory.compose)
 
 # %% [markdown]
-# Now we load the model as any user of `transformers` would, and give it prompts that were not in
-# training: with no memory, with each memory, and with their sum. These fits took seconds, so expect
-# the right form more often than the right answer. A sum need not keep either skill, which
-# [a later notebook](32_memory_failure_modes.ipynb) looks into.
+# `memory.attach` hooks a controller onto any model of `transformers`. We give the model prompts
+# that were not in training: with no memory, with each memory, and with their sum. These fits took
+# seconds, so expect the right form more often than the right answer. A sum need not keep either
+# skill, which [a later notebook](32_memory_failure_modes.ipynb) looks into.
 
 
 # %%
-def first_lines(name, controllers, prompts):
-    import transformers
-
-    transformers.logging.disable_progress_bar()
-    commit = controllers["dates"].identity.model_revision
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=commit)
-    model = transformers.AutoModelForCausalLM.from_pretrained(
-        name, revision=commit, dtype="float32"
-    )
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+def first_lines(spec, controllers, prompts):
+    model, tokenizer = models.load(spec)
     batch = tokenizer(prompts, padding=True, padding_side="left", return_tensors="pt")
     replies = {"prompt": prompts}
     for label, controller in controllers.items():
         with memory.attach(model, controller):
-            written = model.generate(**batch, max_new_tokens=12, do_sample=False)
+            written = model.generate(**batch.to(model.device), max_new_tokens=12, do_sample=False)
         texts = tokenizer.batch_decode(written[:, batch.input_ids.shape[1] :], True)
         replies[label] = [text.strip().partition("\n")[0] for text in texts]
     return pd.DataFrame(replies)
@@ -138,41 +203,37 @@ def first_lines(name, controllers, prompts):
 controllers = {"no memory": None, "dates": for_dates, "names": for_names}
 controllers["their sum"] = memory.compose([for_dates, for_names])
 prompts = [e.prompt for e in (*dates[-2:], *names[-2:])]
-replies = cache.call(first_lines, settings.model.name, controllers, prompts)
+replies = cache.call(first_lines, small, controllers, prompts)
+
+# %%
 report.table("memory_demo_replies", replies)
 
 # %% [markdown]
 # ## How many gates does a task need?
 #
-# Before it fits, the paper scores every position by how much the loss depends on it, over the
-# tokens of a few training batches, and keeps the highest:
-#
-# $$\mathrm{score}_{l,c} = \sum_{\mathrm{tokens}} \left| h_{l,c}\,
-# \frac{\partial L}{\partial h_{l,c}} \right|.$$
-#
-# It keeps 21,000, which is 98% of its model's positions and more than ours has. So there the score
-# decides next to nothing. Here we keep fewer, and measure the loss on names that were held out.
+# The paper keeps 21,000 gates, which is 98% of its model's positions and more than our small model
+# has. So there the score decides next to nothing. Here we keep fewer, and measure the loss on names
+# that were held out.
 
 # %%
 fewer = [memory.fit(names[:32], settings.change(gates=count)) for count in (500, 5000)]
 sized = {0: None} | {len(c.positions): c for c in (*fewer, for_names)}
 asked = [evaluation.Request(str(count), "names", c, names[32:]) for count, c in sized.items()]
-scored = evaluation.by_row(evaluation.evaluate(asked, settings.model, settings.recipe.max_length))
+scored = evaluation.by_row(evaluation.evaluate(asked, small, settings.recipe.max_length))
+
+# %%
 sweep = pd.DataFrame(
     {"gates": count}
     | stats.columns("nll", estimates.level(scored.loc[str(count)]))
     | stats.columns("accuracy", estimates.level(scored.loc[str(count)], "hits"))
     for count in sized
 )
-falls = sweep["nll"].is_monotonic_decreasing
+title = "More gates hold more" if sweep["nll"].is_monotonic_decreasing else "Loss against gates"
 report.figure(
     "memory_gate_sweep",
-    memory.plots.gate_sweep(sweep, "More gates hold more" if falls else "Loss against gates"),
+    memory.plots.gate_sweep(sweep, f"{title}, on {small.name.rpartition('/')[2]}"),
     alt="Held-out loss on the names task, from no gates to a gate at every position.",
 )
-curve = sweep.assign(series="scored gates", memory=sweep["gates"])
-curve = curve.assign(low=sweep["accuracy_low"].clip(0), high=sweep["accuracy_high"].clip(upper=1))
-report.tradeoff(curve, "Controller memories", "gates", "token accuracy")
 
 # %% [markdown]
 # ## The paper's benchmark
@@ -182,24 +243,24 @@ report.tradeoff(curve, "Controller memories", "gates", "token accuracy")
 # passage (BoolQ). `memory.run` does all of it, which takes about an hour. So only the `full` and
 # `paper` profiles compute it, and the others work from the row-by-row numbers of a recorded run.
 #
-# That run used samples of the benchmarks. Its HellaSwag and BoolQ rows come from the validation
-# splits, cut in two by source and by passage, and nine in ten of those HellaSwag rows are video
-# captions. Its recipe is not the authors': the model is smaller, and the fit shorter and bolder.
+# The tables show the first of the runs listed below, and the claims are judged on each. Every run
+# has a *placebo*: the same controllers, with their values dealt out to positions at random.
 
 # %%
-if run.real_data:
-    real = memory.run(memory.Settings.for_profile(run, seed=seed, controls=CONTROLS))
-else:
-    real = memory.Results.recorded()
-basis = "computed" if run.real_data else "recorded"
+runs = recording.benchmarks(run)
+first = runs[0]
+real = first.real
+for each in runs:
+    print(f"{each.model} ({each.basis})")
 
+# %%
 labels = {"model": "model", "dtype": "precision", "train_per_task": "training rows a task"}
 labels |= {"eval_per_task": "evaluation rows a task", "steps": "steps"}
 labels |= {"train_batch_size": "rows a step", "lr": "learning rate"}
-recipes = {"authors": memory.Settings(), basis: real.settings, "generated": settings}
+recipes = {"authors": memory.Settings(), first.basis: real.settings, "generated": settings}
 recipes = pd.DataFrame({name: recipe.flat() for name, recipe in recipes.items()})
 recipes = recipes.loc[list(labels)].astype(str).rename(index=labels).rename_axis("setting")
-shown = recipes[["authors", basis]].set_axis(["the authors'", "ours"], axis="columns")
+shown = recipes[["authors", first.basis]].set_axis(["the authors'", "this run's"], axis="columns")
 report.table("memory_recipe", recipes, show=shown)
 
 # %% [markdown]
@@ -221,9 +282,8 @@ report.table("memory_summary", summary, ".2f", shown)
 # %% [markdown]
 # ### Every memory on every task
 #
-# Read the grid by rows: the bold cell is the task's own memory. In the recording, ARC-Easy and
-# BoolQ gain from most wrong memories too. That is a first sign that some of their gain has nothing
-# to do with the task.
+# Read the grid by rows: the bold cell is the task's own memory. Where a task gains from wrong
+# memories too, some of its gain has nothing to do with the task.
 
 # %%
 selectivity = outputs["selectivity_summary"]
@@ -231,7 +291,7 @@ selective = (selectivity["gold_vs_best_wrong_margin"] > 0).all()
 title = "Each task is helped most by its own memory" if selective else "Every memory on every task"
 report.figure(
     "memory_cross_task",
-    memory.plots.cross_task(outputs["cross_task_nll"], title),
+    memory.plots.cross_task(outputs["cross_task_nll"], f"{title}\n({first.name})"),
     alt="A grid of the change in NLL, with a row for each of five benchmarks and a column for each "
     "memory. The diagonal holds each task's own memory.",
     key=True,
@@ -264,7 +324,7 @@ most = all(share.value > 0.5 for share in shares)
 title = "On ARC-Easy and BoolQ, simpler means get most of the gain" if most else "Simpler means"
 report.figure(
     "memory_format_controls",
-    memory.plots.conditions(controls, estimates.FORMAT_CONTROLS, title),
+    memory.plots.conditions(controls, estimates.FORMAT_CONTROLS, f"{title}\n({first.name})"),
     alt="Change in NLL on five benchmarks under the task's own memory, one pooled controller and a "
     "prompt with two examples.",
 )
@@ -272,26 +332,56 @@ report.figure(
 # %% [markdown]
 # Those two have seen true answers, so they do not isolate format. The third control does. It fits
 # the memory again after *shuffling* which choice is called right, so that nothing but the form of
-# an answer is left to learn, and it is scored on every evaluation row. In the recording it gets
-# almost all of the fall in loss, and true answers add no accuracy that these rows can tell from 0.
+# an answer is left to learn, and it is scored on every evaluation row. The share of the
+# gain is how much of the true memory's fall in loss it gets.
 
 # %%
-shuffled = recording.obtain("shuffled", run)
-print(shuffled)
-formats = follow_ups.format_shares(shuffled.rows)
+shuffled = recording.studies("shuffled", run)[0]
+choices = follow_ups.choices(real)
+formats = follow_ups.format_shares(shuffled.rows).merge(choices[["task", "chance", "commonest"]])
 report.table("memory_shuffled", formats, ".0%", stats.readable(formats, ".0%"))
 
 # %% [markdown]
 # ### Is a lower loss a better answer?
 #
-# We also let the model write its answers to those first rows, and mark them. MBPP is left out,
-# since marking it would mean running generated code, and so is HellaSwag, where many endings would
-# do. In the recording no GSM8K answer is right, with or without the memory that lowers its loss.
+# A model that has learnt only the form can still seem more accurate, by giving every question the
+# commonest answer. So accuracy stands here beside chance and beside that answer. `same pick` is the
+# share of rows to which the memory gives its own favourite choice.
 
 # %%
-written = estimates.answers(real)
+shown = stats.readable(choices, "+.0%").drop(columns="base_beyond_chance")
+report.table("memory_choices", choices, ".0%", shown)
+
+# %% [markdown]
+# We also let the model write its answers to those first rows, and mark them. MBPP is left out,
+# since marking it would mean running generated code, and so is HellaSwag, where many endings would
+# do.
+
+# %%
+guessers = follow_ups.choices(first.placebo)[["task", "chance", "commonest"]]  # on the same rows
+written = estimates.answers(real).merge(guessers, how="left")
 labels = {"base": "right with no memory", "gold_memory": "right with its own"}
-report.table("memory_answers", written, show=stats.readable(written, ".0%").rename(columns=labels))
+report.table(
+    "memory_answers", written, ".0%", stats.readable(written, ".0%").rename(columns=labels)
+)
+
+# %% [markdown]
+# ### On a model that can learn
+#
+# A model that cannot answer better than a guesser, even with a memory, says nothing of whether a
+# skill could be stored. A further experiment asks again on a larger one, SmolLM2-1.7B unless you
+# name your own. It sets a memory beside no help, four examples in the prompt and a memory of
+# shuffled answers, on all the held-out rows of ARC-Easy and BoolQ. Its intervals cover both the
+# rows and three fits. Its plan, `data/recorded/memory/plan.md`, was fixed beforehand.
+
+# %%
+learners = recording.studies("skill", run)
+if learners:
+    skills = follow_ups.skills(learners[0].rows)
+    print(f"{learners[0].model} ({learners[0].basis})")
+    report.table("memory_skill", skills, ".0%", stats.readable(skills, "+.0%"))
+else:
+    print("This experiment is not recorded, so whether a memory can store a skill is still open.")
 
 # %% [markdown]
 # ### Does the score choose good gates?
@@ -308,56 +398,134 @@ report.table("memory_controls", controls, show=shown.rename(columns=labels))
 # ## Claims
 #
 # The paper states no figure, so these are our readings of what it expects its protocol to show.
-# They rest on the five benchmarks alone. The intervals cover the draw of evaluation rows, and not
-# the luck of a fit.
+# The intervals on the five benchmarks cover the draw of evaluation rows, and not the luck of a fit.
+# Their placebo is scored on the rows that the controls use.
+
 
 # %%
-ours = {"own_setup": False, "basis": basis, "evidence": "memory_selectivity"}
-gains = [estimates.difference(real, task, "base", "gold_memory") for task in real.tasks]
-report.claim("memory.own_memory_helps", estimates.least(gains), **ours)
-margins = stats.estimates(selectivity, "gold_vs_best_wrong_margin")
-report.claim("memory.selective", estimates.least(margins), **ours)
+def least_margin(results):
+    table = memory.tables.selectivity_summary(results)
+    return estimates.least(stats.estimates(table, "gold_vs_best_wrong_margin"))
+
+
+def least_gain(results):
+    return estimates.least_gain(results, "gold_memory")
+
+
+for each in runs:
+    about = each.about | {"own_setup": False, "lead": estimates.lead(each.real, each.placebo)}
+    for id, measure in (("own_memory_helps", least_gain), ("selective", least_margin)):
+        placebo = measure(each.placebo).value
+        report.claim(
+            f"memory.{id}",
+            measure(each.real),
+            placebo=placebo,
+            evidence="memory_selectivity",
+            **about,
+        )
+
 eleven = [*outputs.values(), memory.tables.composition_report(real)]
 report.claim(
     "memory.eleven_outputs",
     sum(len(output) > 0 for output in eleven),
-    basis=basis,
+    basis=first.basis,
     by_construction=True,
     evidence="memory_summary",
 )
 
-share = estimates.average(stats.estimates(formats, "share_of_gain"))
-report.finding(
-    "memory.mostly_format",
-    f"Fitting on shuffled answers gives {share.value:.0%} of a memory's fall in loss on ARC-Easy "
-    "and BoolQ",
-    share,
-    basis=basis,
-    headline=True,
-    evidence="memory_shuffled",
-)
-for control, name in (("pooled", "one pooled controller"), ("two_shot", "a two-example prompt")):
-    report.finding(
-        f"memory.beyond_{control}",
-        f"NLL that a task's own memory saves beyond {name} (nats a token, mean over benchmarks)",
-        estimates.overall(real, control, "gold_memory"),
-        basis=basis,
-        evidence="memory_format_controls",
+# %%
+for task in ("arc_easy", "boolq") if not learners else ():
+    report.not_run(
+        f"memory.skill_{task}", "Its recording on SmolLM2-1.7B takes hours, and is not made."
     )
+for each in learners:
+    for row, line in follow_ups.skills(each.rows).iterrows():
+        report.claim(
+            f"memory.skill_{line.task}",
+            *line[["gain", "gain_low", "gain_high"]],
+            placebo=line.shuffled - line.base,
+            lead=stats.Estimate(*line.filter(like="memory_beyond_commonest")),
+            own_setup=False,
+            evidence="memory_skill",
+            row=row,
+            **each.about,
+        )
+
+# %%
+told = choices.loc[choices["memory_beyond_commonest_low"] > 0, "task"]
+report.finding(
+    "memory.beyond_commonest",
+    f"A memory is told apart from always giving the commonest answer on {len(told)} of the "
+    f"{len(choices)} choice benchmarks (its mean lead in accuracy)",
+    estimates.average(stats.estimates(choices, "memory_beyond_commonest")),
+    placebo=follow_ups.choices(first.placebo)["memory_beyond_commonest"].mean(),
+    unit="points",
+    headline=True,
+    evidence="memory_choices",
+    **first.about,
+)
 report.finding(
     "memory.choice_accuracy_gain",
     "Choice accuracy that a task's own memory adds (mean over the three choice benchmarks)",
     estimates.overall(real, "gold_memory", "base", "choice_acc_len_norm"),
-    basis=basis,
-    evidence="memory_summary",
+    placebo=(choices["commonest"] - choices["base"]).mean(),
+    unit="points",
+    note="The placebo always gives the commonest answer.",
+    evidence="memory_choices",
+    **first.about,
 )
+share = estimates.average(stats.estimates(formats, "share_of_gain"))
+dealt, own = (
+    estimates.average(
+        estimates.difference(results, t, "base", "gold_memory") for t in formats["task"]
+    )
+    for results in (first.placebo, real)
+)
+learnt = told.isin(formats["task"]).any()
 report.finding(
-    "memory.scored_gates",
-    "NLL that 5,000 scored gates save beyond 5,000 random ones (nats a token)",
-    estimates.overall(real, "random_gates", "scored_gates"),
-    basis=basis,
-    evidence="memory_controls",
+    "memory.mostly_format",
+    f"Fitting on shuffled answers gives {share.value:.0%} of a memory's fall in loss on ARC-Easy "
+    "and BoolQ" + ("" if learnt else ", where the memory is not told apart from a guesser"),
+    share,
+    placebo=dealt.value / own.value,
+    unit="share",
+    note="" if learnt else "On such a model it could hardly have come out otherwise.",
+    headline=True,
+    evidence="memory_shuffled",
+    **shuffled.about,
 )
+
+# %%
+saved = "NLL that a task's own memory saves beyond {} (nats a token, mean over benchmarks)"
+contrasts = {
+    "beyond_pooled": ("pooled", "gold_memory", saved.format("one pooled controller")),
+    "beyond_two_shot": ("two_shot", "gold_memory", saved.format("a two-example prompt")),
+    "scored_gates": (
+        "random_gates",
+        "scored_gates",
+        "NLL that 5,000 scored gates save beyond 5,000 random ones (nats a token)",
+    ),
+}
+for id, (rival, ours, statement) in contrasts.items():
+    report.finding(
+        f"memory.{id}",
+        statement,
+        estimates.overall(real, rival, ours),
+        placebo=estimates.overall(first.placebo, rival, ours).value,
+        evidence="memory_controls" if id == "scored_gates" else "memory_format_controls",
+        **first.about,
+    )
+
+# %%
+shown, table = (learners[0], skills) if learners else (first, choices)
+size = shown.rows["gates"].max() if learners else len(real.memories["boolq"].raw)
+mean = table[["base", "memory", "commonest"]].mean()
+curve = [("a memory", 0, mean["base"]), ("a memory", size, mean["memory"])]
+curve += [("the commonest answer", count, mean["commonest"]) for count in (0, size)]
+curve = pd.DataFrame(curve, columns=["series", "memory", "accuracy"])
+reach = estimates.average(stats.estimates(table, "memory_beyond_commonest"))
+curve.loc[1, ["low", "high"]] = [mean["commonest"] + end for end in reach[1:]]
+report.tradeoff(curve, f"Memories on {shown.name}", "gates", "choice accuracy")
 report.finish()
 
 # %% [markdown]

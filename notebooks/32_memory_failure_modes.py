@@ -5,11 +5,6 @@
 # output that should expose each. Does each check fire when its fault is there, and stay quiet when
 # it is not?
 #
-# **The answer.** Each can be made to, provided that saturation is measured on the sum of the
-# memories. The paper reports it only for single memories. In our recording none of those
-# reaches the cap, while their sum does at many gates. Avoiding saturation does not rescue the sum,
-# though: no way of combining all five memories does better than a task's own.
-#
 # The paper gives no thresholds, so the rules are ours. A reading that has a 95% interval *fires*
 # when the interval excludes zero. For saturation and for cosines we use the levels at which the
 # authors' own software warns: 2% of the gates, and 0.1. Each pair of cases below was picked to show
@@ -19,25 +14,27 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 0
+seed = 0  # draws the two tasks that collide; the benchmark's rows are fixed
 
 # %%
 import itertools
 import random
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from memfront import memory, report
 from memfront.core import stats
 from memfront.memory.analysis import diagnostics, estimates, follow_ups, geometry
+from memfront.memory.controller import Identity
 from memfront.memory.model import evaluation
 from memfront.memory.protocol import leakage
-from memfront.memory.settings import CONTROLS
-from memfront.memory.studies import recording
+from memfront.memory.studies import placebo, recording
 from memfront.memory.tasks import benchmarks, generated
 
 run = report.start("32_memory_failure_modes", profile, out)
+report.answer()
 settings = memory.Settings.for_profile(run if run.smoke else replace(run, name="quick"))
 
 # %% [markdown]
@@ -46,11 +43,12 @@ settings = memory.Settings.for_profile(run if run.smoke else replace(run, name="
 # the others read its recording. Each table sets a case with the fault above a case without it.
 
 # %%
-if run.real_data:
-    real = memory.run(memory.Settings.for_profile(run, seed=seed, controls=CONTROLS))
-else:
-    real = memory.Results.recorded()
-basis = "computed" if run.real_data else "recorded"
+runs = recording.benchmarks(run)
+first = runs[0]
+real = first.real
+print(f"{first.model} ({first.basis})")
+
+# %%
 contrasts = {}
 
 
@@ -114,21 +112,30 @@ labels = {"mean_abs_active": "mean size of a log-gate", "clip_frac_active": "gat
 shown = both.set_index("controller")[list(labels)].rename(columns=labels)
 report.table("memory_saturation", both, {"gates at the cap": ".1%"}, shown)
 
+# %% [markdown]
+# The authors' script takes that reading before it composes, so no model is needed to see what it
+# can miss. Here are two memories by hand, each with its gates at three fifths of the cap.
+
+# %%
+nothing = Identity("no model", "", "", "", n_layers=1, hidden_size=4)
+single = memory.Controller(nothing, np.arange(4), np.arctanh(np.full(4, 0.6, "f")), cap=0.05)
+by_hand = geometry.singles({"either one": single, "their sum": memory.compose([single, single])})
+shown = by_hand.set_index("task_id").rename_axis("controller")[list(labels)].rename(columns=labels)
+report.table("memory_saturation_by_hand", by_hand, {"gates at the cap": ".0%"}, shown)
+
 # %%
 at_cap = composed.set_index("rule")["clip_frac_active"]
 piles = at_cap["sum"] > diagnostics.SATURATED > at_cap[["mean", "ties"]].max()
 title = "The sum piles gates up at the cap; the two means do not" if piles else "Composed log-gates"
 report.figure(
     "memory_composed_gates",
-    memory.plots.saturation(real.memories, title),
+    memory.plots.saturation(real.memories, f"{title}\n({first.name})"),
     alt="Histograms of the log-gates of all five memories, combined by their clipped sum, their "
     "mean and their sign-elected mean.",
 )
 
 # %% [markdown]
-# Does avoiding the cap help? In the recording, neither mean beats the clipped sum on average. The
-# sign-elected mean is the steadier: it keeps part of the gain on every task, where the sum loses
-# all of it on MBPP.
+# Does avoiding the cap help? Here is what each rule keeps of the gain under a task's own memory.
 
 # %%
 controls, compared = estimates.controls(real), ("gold_memory", *estimates.COMPOSITIONS)
@@ -136,7 +143,7 @@ behind = (controls.loc[controls["condition"].isin(estimates.COMPOSITIONS), "vs_g
 title = "No composition beats the task's own memory" if behind else "Compositions of all five"
 report.figure(
     "memory_composition",
-    memory.plots.conditions(controls, compared, title),
+    memory.plots.conditions(controls, compared, f"{title}\n({first.name})"),
     alt="Change in NLL on five benchmarks under the task's own memory and under three compositions "
     "of all five memories.",
 )
@@ -150,8 +157,7 @@ report.figure(
 #
 # then they use the same gates, and their sum may hurt both. To provoke this we fit two tasks that
 # look alike and disagree: given the same kind of story, one adds and the other multiplies. A
-# high cosine does not ensure a collision: with slightly shorter answers, these two tasks still have
-# one, and their sum does no measurable harm.
+# high cosine does not ensure a collision, and we picked this pair since it made one on our model.
 
 # %%
 drawn = generated.task("words", 96, 18, random.Random(seed), disjoint=True)
@@ -180,19 +186,17 @@ labels |= {"opposing_overlap_fraction": "gates of opposite sign"}
 report.table("memory_geometry", pairs, ".2f", show=pairs[list(labels)].rename(columns=labels))
 
 # %% [markdown]
-# No two of the paper's benchmarks are alike, so they cannot test its claim. A further experiment
+# The paper's five benchmarks were not chosen to be alike, and its claim needs that. An experiment
 # fits pairs that are: two halves of MBPP, and ARC-Easy with ARC-Challenge, each on three draws of
-# the rows. Every memory is summed with its like, and for comparison with an unlike one. In the
-# recording, look-alikes do have a high cosine, and their sum does hurt. But the sum of two unlike
-# memories hurts about as much, so the cosine did not tell which sums would fail.
+# the rows. Every memory is summed with its like and, as a placebo, with an unlike one. If that sum
+# hurts as much, the cosine does not tell which sums will fail.
 
 # %%
-lookalikes = recording.obtain("lookalikes", run)
-print(lookalikes)
-collisions = follow_ups.collisions(lookalikes.rows)
+lookalikes = recording.studies("lookalikes", run)
+collisions = follow_ups.collisions(lookalikes[0].rows)
 report.figure(
     "memory_lookalikes",
-    memory.plots.collisions(collisions, "What summing two memories costs, by their cosine"),
+    memory.plots.collisions(collisions, f"What summing two memories costs ({lookalikes[0].name})"),
     alt="The rise in loss under the sum of two memories, against their cosine. Dots are "
     "look-alike pairs, and crosses are unlike ones.",
 )
@@ -248,8 +252,7 @@ contrast("choice_length_bias", cases)
 
 # %% [markdown]
 # Among the benchmarks, HellaSwag's choices are whole sentences of unequal length, so that is where
-# the two accuracies should part. BoolQ's are one token each, and there they cannot. In the
-# recording they part on none of the three, though the model is close to guessing on all of them.
+# the two accuracies should part. BoolQ's are one token each, and there they cannot.
 
 # %%
 base = real.rows.loc["base"].dropna()
@@ -258,7 +261,7 @@ lengths = pd.DataFrame(
     | {"by_summed_loss": rows["choice_acc_sum_loss"].mean()}
     | stats.columns("gap", diagnostics.choice_length_bias(rows).estimate)
     for task, rows in base.groupby("task")
-)
+).merge(follow_ups.choices(real)[["task", "chance", "commonest"]])
 report.table("memory_choice_lengths", lengths, ".0%", stats.readable(lengths, "+.0%"))
 
 # %% [markdown]
@@ -274,75 +277,112 @@ report.table("memory_failure_modes", readings, show=stats.readable(readings))
 # ## Claims
 
 # %%
-ours = {"own_setup": False, "basis": basis}
+guessing = first.placebo
+by_meaning = estimates.found_first(real, memory_text_mode="descriptor")["first"]
+by_chance = estimates.found_first(guessing, memory_text_mode="descriptor")["first"]
 report.claim(
     "memory.embedding_rescues_descriptors",
     by_description.estimate,
+    placebo=diagnostics.lexical_failure(guessing, "descriptor").estimate.value,
+    lead=stats.difference(by_meaning - by_chance),
+    model=real.manifest["embedder"]["name"],
+    basis=first.basis,
+    own_setup=False,
     evidence="memory_provoked_lexical_failure",
-    **ours,
+    row=0,
 )
-report.claim(
-    "memory.wrong_memory_harms",
-    harm.estimate,
-    note="It is the surest of twenty pairs, and its interval does not allow for that choice.",
-    evidence="memory_provoked_wrong_memory_harm",
-    **ours,
-)
-highest = singles["clip_frac_active"].max()
-seen = f"{at_cap['sum']:.0%} of the sum's gates are at the cap, against {highest:.0%} of the "
-seen += "most saturated single memory's"
+for each in runs:
+    report.claim(
+        "memory.wrong_memory_harms",
+        diagnostics.wrong_memory_harm(each.real).estimate,
+        placebo=diagnostics.wrong_memory_harm(each.placebo).estimate.value,
+        lead=estimates.lead(each.real, each.placebo),
+        own_setup=False,
+        note="It is the surest of twenty pairs, and its interval does not allow for that choice.",
+        evidence="memory_provoked_wrong_memory_harm",
+        row=0,
+        **each.about,
+    )
+    asked = each.real.losses.query("condition == 'base' and task == 'hellaswag'")
+    guessed = placebo.dealt(asked.eval("loss / tokens").to_numpy(), "losses")  # of other choices
+    by_lot = evaluation.by_row(asked.assign(loss=guessed * asked["tokens"]))
+    hellaswag = follow_ups.choices(each.real).query("task == 'hellaswag'")
+    report.claim(
+        "memory.length_effects_visible",
+        diagnostics.choice_length_bias(each.real.rows.loc["base", "hellaswag"]).estimate,
+        placebo=diagnostics.choice_length_bias(by_lot).estimate.value,
+        lead=stats.estimates(hellaswag, "base_beyond_chance")[0],
+        own_setup=False,
+        evidence="memory_choice_lengths",
+        **each.about,
+    )
+for each in lookalikes:
+    summed = follow_ups.collisions(each.rows)
+    rise = follow_ups.aligned_rise(summed)
+    report.claim(
+        "memory.collision_goes_with_cosine",
+        rise,
+        placebo=follow_ups.unlike_rise(summed),
+        inconclusive="No two memories have a cosine as high as 0.1."
+        if pd.isna(rise.value)
+        else None,
+        own_setup=False,
+        note="The placebo sums unlike memories.",
+        evidence="memory_collisions",
+        **each.about,
+    )
 report.claim(
     "memory.clip_fraction_shows_saturation",
-    at_cap["sum"] - highest,
-    inconclusive="This is one fit, with another model and recipe, so it has no interval.",
-    note=f"In it, {seen}.",
-    evidence="memory_saturation",
-    **ours,
-)
-rise = follow_ups.aligned_rise(collisions)
-unmet = "No two memories have a cosine as high as 0.1." if pd.isna(rise.value) else None
-beyond = follow_ups.rise_beyond_unlike(collisions)
-report.claim(
-    "memory.collision_goes_with_cosine",
-    rise,
-    inconclusive=unmet,
-    note=f"Beyond what unlike pairs lose, the rise is {stats.text(beyond, '+.3f')}.",
-    evidence="memory_collisions",
-    **ours,
+    by_hand["clip_frac_active"].diff().iloc[-1],
+    note="The authors' script takes this reading before it composes, so their code decides it.",
+    evidence="memory_saturation_by_hand",
+    row=1,
 )
 leaks = as_published["exact"].sum()
 report.claim("memory.audit_finds_leaks", leaks, evidence="memory_provoked_leakage")
-(gap,) = stats.estimates(lengths.query("task == 'hellaswag'"), "gap")
-report.claim("memory.length_effects_visible", gap, evidence="memory_choice_lengths", **ours)
 
+# %%
 report.finding(
     "memory.sum_saturates",
-    f"The paper's saturation check does not look at the sum of the memories: {seen}",
+    f"The paper's saturation check does not look at the sum of the memories: {at_cap['sum']:.0%} "
+    f"of the sum's gates are at the cap, against {singles['clip_frac_active'].max():.0%} of the "
+    "most saturated single memory's",
     at_cap["sum"],
-    basis=basis,
+    placebo=diagnostics.saturation(list(guessing.memories.values())).estimate.value,
+    unit="share",
     headline=piles,
     evidence="memory_saturation",
+    row=len(singles),
+    **first.about,
 )
+working = pd.DataFrame(
+    (table["failure_mode"][0], *table["fires"]) for table in contrasts.values()
+).set_axis(["check", "fires_with_its_fault", "fires_without"], axis="columns")
+report.table("memory_checks", working)
 report.finding(
     "memory.diagnostics_work",
     "Checks, of six, that fire on the case with their fault and are quiet on the case without",
-    sum(list(table["fires"]) == [True, False] for table in contrasts.values()),
-    evidence="memory_provoked_lexical_failure",
+    (working["fires_with_its_fault"] & ~working["fires_without"]).sum(),
+    note="The cases were picked for this. Each case without the fault is its check's placebo.",
+    evidence="memory_checks",
 )
 for rule, name in (("mean", "mean"), ("ties", "sign-elected mean")):
+    compared = "composed_all_memories", f"composed_{rule}"
     report.finding(
         f"memory.composed_{rule}",
         f"NLL that the {name} of all memories saves beyond their clipped sum (nats a token)",
-        estimates.overall(real, "composed_all_memories", f"composed_{rule}"),
-        basis=basis,
+        estimates.overall(real, *compared),
+        placebo=estimates.overall(guessing, *compared).value,
         evidence="memory_composition",
+        **first.about,
     )
 report.finding(
     "memory.lookalikes",
     "NLL that a task loses when summed with its like, beyond an unlike task (nats a token)",
-    beyond,
-    basis=basis,
+    follow_ups.rise_beyond_unlike(collisions),
+    note="The unlike task is the placebo, and is already taken off.",
     evidence="memory_collisions",
+    **lookalikes[0].about,
 )
 report.finish()
 

@@ -5,17 +5,12 @@
 # model a small skill has two other choices. They can put a few *examples in the prompt*, which
 # needs no training but lengthens every query. Or they can train *LoRA*, which adds a low-rank
 # matrix to some of the weights, $W + BA$. How does a memory compare in right answers, and at what
-# cost?
-#
-# **The answer.** In our recording LoRA is the most accurate, and it trains in the same time. A
-# memory is far smaller, matches LoRA on one skill, and trails it on another. On both it beats
-# examples in the prompt. A third skill defeats all three methods. None of this is a claim of the
-# paper.
+# cost? The paper claims nothing here.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 0
+seed = 0  # draws the dates of the demonstration; the experiments' rows are fixed
 
 # %%
 import datetime
@@ -27,13 +22,14 @@ from pathlib import Path
 import pandas as pd
 
 from memfront import memory, report
-from memfront.core import cache, stats
+from memfront.core import cache, models, stats
 from memfront.core.profiles import Profile
 from memfront.memory.analysis import follow_ups
 from memfront.memory.model import chat
-from memfront.memory.studies import recording
+from memfront.memory.studies import recording, worth
 
 run = report.start("33_memory_worth", profile, out)
+report.answer()
 
 # %% [markdown]
 # ## A memory that can be used
@@ -63,14 +59,16 @@ def tried(train, test, steps, model):
     with tempfile.TemporaryDirectory() as folder:
         train.to_csv(Path(folder, "train.csv"), index=False)
         test.to_csv(Path(folder, "test.csv"), index=False)
-        store = memory.Store(folder, "quick", model=model, steps=steps)
+        store = memory.Store(folder, model=model, steps=steps)
         store.add(Path(folder, "train.csv"), "dates")
         return store.evaluate("dates", Path(folder, "test.csv"), shots=2, max_new_tokens=14)
 
 
-steps, held = (2, 2) if run.smoke else (16, 8)
-model = memory.Settings.for_profile(replace(run, name="quick")).model.name
+steps, held = (2, 2) if run.smoke else (12, 8)
+model = models.resolve(memory.Settings.for_profile(replace(run, name="quick")).model)
 trial = cache.call(tried, dates[:32], dates[-held:], steps, model)
+
+# %%
 labels = {"base": "the model alone", "few_shot": "two examples", "memory": "the memory"}
 replies = trial.replies.pivot(index="expected", columns="method", values="reply")[list(labels)]
 replies = replies.replace("\n+", " ⏎ ", regex=True)
@@ -96,7 +94,7 @@ print(trial.verdict)
 # Then each seed draws new training and test rows. The plan was fixed before it was run.
 
 # %%
-plan = recording.plan("worth", run if run.real_data else Profile("full"))
+plan = recording.plan("worth", Profile("full"))
 facts = {"seeds": plan.seeds, "training rows a seed": plan.settings.train_per_task}
 facts |= {"test rows a seed": plan.settings.eval_per_task, "tuning rows": plan.tuning_rows}
 labels = {"memory": "the memory's learning rate", "lora": "LoRA's learning rate"}
@@ -108,50 +106,111 @@ report.table(
 
 # %% [markdown]
 # The `full` and `paper` profiles compute it, which needs the `lora` extra. The others read its
-# recording. Intervals cover the draw of test rows; the worst and the best seed show the luck of a
-# fit.
+# recording. Fits vary more than rows do, so the fit is the unit of every interval. The placebo,
+# `commonest`, gives every question the commonest answer of its training rows. `at edge` marks a
+# method whose best setting was the highest or lowest that it tried, so that another may be better.
 
 # %%
-worth = recording.obtain("worth", run)
-print(worth)
-costs = follow_ups.worth(worth.rows)
+first = recording.studies("worth", run)[0]
+rows = worth.with_commonest(plan, first.rows)
+costs, leads = follow_ups.worth(rows), follow_ups.leads(rows)
+
+# %%
 report.figure(
     "memory_worth_costs",
-    memory.plots.worth(costs, "Exact replies against three costs"),
+    memory.plots.worth(costs, f"Exact replies against three costs ({first.name})"),
     alt="For each skill, the share of exact replies of a memory, LoRA, examples in the prompt "
     "and the model alone, against bytes stored, training time and prompt tokens.",
 )
 forms = dict.fromkeys(["stored_bytes", "train_seconds", "prompt_tokens"], ",.0f")
 forms |= dict.fromkeys(["worst_seed", "best_seed"], ".0%")
 report.table("memory_worth", costs, forms, stats.readable(costs, ".0%"))
-leads = follow_ups.leads(worth.rows)
-shown = stats.readable(leads, "+.0%").pivot(index="task", columns="rival", values="lead")
-report.table("memory_leads", leads, show=shown.add_prefix("the memory's lead over "))
+report.table("memory_leads", leads, show=stats.readable(leads, "+.0%"))
 
 # %% [markdown]
-# Two things limit the recording. In one pass over its rows no method learns the desks: there are
-# five, and every score is what guessing gets. And the memory's best learning rate is the lowest of
-# the three that it tried, so a lower one might serve it better.
+# A skill that every method gets right, or that none gets beyond the placebo, cannot tell them
+# apart. And LoRA's size is our choice: it grows in step with its rank.
 #
-# ## Findings
+# ## Against LoRA of two ranks
+#
+# A second experiment mends those faults. It has three skills at which a pilot was neither perfect
+# nor guessing, eight seeds, wider grids, and LoRA of rank 1 beside rank 8. Its test rows use names
+# and values that training never saw. Its plan is `data/recorded/memory/plan.md`.
 
 # %%
+wider = recording.plan("rivals", Profile("full"))
+contests = {
+    each: worth.with_commonest(wider, each.rows) for each in recording.studies("rivals", run)
+}
+for each, rows in list(contests.items())[:1]:
+    print(f"{each.model} ({each.basis})")
+    table = follow_ups.worth(rows)
+    report.table("memory_rivals", table, forms, stats.readable(table, ".0%"))
+    table = follow_ups.leads(rows)
+    report.table("memory_rival_leads", table, show=stats.readable(table, "+.0%"))
+if not contests:
+    print("This experiment is not recorded, so what a memory is worth beside LoRA is still open.")
+
+# %% [markdown]
+# ## Claims and findings
+#
+# The two claims are ours. A memory counts as a match for LoRA if it is at most 5 points behind.
+
+
+# %%
+def lead(rows, rival, method="memory"):
+    table = follow_ups.leads(rows, method)
+    return stats.estimates(table[(table["task"] == "all") & (table["rival"] == rival)], "lead")[0]
+
+
+for rival, rank in worth.RANKS.items():
+    if not contests:
+        report.not_run(f"memory.matches_lora_{rank}", "Its recording takes hours, and is not made.")
+    for each, rows in contests.items():
+        at_edge = follow_ups.worth(rows).query("method in ('memory', @rival)")["at_edge"].any()
+        report.claim(
+            f"memory.matches_lora_{rank}",
+            lead(rows, rival),
+            placebo=lead(rows, rival, "commonest").value,
+            lead=lead(rows, "commonest"),
+            inconclusive="A best rate lies at the edge of its grid." if at_edge else None,
+            own_setup=False,
+            evidence="memory_rival_leads",
+            **each.about,
+        )
+
+# %%
+commonest = dates["answer"][:32].mode()[0]
 report.finding(
     "memory.demonstration",
     f"Share of {held} held-out dates that one memory converts exactly, in the demonstration",
     stats.estimates(trial.table.query("method == 'memory'"), "exact")[0],
+    placebo=(dates["answer"][-held:] == commonest).mean(),
+    model=model.name,
+    unit="share",
     evidence="memory_demo_trial",
 )
-exact = costs.groupby("method")["exact"].mean()
+rows = worth.with_commonest(plan, first.rows)
+exact, size = (costs.groupby("method")[name].mean() for name in ("exact", "stored_bytes"))
+times = size["lora"] / size["memory"]
+notes = {
+    "lora": f"LoRA is {times:.0f} times as large at rank 8, and would be {times / 8:.1f} at 1."
+}
 for rival, name in (("lora", "LoRA"), ("few_shot", "examples in the prompt")):
+    found = lead(rows, rival)
+    told = "tell" if found.low > 0 or found.high < 0 else "cannot tell"
     report.finding(
         f"memory.worth_{rival}",
-        f"On three small skills a memory answers {exact['memory']:.0%} exactly, and {name} "
-        f"{exact[rival]:.0%} (the difference)",
-        stats.estimates(leads.query("task == 'all' and rival == @rival"), "lead")[0],
-        basis=worth.basis,
+        f"On three small skills a memory answers {exact['memory']:.0%} exactly and {name} "
+        f"{exact[rival]:.0%}, and {len(plan.parts)} fits {told} them apart",
+        found,
+        placebo=lead(rows, rival, "commonest").value,
+        unit="points",
+        note=notes.get(rival, ""),
         headline=rival == "lora",
         evidence="memory_leads",
+        row=leads.query("task == 'all' and rival == @rival").index[0],
+        **first.about,
     )
 report.finish()
 

@@ -30,6 +30,19 @@ def _configuration(style):
         "sliding": lambda: t.MistralConfig(**llama, sliding_window=12),
         "alibi": lambda: t.BloomConfig(**sizes),
         "chat": lambda: t.LlamaConfig(**llama | {"vocab_size": 258}),
+        "start": lambda: t.LlamaConfig(**llama | {"vocab_size": 258}),
+        "fused": lambda: t.Phi3Config(**llama, pad_token_id=0),
+        "unlisted": lambda: t.SmolLM3Config(**llama, pad_token_id=0),  # PEFT has no default for it
+        "stacked": lambda: t.Gemma3nTextConfig(
+            **llama,
+            head_dim=8,
+            vocab_size_per_layer_input=257,
+            hidden_size_per_layer_input=4,
+            num_kv_shared_layers=0,
+            laurel_rank=2,
+            activation_sparsity_pattern=[0.0] * LAYERS,
+            layer_types=["sliding_attention", *["full_attention"] * 2],
+        ),
         "convolution": lambda: t.Lfm2Config(**llama, layer_types=["conv", *["full_attention"] * 2]),
         "recurrent": lambda: t.Qwen3_5TextConfig(
             **llama, head_dim=16, layer_types=["linear_attention", *["full_attention"] * 2]
@@ -44,6 +57,7 @@ def tiny(tmp_path_factory):
     import transformers
     from tokenizers import Tokenizer, decoders, pre_tokenizers
     from tokenizers.models import BPE
+    from tokenizers.processors import TemplateProcessing
 
     home = tmp_path_factory.mktemp("models")
     transformers.utils.logging.disable_progress_bar()
@@ -60,6 +74,10 @@ def tiny(tmp_path_factory):
             if style == "chat":
                 fast.add_special_tokens({"additional_special_tokens": ["<turn>"]})
                 fast.chat_template = CHAT
+            if style == "start":
+                fast.add_special_tokens({"bos_token": "<start>"})
+                added = TemplateProcessing("<start> $A", special_tokens=[("<start>", 257)])
+                fast.backend_tokenizer.post_processor = added
             fast.save_pretrained(path)
             torch.manual_seed(0)
             model = transformers.AutoModelForCausalLM.from_config(configuration)

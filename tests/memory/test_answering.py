@@ -1,14 +1,20 @@
 """Memories that stop, are asked as they were taught, and are tried on held-out rows."""
 
 import json
+import re
+from dataclasses import replace
 
 import pandas as pd
 import pytest
+import transformers
 
+from memfront.core import models
 from memfront.core.errors import InputError
 from memfront.memory import Example, Store
-from memfront.memory.model import fitting, gated
-from memfront.memory.protocol.trial import Trial
+from memfront.memory.model import chat, fitting, gated
+from memfront.memory.retrieval import Document
+from memfront.memory.storage.trial import Trial
+from memfront.memory.tasks import unseen
 
 SYSTEM = {"role": "system", "content": "Use {} braces."}
 
@@ -87,6 +93,7 @@ def test_eval_sets_the_memory_beside_two_rivals(cli, store, seen, tmp_path):
     store.add(write(tmp_path / "m.jsonl", [("cold", "A"), ("up", "A")], SYSTEM))
     held = write(tmp_path / "held.jsonl", [("cold", "A"), ("up", "B")])
     command = ("memory", "eval", "m", held, "--store", store.folder, "--shots", 1)
+    command += ("--retrieval-method", "lexical")
     found = json.loads(cli(*command, "--json").out)
     assert [found[method]["exact"] for method in ("memory", "base", "few_shot")] == [0.5, 0, 0]
     assert found["base"]["memory_gain_low"] < found["base"]["memory_gain"] == 0.5
@@ -98,6 +105,7 @@ def test_eval_sets_the_memory_beside_two_rivals(cli, store, seen, tmp_path):
     ]
     printed = cli(*command).out
     assert "Wrong: 'up' gave 'A', not 'B'" in printed and "m answers 1 of 2 rows" in printed
+    assert "from 1 to 8 examples, not 9" in cli(*command, "--shots", 9).err
     assert cli(*command, "--shots", 0).code == cli("memory", "eval", "x", *command[3:]).code == 2
 
 
@@ -130,6 +138,108 @@ def test_the_verdict_follows_the_paired_test():
     assert "beats the base model (0)" in said and "worse than examples in the prompt (12)" in said
     said = verdict(memory="1110", base="0000", few_shot="0111")
     assert "from the base model (0); about " in said and said.endswith("in the prompt (3).")
+
+
+TURNS = "{% for m in messages %}[{{ m.role }}]HEAD{{ m.content }}<turn>{% endfor %}"
+
+
+@pytest.mark.parametrize(
+    ("header", "opening", "asked", "reply"),
+    [
+        ("(to user)\n", "[assistant]", "[assistant](to user)\n", "K4"),
+        ("", "[assistant]<think>\n", "[assistant]", "K4"),
+        ("<think></think>", "[assistant]<think>", "[assistant]<think></think>", "K4"),
+        (": ", "[assistant]:", "[assistant]:", " K4"),
+    ],
+)
+def test_a_reply_is_taught_as_the_template_renders_it(tiny, header, opening, asked, reply):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny("chat"))
+    before = "{% if m.role == 'assistant' %}{{ " + repr(header) + " }}{% endif %}"
+    tokenizer.chat_template = TURNS.replace("HEAD", before)
+    tokenizer.chat_template += "{% if add_generation_prompt %}" + opening + "{% endif %}"
+    taught = chat.taught(
+        tokenizer, Example("?", " K4", turns=(("user", "Nails?"),)), True, "<turn>"
+    )
+    assert (taught.prompt, taught.completion) == (f"[user]Nails?<turn>{asked}", f"{reply}<turn>")
+    assert chat.template(tokenizer).replace("{}", "Nails?") == taught.prompt
+
+
+@pytest.mark.parametrize("in_chat", [True, False])
+def test_an_indented_reply_keeps_its_first_line(store, seen, tmp_path, monkeypatch, in_chat):
+    body = "    m = n * 2\n    return m"
+    added = store.add(path := write(tmp_path / "m.jsonl", [("double", body)]), chat=in_chat)
+    assert seen["taught"][0][1].lstrip("\n").startswith(body)
+    monkeypatch.setattr(gated.GatedModel, "generate", lambda *_: [f"\n{body}\n"])
+    assert store.ask("double", "m").text == body
+    assert store.evaluate("m", path).summary()["memory"]["exact"] == 1
+    assert replace(added, indents=False).trimmed(body) == body.strip()  # as in an earlier store
+
+
+def test_a_plain_prompt_has_one_start_token_and_an_old_memorys_none(tiny, tmp_path, monkeypatch):
+    store = Store(tmp_path, model=tiny("start"), steps=1, retrieval_method="lexical")
+    store.add([Example("ab", " c")], "new")
+    store.put(
+        replace(store.controller("new"), start_token=False), Document("old", "old"), tiny("start")
+    )
+    model, read = gated.load(models.resolve(store.settings.model)), []
+    ab = model.tokenizer.encode("ab")
+    assert len(ab) == 3 and ab[0] == model.tokenizer.bos_token_id
+    for prompt in ("ab", "<start>ab", "long ab"):
+        assert list(model.encode(prompt, "c", 4).ids[:-1]) == ab
+
+    generate = model.model.generate
+    spy = lambda ids, **options: read.append(ids[0].tolist()) or generate(ids, **options)  # noqa: E731
+    monkeypatch.setattr(model.model, "generate", spy)
+    for use in ("new", (), "old"):
+        store.ask("ab" if use else "zz", use, max_new_tokens=1)
+    assert read == [ab, model.tokenizer.encode("zz"), ab[1:]]
+
+
+@pytest.fixture
+def skilled(tmp_path, tiny, embedder):
+    store = Store(tmp_path / "store", model=tiny(), steps=1)
+    for skill in ("replicas", "citations"):
+        store.add(unseen.draw(skill, 40, test=False), skill)
+    return store
+
+
+NEAR_MISSES = ["Delete the billing service.", "Who is the author of Hamlet?"]
+
+
+def test_a_near_miss_finds_no_memory_but_finds_an_older_one_as_it_did(skilled):
+    assert [skilled.search(query) for query in NEAR_MISSES] == [[], []]
+    assert skilled.search("Scale the payroll service to 12.")[0].id == "replicas"
+    path = skilled.folder / "index.json"
+    path.write_text(re.sub(r', "caution": [\d.]+', "", path.read_text("utf-8")), "utf-8")
+    assert skilled.search(NEAR_MISSES[1])[0].id == "citations"
+
+
+def test_eval_says_where_queries_are_sent(cli, skilled, tmp_path):
+    held = write(
+        tmp_path / "held.jsonl", [("Cite the author Ida Ng.", "Ng, I."), ("Hello.", "Hi.")]
+    )
+    (others := tmp_path / "others.csv").write_text("\n".join(["query", *NEAR_MISSES]))
+    where = ("--store", skilled.folder, "--max-new-tokens", 1)
+    command = ("memory", "eval", "citations", held, "--others", others, *where)
+    assert "1 of 2 rows find citations. The store abstains on 2 of 2 others." in cli(*command).out
+    routing = json.loads(cli(*command, "--threshold", 0.2, "--json").out)["routing"]
+    assert routing["abstained"] == 0
+    assert {"query": NEAR_MISSES[0], "memory": "replicas"} in routing["misrouted"]
+    ask = ("memory", "ask", NEAR_MISSES[0], *where, "--threshold")
+    assert "Memory: replicas" in cli(*ask, 0.2).err and "No memory fits" in cli(*ask, 0.99).err
+    assert cli(*ask, 2).code == cli(*ask, 0.2, "--no-abstain").code == 2
+
+
+def test_a_colleague_needs_only_the_manuals_lines(root, tiny, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    store = Store("memories", model=tiny("chat"), steps=8, max_log_gate=3.0, lr=0.05, gates=60)
+    store.add(root / "examples/memory/dates.jsonl")
+    manual = (root / "docs/memory.md").read_text("utf-8").partition("### Without memfront")[2]
+    lines = re.search(r"```python\n(.*?)```", manual, re.S)[1]
+    assert "import memfront" not in lines and "from memfront" not in lines
+    exec(lines, {})
+    expected = store.ask("Write 9 June 2014 in ISO form.", "dates").text
+    assert expected and capsys.readouterr().out.strip() == expected
 
 
 def test_the_manuals_example_gives_a_date_and_stops(smol, root, tmp_path):

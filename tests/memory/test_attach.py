@@ -1,3 +1,4 @@
+import ast
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import transformers
 from memfront import memory
 from memfront.core.errors import InputError
 from memfront.memory import gates
+from memfront.memory.model import gated as torch_side
 
 IDS = torch.tensor([[5, 6, 7, 8]])
 ROWS = [memory.Example("Name a metal:", " tin")]
@@ -34,6 +36,47 @@ def test_it_equals_the_plain_gates_and_leaves_the_model_as_it_was(tiny, small, p
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
     assert not torch.allclose(found, before, atol=0.01) and torch.equal(model(IDS).logits, before)
     assert all(weight.requires_grad for weight in model.parameters())
+
+
+def test_offloaded_embeddings_change_nothing(tiny, small):
+    accelerate = pytest.importorskip("accelerate")
+    model, controller = load(tiny()), fitted(small, tiny())
+    with memory.attach(model, controller):
+        expected = model(IDS).logits
+    accelerate.cpu_offload(model.model.embed_tokens, torch.device("cpu"))
+    assert next(model.parameters()).is_meta
+    with memory.attach(model, controller):
+        assert torch.equal(model(IDS).logits, expected)
+
+
+def test_gates_scale_every_copy_of_a_stacked_stream(tiny, small):
+    """Gemma 3n passes four copies of the residual stream from block to block."""
+    settings = small.change(model=tiny("stacked"), max_log_gate=1.0, lr=0.05)
+    model, ids = (
+        load(tiny("stacked")),
+        torch_side.load(settings.model).encode("Name a metal:", " tin", 99).ids,
+    )
+    labels = torch.tensor([[-100] * (len(ids) - 4) + list(ids[-4:])])
+    before = model(torch.tensor([ids]), labels=labels).loss
+    with memory.attach(model, memory.fit(ROWS, settings)):
+        assert model(torch.tensor([ids]), labels=labels).loss < before
+
+
+@pytest.mark.parametrize("style", ["llama", "start"])
+@pytest.mark.parametrize("count", [40, 999])
+def test_the_notebooks_plain_fit_equals_the_librarys(root, tiny, small, style, count):
+    page = ast.parse((root / "notebooks/30_memory_controllers.py").read_text("utf-8"))
+    page.body = [
+        n for n in page.body if isinstance(n, ast.FunctionDef | ast.Import | ast.ImportFrom)
+    ]
+    exec(compile(page, "notebook", "exec"), names := {})
+    settings = small.change(
+        model=tiny(style), gates=count, lr=0.1, steps=5, score_batches=2, l2=0.1
+    )
+    rows = [memory.Example(f"{n} ->", f" {n * n}") for n in (2, 30, 400, 7, 11)]
+    plain, ours = names["fit"](settings.model, rows, settings.recipe), memory.fit(rows, settings)
+    assert sorted(plain.positions) == list(ours.positions) and plain.start_token == ours.start_token
+    np.testing.assert_allclose(plain.dense, ours.dense, atol=1e-5)
 
 
 def test_a_pipeline_writes_what_generate_does(tiny, small):

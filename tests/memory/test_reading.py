@@ -67,7 +67,6 @@ def test_written_rows_read_back(tmp_path):
             '{"question": "a", "answer": "z", "choices": ["x"]}',
             "1: the completion ' z' is not among",
         ),
-        ('{"prompt": "a", "completion": "\\ud83d"}', "1: .* is not a character"),
         ('{"input": "a"}', "1: expected prompt and completion"),
         ('{"messages": [{"role": "user", "content": "Hi"}]}', "1: 'messages' must end with"),
         ('{"messages": "Hi"}', "1: 'messages' must be a list"),
@@ -152,3 +151,59 @@ def test_holding_out_takes_as_many_rows_as_were_asked_for(count, wanted):
 def test_examples_for_a_prompt_show_every_answer_first():
     pairs = [("a", "yes"), ("b", "yes"), ("a", "yes"), ("c", "no")]
     assert examples.varied(pairs, 9) == [("a", "yes"), ("c", "no"), ("b", "yes")]
+
+
+def read_records(tmp_path, *rows):
+    return read(tmp_path, "\n".join(map(json.dumps, rows)))
+
+
+def rounds(first, second, role="role", content="content"):
+    said = [("user", "Nails?", {}), ("assistant", "GOOD", first)]
+    said += [("user", "Glue?", {}), ("assistant", "WRONG", second)]
+    return [{role: who, content: text} | marks for who, text, marks in said]
+
+
+@pytest.mark.parametrize(
+    "mask", [{"weight": 0}, {"weight": 0.0}, {"train": False}, {"training": "False"}]
+)
+def test_a_masked_reply_is_never_learnt(tmp_path, mask):
+    for row in (
+        {"messages": rounds({}, mask)},
+        {"conversations": rounds({}, mask, "from", "value")},
+    ):
+        found = read_records(tmp_path, row)
+        assert [(e.asked, e.completion) for e in found.examples] == [("Nails?", " GOOD")]
+        assert "the last reply is masked" in found.note
+    assert (
+        read_records(tmp_path, {"messages": rounds(mask, {"weight": 1})}).examples[0].asked
+        == "Glue?"
+    )
+    with pytest.raises(InputError, match="line 1: 'messages' masks every reply"):
+        read_records(tmp_path, {"messages": rounds(mask, mask)})
+    with pytest.raises(InputError, match="masks a part of its reply"):
+        read_records(tmp_path, {"messages": rounds({}, {"train_detail": [mask]})})
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [("    a\n    b", "\n    a\n    b"), ("\n\ta\n", "\n\ta"), (" a\n  b ", " a\n  b")],
+)
+def test_a_reply_keeps_its_indentation_and_loses_its_padding(tmp_path, written, kept):
+    chat = [{"role": "user", "content": "q"}, {"role": "assistant", "content": written}]
+    for row in ({"instruction": "q", "output": written}, {"messages": chat}):
+        assert read_records(tmp_path, row).examples[0].completion == kept
+
+
+@pytest.mark.parametrize(
+    "text", ["仓库每天早上八点开门。", "倉庫は八時に開く。 OK", "ร้านเปิด", "Open"]
+)
+def test_a_text_without_spaces_follows_its_first_character(tmp_path, text):
+    (example,) = read_records(tmp_path, {"text": text}).examples
+    assert (example.prompt, example.completion) == (text[0], text[1:])
+
+
+def test_half_a_character_never_reaches_a_tokenizer(tmp_path):
+    (example,) = read_records(tmp_path, {"prompt": "a", "completion": "\ud83d"}).examples
+    assert example.completion == "\ufffd"
+    with pytest.raises(InputError, match="is not a character"):
+        Example("a", "\ud83d")

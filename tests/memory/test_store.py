@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -97,7 +98,7 @@ def test_a_newer_or_damaged_index_is_refused_and_left_alone(store):
     path = store.folder / "index.json"
     text, controller = path.read_text(encoding="utf-8"), store.controller("dates")
     for content, message in (
-        (json.dumps({"format_version": 3}), "store format 3 is newer"),
+        (json.dumps({"format_version": 4}), "store format 4 is newer"),
         (text[:200], r"line \d+: not valid JSON"),
         (text.replace('"id": "dates"', '"id": "../dates"'), "bad id"),
         ("[]", "not the index of a memfront store"),
@@ -120,6 +121,65 @@ def test_a_damaged_index_is_recovered_as_its_message_says(store):
         store.memories()
 
 
+def test_a_lost_index_costs_neither_its_spare_nor_a_controller(store):
+    controller, spare = store.controller("dates"), store.folder / "index.copy.json"
+    before = spare.read_bytes()
+    (store.folder / "index.json").unlink()
+    for act in (store.memories, lambda: store.put(controller, Document("dates", "about"), "m")):
+        with pytest.raises(InputError, match="missing. To recover, copy index.copy.json over it"):
+            act()
+    assert spare.read_bytes() == before
+    spare.unlink()
+    assert store.put(controller, Document("animals", "about"), "m").version == 2
+    assert (
+        Controller.load(store.folder / "controllers/animals.v1.safetensors").digest
+        != controller.digest
+    )
+
+
+@pytest.mark.parametrize(("rows", "read"), [(3, 3), (203, 203), (300, 240)])
+def test_every_row_counts_up_to_the_limit(tiny, tmp_path, monkeypatch, rows, read):
+    monkeypatch.setattr("memfront.memory.store.MAX_ROWS", 240)
+    added = Store(tmp_path, model=tiny()).add([Example(str(n), " a") for n in range(rows)], "m")
+    assert len(set(added.seen)) == read and f"fitted on {read} of {rows} rows" in added.note
+    assert ("--steps 75 would read them all" in added.note) == (read < rows)
+
+
+def test_only_the_command_line_reads_the_environment(cli, tiny, root, tmp_path, monkeypatch):
+    """A result that is cached under its arguments would otherwise hide a change of dtype."""
+    loaded, load = [], gated.load
+    monkeypatch.setattr(gated, "load", lambda spec: loaded.append(spec.dtype) or load(spec))
+    monkeypatch.setenv("MEMFRONT_DTYPE", "bf16")
+    dates, spec = (
+        root / "examples/memory/dates.jsonl",
+        models.resolve(models.ModelSpec(tiny(), device="cpu")),
+    )
+    first = Store(tmp_path / "a", model=tiny(), steps=2, device="cpu")
+    first.add(dates)
+    assert set(loaded) == {"float32"}
+    second = Store(tmp_path / "b", model=replace(spec, dtype="bfloat16"), steps=2)
+    second.add(dates)
+    assert second.controller("dates").digest != first.controller("dates").digest
+    cli(
+        "memory",
+        "add",
+        dates,
+        "--model",
+        tiny(),
+        "--steps=2",
+        "--device=cpu",
+        "--store",
+        tmp_path / "c",
+    )
+    assert Store(tmp_path / "c").controller("dates").digest == second.controller("dates").digest
+
+
+def test_help_gives_the_everyday_flags_first(cli):
+    everyday, _, rest = cli("memory", "add", "--help").out.partition("The fit:")
+    assert "--hold-out" in everyday and "--model" in everyday and everyday.count("\n  --") <= 11
+    assert "--steps" in rest and "--revision" in rest
+
+
 @pytest.mark.parametrize("format_version", [1, 2])
 def test_a_damaged_controller_stops_only_its_own_memory(store, format_version):
     if format_version == 1:
@@ -136,12 +196,12 @@ def test_a_damaged_controller_stops_only_its_own_memory(store, format_version):
 
 
 def test_a_writer_waits_for_a_reader_that_holds_the_index_open(store, monkeypatch):
-    refusals, replace = [PermissionError(13, "Access is denied")] * 2, Path.replace
+    refusals, rename = [PermissionError(13, "Access is denied")] * 2, Path.replace
 
     def as_on_windows(self, target):
         if target.name == "index.json" and refusals:
             raise refusals.pop()
-        return replace(self, target)
+        return rename(self, target)
 
     monkeypatch.setattr(Path, "replace", as_on_windows)
     store.remove("animals")
@@ -204,7 +264,7 @@ def test_the_commands(cli, tiny, root, tmp_path):
     where, dates = ("--store", tmp_path / "s"), root / "examples/memory/dates.jsonl"
     assert "holds no memories" in cli("memory", "ask", "Hi", *where).err
     added = cli("memory", "add", dates, "--model", tiny(), "--steps", 2, *where)
-    assert added.out.startswith("Stored dates, version 1: fitted on 4 of 48 rows, 0 truncated")
+    assert added.out.startswith("Stored dates, version 1: fitted on 8 of 48 rows, 0 truncated")
     copy = tmp_path / "s/controllers/dates.v1.safetensors"
     assert cli("memory", "add", copy, "--id", "copy", *where).code == 0
     assert [m["id"] for m in json.loads(cli("memory", "list", "--json", *where).out)] == [

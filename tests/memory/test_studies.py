@@ -1,6 +1,8 @@
 """The further studies, at smoke size on a tiny model."""
 
+import itertools
 import random
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +10,15 @@ import pandas as pd
 import pytest
 
 from memfront import memory
-from memfront.core import files, models, paths, recordings, style
+from memfront.core import files, kept, models, paths, recordings, stats, style
 from memfront.core.errors import InputError
 from memfront.core.profiles import Profile
-from memfront.memory.analysis import follow_ups
+from memfront.memory import settings
+from memfront.memory.analysis import estimates, follow_ups
 from memfront.memory.model import fitting, gated
+from memfront.memory.protocol import controls
 from memfront.memory.studies import lora, recording, shuffled, worth
-from memfront.memory.tasks import generated, skills
+from memfront.memory.tasks import benchmarks, generated, skills, unseen
 
 
 @pytest.fixture
@@ -22,44 +26,152 @@ def smoke(tiny):
     return Profile("smoke", (tiny("chat"),), device="cpu")
 
 
-def test_a_stopped_recording_says_so_and_goes_on(smoke, tmp_path, monkeypatch):
-    plan, measure, measured = recording.plan("shuffled", smoke), shuffled.Shuffled.measure, []
-    assert "not been recorded" in repr(recording.read(tmp_path))
+@pytest.mark.parametrize(("name", "parts"), [("skill", 14), ("rivals", 12), ("shuffled", 2)])
+def test_a_stopped_recording_goes_on_fit_by_fit(smoke, tmp_path, monkeypatch, name, parts):
+    pytest.importorskip("peft")
+    plan, measured = recording.plan(name, smoke), []
+    measure, stop = type(plan).measure, plan.parts[-1]
 
-    def stopping_once(self, part):
+    def stopping_once(self, part, earlier):
         measured.append(part)
-        if measured == ["mc", "yesno"]:
+        if part == stop and measured.count(stop) == 1:
             raise KeyboardInterrupt
-        return measure(self, part)
+        return measure(self, part, earlier)
 
-    monkeypatch.setattr(shuffled.Shuffled, "measure", stopping_once)
+    monkeypatch.setattr(type(plan), "measure", stopping_once)
     with pytest.raises(KeyboardInterrupt):
-        recording.record(plan, tmp_path, "command")
-    partial = recording.read(tmp_path)
-    assert not partial.complete and "Only 1 of this experiment's 2 parts" in repr(partial)
-    whole = recording.record(plan, tmp_path, "command")
-    assert whole.complete and measured == ["mc", "yesno", "yesno"]
-    assert whole.rows.groupby(["task", "condition"]).size().tolist() == [4] * 8
-    assert list(follow_ups.format_shares(whole.rows)["rows"]) == [4, 4]
+        recording.record(name, smoke, tmp_path, "command")
+    partial = recordings.read(tmp_path / name)
+    assert not partial.complete and repr(partial) == f"{parts - 1} of {parts} parts are recorded."
+    assert recording.record(name, smoke, tmp_path, "command").complete
+    assert measured == [*plan.parts, stop]
     with pytest.raises(InputError, match="another plan"):
-        recording.record(replace(plan, shuffles=3), tmp_path, "command")
-
-
-def test_an_unfinished_recording_decides_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(paths, "ROOT", tmp_path)
-    with pytest.raises(InputError, match="shuffled: this recording is unfinished"):
-        recording.obtain("shuffled", Profile())
+        recording.record(name, replace(smoke, dtype="bf16"), tmp_path, "command")
 
 
 @pytest.mark.parametrize("name", recording.STUDIES)
 def test_a_committed_recording_follows_the_full_profiles_plan(name):
-    path = paths.recorded("memory") / name / "manifest.json"
-    assert recording.obtain(name, Profile()).complete
-    recorded, plan = recordings.read_manifest(path)["plan"], recording.plan(name, Profile("full"))
+    found, plan = (
+        recordings.read(paths.recorded("memory") / name),
+        recording.plan(name, Profile("full")),
+    )
+    assert found.complete == bool(recording.studies(name, Profile()))
+    if not found.manifest:
+        assert name in ("skill", "rivals")
+        return
+    recorded = found.manifest["plan"]
     planned = files.plain(vars(plan) | {"settings": plan.settings.shareable()})
     for described in (recorded, planned):
-        del described["settings"]["data_dir"], described["settings"]["revision"]
+        for resolved in ("data_dir", "revision", "tokenizer_revision", "dtype"):
+            del described["settings"][resolved]
     assert recorded == planned
+
+
+def test_the_placebo_keeps_each_controllers_size_and_is_no_help():
+    (shipped,) = recording.benchmarks(Profile())
+    for name, real in shipped.real.controllers.items():
+        dealt = shipped.placebo.controllers[name]
+        assert sorted(dealt.raw) == sorted(real.raw)
+        assert abs(np.corrcoef(dealt.raw, real.raw)[0, 1]) < 0.05
+    assert estimates.lead(shipped.real, shipped.placebo).low > 0
+    assert estimates.lead(shipped.placebo, shipped.placebo).value == 0
+    assert estimates.least_gain(shipped.placebo, "gold_memory").low < 0
+
+
+def test_a_memory_that_says_yes_is_not_told_from_the_commonest_answer():
+    boolq = follow_ups.choices(memory.Results.recorded()).set_index("task").loc["boolq"]
+    assert (boolq["same_pick"], boolq["chance"]) == (62 / 64, 0.5)
+    assert boolq["memory_beyond_commonest_low"] < 0 < boolq["memory_beyond_commonest_high"]
+
+
+def test_the_fit_is_the_unit_of_a_lead():
+    leads = follow_ups.leads(recording.studies("worth", Profile())[0].rows)
+    (found,) = stats.estimates(leads.query("task == 'all' and rival == 'lora'"), "lead")
+    assert found == pytest.approx(stats.mean(-np.array([0, 2, 19, 0, 1, 0, 0, 0, 1]) / 48))
+
+
+def test_a_skill_must_show_beyond_both_rows_and_fits():
+    def planted(memories):
+        gold = np.arange(200) % 2
+        picked = {"base": 0 * gold, "few_shot": 0 * gold, "shuffled": 0 * gold}
+        frames = [
+            pd.DataFrame({"gold": gold, "right": 1 * (p == gold), "row": range(200)}).assign(
+                task="t", condition=condition, seed=seed, choices=2
+            )
+            for seed, learnt in enumerate(memories)
+            for condition, p in (picked | {"memory": gold * learnt}).items()
+        ]
+        return follow_ups.skills(pd.concat(frames)).iloc[0]
+
+    always, once, never = planted([1, 1, 1]), planted([1, 0, 0]), planted([0, 0, 0])
+    assert (always["chance"], always["commonest"], always["gain"]) == (0.5, 0.5, 0.5)
+    assert always["beyond_shuffled_low"] > 0.4 and always["memory_beyond_commonest_low"] > 0.4
+    assert once["gain_low"] < 0 < once["gain"] and never["gain_low"] < never["gain"] == 0
+
+
+@pytest.fixture
+def shrunk(monkeypatch, shared, tiny, tmp_path):
+    """The full profile on a tiny model, with a few short rows."""
+    sizes = {
+        "train_per_task": 2,
+        "eval_per_task": 2,
+        "steps": 1,
+        "control_steps": 1,
+        "control_rows": 1,
+    }
+    monkeypatch.setitem(settings.PROFILES, "full", settings.PROFILES["full"] | sizes)
+    monkeypatch.setattr(controls, "MAX_NEW_TOKENS", 2)
+    data, folder = str(shared / "datasets"), str(tmp_path / "recordings")
+    return Profile("full", (tiny("chat"),), device="cpu", data_dir=data, recordings=folder)
+
+
+def test_a_readers_run_comes_first_and_can_be_handed_over(shrunk, embedder, tmp_path, monkeypatch):
+    own, shipped = recording.benchmarks(shrunk)
+    assert [run.about for run in (own, shipped)] == [
+        {"model": shrunk.models[0], "basis": "computed"},
+        {"model": models.SMOL_135M, "basis": "recorded"},
+    ]
+    with pytest.raises(InputError, match="other settings"):
+        recording.benchmarks(replace(shrunk, dtype="bf16"))
+    recording.studies("shuffled", shrunk)
+
+    folder = kept.folder(shrunk, "memory", shrunk.models[0])
+    stored = b"".join(path.read_bytes() for path in folder.rglob("*.*"))
+    asked = [
+        row
+        for task in benchmarks.load(recording.plan("shuffled", shrunk).settings)
+        for row in task.train + task.evaluation
+    ]
+    assert not any(row.plain_query[:20].encode() in stored for row in asked)
+
+    monkeypatch.setattr(models, "resolve", None)  # the receiver has no model
+    theirs = Profile(recordings=str(tmp_path / "theirs"))
+    kept.add(folder, theirs)
+    for found in (recording.benchmarks(theirs), recording.studies("shuffled", theirs)):
+        assert [source.model for source in found] == [models.SMOL_135M, shrunk.models[0]]
+    (damaged,) = (tmp_path / "theirs").glob("*/memory/placebo/rows.csv")
+    damaged.write_bytes(damaged.read_bytes()[:-9])
+    with pytest.raises(InputError, match="placebo.rows.csv: this file has changed"):
+        recording.benchmarks(theirs)
+
+
+def test_a_recording_of_another_plan_is_refused(smoke, tmp_path):
+    reader = Profile(recordings=str(tmp_path))
+    with kept.recording(folder := kept.folder(reader, "memory", "small")):
+        recording.record("shuffled", smoke, folder, "command")
+    with pytest.raises(InputError, match="shuffled: this recording .* follows another plan"):
+        recording.studies("shuffled", reader)
+
+
+@pytest.mark.parametrize("skill", unseen.SKILLS)
+def test_a_skills_test_rows_each_hold_something_unseen(skill):
+    def parts(row):
+        return set(re.findall(r"[\w.]+\w|\w", row.asked.replace(".log", "").replace(".csv", "")))
+
+    train, test = unseen.draw(skill, 200, test=False), unseen.draw(skill, 32, test=True)
+    assert not {row.asked for row in train} & {row.asked for row in test}
+    known = set().union(*map(parts, train))
+    assert np.mean([bool(parts(row) - known) for row in test]) > 0.8  # a minute may be an hour
 
 
 def test_shuffling_keeps_the_form_of_the_answers_and_loses_their_truth():
@@ -80,7 +192,7 @@ def test_the_real_plans_find_their_rows(shared):
 
 def test_lookalikes_equal_a_benchmark_run_of_the_pair(smoke):
     plan = recording.plan("lookalikes", smoke)
-    pairs = follow_ups.collisions(plan.measure("seed 1")).set_index("pair")
+    pairs = follow_ups.collisions(plan.measure("seed 1", None)).set_index("pair")
     assert list(pairs["kind"]) == ["alike", "alike", "unlike", "unlike"]
     lexical = plan.settings.change(retrieval_method="lexical", retrieval_compare_methods=())
     run = memory.run(lexical, plan.tasks(1)[:2])
@@ -101,35 +213,49 @@ def test_no_question_serves_twice_in_the_full_comparison(skill):
     assert len(set(map(len, plan.candidates.values()))) == 1
 
 
+def test_the_wider_comparison_tunes_on_rows_that_no_test_uses():
+    plan = recording.plan("rivals", Profile("full"))
+    assert len(plan.parts) == len(set(plan.parts)) == 3 * (17 + 3 * 8)
+    for skill, seed in itertools.product(plan.tasks, range(plan.seeds)):
+        train, tuning, test = (set(rows) for rows in plan.rows(skill, seed))
+        assert len(train | tuning | test) == 200 + 24 + 32
+
+
 def test_tuning_prefers_exact_replies_and_then_a_lower_loss():
     lines = [("a", 1, 0, 1.0), ("a", 2, 1, 9.0), ("b", 1, 1, 5.0), ("b", 2, 1, 4.0), ("b", 3, 0, 0)]
     tried = pd.DataFrame(lines, columns=["method", "setting", "exact", "loss"])
     assert worth.best(tried) == {"a": 2, "b": 2}
 
 
-def test_lora_learns_and_leaves_the_model_as_it_was(tiny):
+@pytest.mark.parametrize("style", ["llama", "fused", "unlisted"])
+def test_lora_learns_and_leaves_the_model_as_it_was(tiny, style):
     pytest.importorskip("peft")
-    spec = models.resolve(models.ModelSpec(tiny(), device="cpu"))
+    spec = models.resolve(models.ModelSpec(tiny(style), device="cpu"))
     model, recipe = gated.load(spec), memory.Settings().change(steps=20, lr=0.01).recipe
     rows, names = [model.encode("a", " b", 9)], list(model.model.state_dict())
     before = model.losses(rows)[0]
-    adapter = lora.fit((fitting.Job("lora", spec, recipe, (memory.Example("a", " b"),)), 0, ""))
+    adapter = lora.fit((fitting.Job("lora", spec, recipe, (memory.Example("a", " b"),)), 8, 0, ""))
     with lora.adapted(model.model, adapter):
         assert model.losses(rows)[0] < 0.7 * before
     assert model.losses(rows)[0] == before and list(model.model.state_dict()) == names
     assert not any(weight.requires_grad for weight in model.model.parameters())
 
 
-def test_the_comparison_reaches_its_tables_and_its_figure(smoke, tmp_path):
+@pytest.mark.parametrize("name", ["worth", "rivals"])
+def test_a_comparison_reaches_its_tables_and_its_figure(smoke, tmp_path, name):
     pytest.importorskip("peft")
-    rows = recording.record(recording.plan("worth", smoke), tmp_path, "command").rows
+    rows = recording.record(name, smoke, tmp_path, "command").rows
     tuning, test = (rows[rows["split"] == split] for split in ("tuning", "test"))
     assert not set(tuning["row"]) & set(test["row"])
+    rows = worth.with_commonest(recording.plan(name, smoke), rows)
     costs = follow_ups.worth(rows).set_index("method")
-    assert dict(costs["setting"]) == {"base": 0} | worth.best(tuning)
-    lora_bytes = 4 * 3 * lora.RANK * (32 + 32 + 32 + 16)  # three blocks' queries and values
-    assert list(costs["stored_bytes"][["base", "memory", "lora"]]) == [0, 8 * 96, lora_bytes]
-    assert costs["prompt_tokens"]["few_shot"] > 2 * costs["prompt_tokens"]["memory"]
-    planted = rows.assign(exact=(rows["method"] == "lora").astype(int))
-    assert list(follow_ups.leads(planted)["lead"]) == [-1, 0, 0] * 2
+    assert dict(costs["setting"][costs["at_edge"]]) == worth.best(tuning)  # a grid of two
+    a_rank = 4 * 3 * (32 + 32 + 32 + 16)  # three blocks' queries and values
+    assert list(costs["stored_bytes"][["memory", "lora"]]) == [8 * 96, 8 * a_rank]
+    if name == "worth":
+        assert costs["prompt_tokens"]["few_shot"] > 2 * costs["prompt_tokens"]["memory"]
+    else:
+        assert costs["stored_bytes"]["lora_1"] == a_rank
+    planted = follow_ups.leads(rows.assign(exact=1 * (rows["method"] == "lora")))
+    assert list(planted["lead"]) == list(-1 * (planted["rival"] == "lora"))
     assert style.pictures(memory.plots.worth(costs.reset_index(), "Title"), "png")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from memfront.cli import options
 from memfront.core.errors import InputError
@@ -100,7 +101,37 @@ StoreFolder = Annotated[
     ),
 ]
 Id = Annotated[str, typer.Argument(metavar="ID", help="This is the name of a stored memory.")]
+Threshold = Annotated[
+    float | None,
+    typer.Option(
+        metavar="COSINE",
+        help="Use a memory only for a query this near its examples, not at its own threshold.",
+    ),
+]
 WRONG_SHOWN = 10
+SECTIONS = {
+    "The fit": FIT | HOOK | DECAY,
+    "The search": SEARCH,
+    "The controls": {name: flag for name, flag in ADDITIONS.items() if "control" in name},
+    "The model's files": {name: flag for name, flag in MODEL.items() if name != "model"},
+}
+
+
+class Sectioned(TyperCommand):
+    """Its help gives the everyday flags first, and the settings after them by section."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[Any]] = {
+            title: [] for title in ("Arguments", "Options", *SECTIONS)
+        }
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            title = next((t for t, flags in SECTIONS.items() if parameter.name in flags), usual)
+            sections[title].append(parameter.get_help_record(ctx))
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
 
 
 def _with_flags(flags: Flags, environment: bool = False) -> Callable[[Any], Any]:
@@ -137,7 +168,7 @@ def _say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-@app.command()
+@app.command(cls=Sectioned)
 @_with_flags(AUTHORS | ABSTAIN | HOOK | DECAY | ADDITIONS, environment=True)
 def run(
     context: typer.Context,
@@ -212,9 +243,10 @@ def _settings(profile: str, given: dict[str, Any]) -> Any:
     return settings
 
 
-def _print_table(frame: Any, heading: str = "") -> None:
-    text = frame.to_string(index=False, na_rep="", float_format="{:.3f}".format)
-    print(f"{heading}\n{text}".lstrip("\n"), end="\n\n")
+def _print_table(frame: Any, heading: str = "", formats: Any = ".3f") -> None:
+    from memfront.core.formatting import cells
+
+    print(f"{heading}\n{cells(frame, formats).to_string(index=False)}".lstrip("\n"), end="\n\n")
 
 
 def _print_run(written: dict[str, Any], out: Path) -> None:
@@ -236,6 +268,13 @@ def _print_run(written: dict[str, Any], out: Path) -> None:
     print(f"Truncated: {fitted} training and {held_out} evaluation rows. Wrote {out}")
 
 
+def _opened(folder: Path, given: dict[str, Any], profile: str | None = None) -> Any:
+    from memfront.core.profiles import Profile
+    from memfront.memory.store import Store
+
+    return Store(folder, Profile.from_environment(profile), **_changes(given))
+
+
 def _described(memory: Any) -> dict[str, Any]:
     facts = {name: getattr(memory, name) for name in ("id", "version", "gates", "model")}
     return facts | {
@@ -245,7 +284,7 @@ def _described(memory: Any) -> dict[str, Any]:
     }
 
 
-@app.command()
+@app.command(cls=Sectioned)
 @_with_flags(FIT | HOOK | DECAY | MODEL)
 def add(
     file: Annotated[
@@ -271,9 +310,7 @@ def add(
     **given: Any,
 ) -> None:
     """Fit a memory on a file of examples, or import a controller."""
-    from memfront.memory.store import Store
-
-    opened = Store(store, profile, **_changes(given))
+    opened = _opened(store, given, profile)
     memory = opened.add(file, id, descriptor, chat=chat, end_token=end_token, hold_out=hold_out)
     if as_json:
         options.print_json(_described(memory))
@@ -283,8 +320,8 @@ def add(
             print(f"Held out: {memory.held_out['verdict']}")
 
 
-@app.command("eval")
-@_with_flags(MODEL)
+@app.command("eval", cls=Sectioned)
+@_with_flags(ABSTAIN | SEARCH | MODEL)
 def evaluate(
     id: Id,
     file: Annotated[Path, typer.Argument(help="This file holds rows that it was not fitted on.")],
@@ -295,27 +332,34 @@ def evaluate(
         int | None,
         typer.Option(help="End a reply after this many tokens, not 16 past the longest answer."),
     ] = None,
+    others: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Count how many queries of this file find no memory."),
+    ] = None,
+    threshold: Threshold = None,
     store: StoreFolder = Path("memories"),
     as_json: options.Json = False,
     **given: Any,
 ) -> None:
     """Score a memory on held-out rows, beside the base model and a few examples in the prompt."""
+    from memfront.core.formatting import heading
     from memfront.core.stats import readable
-    from memfront.memory.store import Store
 
-    trial = Store(store, **_changes(given)).evaluate(id, file, shots, max_new_tokens)
+    search = {"others": others or (), "threshold": threshold}
+    trial = _opened(store, given).evaluate(id, file, shots, max_new_tokens, **search)
     if as_json:
         options.print_json(trial.summary() | {"wrong": trial.wrong.to_dict("records")})
         return
     table = readable(trial.table, ".0%", memory_gain="+.0%")
-    table["contains"] = table["contains"].map("{:.0%}".format)
-    table["prompt_tokens"] = table["prompt_tokens"].round().astype(int)
-    _print_table(table.rename(columns=lambda name: name.replace("_", " ")))
+    formats = {"contains": ".0%", "prompt tokens": ".0f", "p": ".3f"}
+    _print_table(table.rename(columns=heading), formats=formats)
     for row in trial.wrong.head(WRONG_SHOWN).itertuples():
         print(f"Wrong: {row.query[-80:]!r} gave {row.reply[:80]!r}, not {row.expected[:80]!r}")
     if (more := len(trial.wrong) - WRONG_SHOWN) > 0:
         print(f"There are {more} more wrong replies, which --json lists.")
-    print(trial.verdict)
+    for route in trial.routes.summary()["misrouted"][:WRONG_SHOWN]:
+        print(f"Misrouted: {route['query'][-80:]!r} finds {route['memory'] or 'no memory'}")
+    print(trial.verdict, trial.routes, sep="\n")
     if trial.note:
         print(f"Note: {trial.note}.")
 
@@ -346,7 +390,7 @@ def remove(id: Id, store: StoreFolder = Path("memories")) -> None:
     print(f"Removed {id}")
 
 
-@app.command()
+@app.command(cls=Sectioned)
 @_with_flags(ABSTAIN | SEARCH | MODEL)
 def ask(
     query: Annotated[str, typer.Argument(help="This is the question or request to answer.")],
@@ -356,6 +400,7 @@ def ask(
     ] = None,
     rule: Annotated[str, typer.Option(help="Combine memories by sum, mean or ties.")] = "sum",
     max_new_tokens: Annotated[int, typer.Option(help="End the reply after this many tokens.")] = 64,
+    threshold: Threshold = None,
     store: StoreFolder = Path("memories"),
     as_json: options.Json = False,
     **given: Any,
@@ -363,9 +408,7 @@ def ask(
     """Retrieve the memories for a query, and generate under them."""
     from dataclasses import asdict
 
-    from memfront.memory.store import Store
-
-    answer = Store(store, **_changes(given)).ask(query, use or (), rule, max_new_tokens)  # type: ignore[arg-type]
+    answer = _opened(store, given).ask(query, use or (), rule, max_new_tokens, threshold=threshold)
     if as_json:
         options.print_json(asdict(answer))
     else:

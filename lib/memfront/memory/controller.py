@@ -8,7 +8,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Literal
@@ -72,6 +72,7 @@ class Controller:
     raw: NDArray[np.float32]  # (gates,)
     cap: float
     hook_site: str = "layer_output"
+    start_token: bool = False  # whether its prompts began with the token that a tokenizer adds
 
     def __post_init__(self) -> None:
         if self.positions.ndim != 1 or self.positions.shape != self.raw.shape:
@@ -107,6 +108,7 @@ class Controller:
 
     def save(self, path: files.PathLike) -> None:
         header = {"version": VERSION, "cap": self.cap, "hook_site": self.hook_site}
+        header["start_token"] = self.start_token
         metadata = {FORMAT: json.dumps(header | {"identity": asdict(self.identity)})}
         tensors = {"positions": self.positions.astype(np.int32), "raw": self.raw}
         files.write_bytes(path, safetensors.numpy.save(tensors, metadata))
@@ -124,7 +126,8 @@ class Controller:
                 positions = file.get_tensor("positions").astype(np.int64, casting="safe")
                 raw = file.get_tensor("raw").astype(np.float32)
             identity = Identity(**header["identity"])
-            return cls(identity, positions, raw, header["cap"], header["hook_site"])
+            start_token = bool(header.get("start_token"))
+            return cls(identity, positions, raw, header["cap"], header["hook_site"], start_token)
         except InputError as error:
             raise InputError(error.cause, path) from None
         except OSError as error:
@@ -157,7 +160,7 @@ def compose(
         s = (voting * each).sum(0) / np.maximum(voting.sum(0), np.finfo(float).tiny)
     cap = max(c.cap for c in controllers)
     raw = np.arctanh(np.clip(s / cap, -0.999999, 0.999999)).astype(np.float32)
-    return Controller(first.identity, positions, raw, cap, first.hook_site)
+    return replace(first, positions=positions, raw=raw, cap=cap)
 
 
 def _weights(

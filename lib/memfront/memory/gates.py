@@ -34,7 +34,6 @@ def attach(model: Any, controller: Controller | None) -> Iterator[Any]:
     network: Any = model if isinstance(model, torch.nn.Module) else getattr(model, "model", None)
     controller.identity.require(identify(network, controller.identity.model_revision))
     factors = torch.tensor(controller.dense).exp().float()  # (layers, hidden)
-    factors = factors.to(next(network.parameters()).device)
     with edited(network, controller.hook_site, lambda layer, h: gate(h, factors[layer])):
         yield model
 

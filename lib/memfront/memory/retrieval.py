@@ -24,6 +24,8 @@ SCORERS = ("lexical", "embedding", "snippets")
 MIN_SCORE = 1e-8
 ROUNDING = 1e-6  # of a cosine in float32: one that ties with a floor passes on every machine
 TAIL = 0.05  # the share of training queries that a threshold may treat as outliers
+HALFWAY = 0.5  # the usual `caution` of a floor
+RECURRING = 0.25  # a word that is in this share of a memory's queries is part of their wording
 UNTRAINED_FLOOR = 0.15  # for a memory with no training queries; unrelated texts score about 0.1
 
 
@@ -36,6 +38,7 @@ class Document:
     snippets: tuple[str, ...] = ()
     queries: tuple[str, ...] = ()  # the plain queries of the snippets' rows, to set a threshold
     tags: tuple[str, ...] = ()
+    caution: float = HALFWAY  # for a query that is worded like none of `queries`
 
     @classmethod
     def of(
@@ -48,6 +51,14 @@ class Document:
             "descriptor_full": tuple(f"{e.prompt}\n{e.completion}"[:1200] for e in rows),
         }[options.memory_text_mode]
         return cls(id, descriptor, snippets, tuple(e.plain_query[:1000] for e in rows), (id,))
+
+    def caution_for(self, query: str) -> float:
+        """A near miss is close in meaning, but lacks a word that recurs in the training queries."""
+        known = [set(words(text)) for text in self.queries]
+        counts = Counter(word for text in known for word in text)
+        recurring = {word for word, count in counts.items() if count >= RECURRING * len(known)}
+        familiar = any(text & recurring <= set(words(query)) for text in known)
+        return HALFWAY if familiar else self.caution
 
     @cached_property
     def text(self) -> str:
@@ -113,17 +124,17 @@ def weights(scores: Matrix, options: Retrieval) -> Matrix:
     return scores / scores.sum()
 
 
-def floor(own: Matrix, others: Matrix) -> float:
+def floor(own: Matrix, others: Matrix, caution: float = HALFWAY) -> float:
     """The least cosine at which a memory answers, from those of the training queries.
 
-    It lies halfway between the low tail of the memory's own queries and the high tail of the other
-    memories' (0 if there are none), and never above that low tail.
+    It lies between the high tail of the other memories' queries (0 if there are none), at a
+    `caution` of 0, and the low tail of the memory's own, at 1. It is never above that low tail.
     """
     high = np.quantile(others, 1 - TAIL) if len(others) else 0.0
     if not len(own):
         return float(max(high, UNTRAINED_FLOOR))
     low = np.quantile(own, TAIL)
-    return float(min(low, (low + high) / 2))
+    return float(min(low, high + caution * (low - high)))
 
 
 def floors(training: Scores, owners: Sequence[str]) -> dict[str, float]:
@@ -200,14 +211,18 @@ class Index:
     embedder: ModelSpec | None = None  # resolved; without one, only the lexical scores exist
     batch_size: int = 64
 
-    def search(self, query: str, options: Retrieval) -> list[Hit]:
-        """One query's hits. Only their floors are worked out, so a large store stays quick."""
+    def search(self, query: str, options: Retrieval, threshold: float | None = None) -> list[Hit]:
+        """One query's hits. Only their floors are worked out, so a large store stays quick.
+
+        A `threshold` takes the place of every floor.
+        """
         scores = self.scores([query], options.retrieval_method in ("lexical", "hybrid"))
         (hits,) = scores.hits(options)
         if options.abstain:
-            (hits,) = scores.hits(
-                options, {h.id: self._floor(scores.ids.index(h.id)) for h in hits}
-            )
+            least = {
+                h.id: self._floor(h.id, query) if threshold is None else threshold for h in hits
+            }
+            (hits,) = scores.hits(options, least)
         return hits
 
     def scores(self, queries: Sequence[str], by_words: bool = True) -> Scores:
@@ -237,10 +252,12 @@ class Index:
                 scores.snippets[np.array(owners) == id, column] = self._vectors[column].own
         return scores, owners
 
-    def _floor(self, column: int) -> float:
+    def _floor(self, id: str, query: str) -> float:
+        column = [document.id for document in self.documents].index(id)
         mine = self._vectors[column]
         others = [e.queries @ mine.centre for i, e in enumerate(self._vectors) if i != column]
-        return floor(mine.own, np.concatenate([np.empty(0), *others]))
+        caution = self.documents[column].caution_for(query)
+        return floor(mine.own, np.concatenate([np.empty(0), *others]), caution)
 
     @cached_property
     def _words(self) -> tuple[Callable[[str], dict[str, float]], list[dict[str, float]]]:

@@ -157,15 +157,15 @@ class Settings:
         chosen: dict[str, Any] = {"device": profile.device, "data_dir": profile.data_dir}
         chosen |= {"model": profile.models[0]} if profile.models else {}
         chosen |= {"dtype": profile.dtype} if profile.dtype != "auto" else {}
-        return cls().change(**PROFILES[profile.name] | chosen | changes)
+        return cls().change(**PROFILES[profile.name] | chosen | _flattened(changes))
 
     def change(self, **changes: Any) -> "Settings":
-        """A copy with some of the names in `flat()` changed."""
+        """A copy with some of the names in `flat()` changed. `model` may be a whole ModelSpec."""
         current = self.flat()
         for name in changes:
             if name not in current:
                 raise unknown("setting", name, current)
-        values = current | changes
+        values = current | _flattened(changes)
         values |= {name: tuple(v) for name, v in values.items() if isinstance(v, list)}
         values["name"] = values.pop("model")
         for part, kind in (("model", ModelSpec), ("recipe", Recipe), ("retrieval", Retrieval)):
@@ -191,6 +191,14 @@ class Settings:
         return replace(unpinned, name=name, device=device, dtype="fp32")
 
 
+def _flattened(changes: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(changes.get("model"), ModelSpec):
+        return changes
+    spec = asdict(changes["model"])
+    name = spec.pop("name")
+    return spec | changes | {"model": name}
+
+
 _SMALL: dict[str, Any] = {
     "model": models.SMOL_135M,
     "dtype": "auto",
@@ -214,5 +222,9 @@ PROFILES: dict[str, dict[str, Any]] = {
 }
 # A store's memories must answer, and not only lower a loss. Within the paper's cap, and without a
 # decay, a short fit of a labelling task tends to give every query the label of its last batches.
-ANSWERING: dict[str, Any] = {"max_log_gate": 0.2, "lr": 0.15, "lr_decay": True}
+# `benchmarks/memory_defaults.py` chose the rate. A store takes more steps if its rows need them.
+ANSWERING: dict[str, Any] = {"max_log_gate": 0.2, "lr": 0.01, "lr_decay": True}
+ANSWERING |= {"train_batch_size": 4}
 STORE_RECIPES = {"quick": ANSWERING | {"steps": 32}, "full": ANSWERING | {"steps": 128}}
+MAX_ROWS = 1000  # that a store's fit reads, unless it is told how many steps to take
+CAUTION = 0.8  # of a new memory's floor; `benchmarks/memory_abstaining.py` chose it

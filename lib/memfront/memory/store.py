@@ -1,6 +1,7 @@
 """A folder of memories: fit one from examples, find the right ones for a query, and answer."""
 
 import functools
+import math
 import random
 import re
 from collections.abc import Sequence
@@ -16,13 +17,12 @@ from memfront.core.profiles import Profile
 from memfront.memory.controller import Controller, Identity, Rule, compose
 from memfront.memory.model import chat as chats
 from memfront.memory.model import fitting
-from memfront.memory.protocol import trial
 from memfront.memory.retrieval import Document, Hit, Index
-from memfront.memory.settings import STORE_RECIPES, Settings, say
-from memfront.memory.storage import index, ntkmirror
+from memfront.memory.settings import CAUTION, MAX_ROWS, STORE_RECIPES, Settings, say
+from memfront.memory.storage import index, ntkmirror, trial
 from memfront.memory.storage.index import Memory
 from memfront.memory.tasks import examples, reading
-from memfront.memory.tasks.examples import NAME, VERBATIM, Example
+from memfront.memory.tasks.examples import NAME, VERBATIM, Example, unpadded
 
 CONTROLLER_READERS = {".safetensors": Controller.load, ".pt": ntkmirror.read_controller}
 Source = files.PathLike | Sequence[Example]
@@ -45,8 +45,11 @@ class Store:
     and the index is replaced whole, so a kill at any point leaves the store readable.
     """
 
-    def __init__(self, folder: files.PathLike, profile: str | None = None, **changes: Any) -> None:
-        self.folder, self._profile = Path(folder), Profile.from_environment(profile)
+    def __init__(
+        self, folder: files.PathLike, profile: Profile | str | None = None, **changes: Any
+    ) -> None:
+        self.folder = Path(folder)
+        self._profile = profile if isinstance(profile, Profile) else Profile(profile or "quick")
         self._changes = {"retrieval_method": "snippets"} | changes
         self._changes.setdefault("abstain", self._changes["retrieval_method"] != "lexical")
         recipe = STORE_RECIPES.get(self._profile.name, {})
@@ -81,30 +84,48 @@ class Store:
             remedy = f"add {id} again, or drop it with `memfront memory remove {id}`"
             raise InputError(f"{error.cause}. To recover, {remedy}", path) from None
 
-    def search(self, query: str) -> list[Hit]:
-        """The memories for a query, best first. None, if it is like no memory's examples."""
+    def search(self, query: str, *, threshold: float | None = None) -> list[Hit]:
+        """The memories for a query, best first. None, if it is like no memory's examples.
+
+        `threshold` is the least cosine to those examples. By default each memory has its own.
+        """
         if not (memories := self.memories()):
             raise InputError("the store holds no memories; add one first", self.folder)
         options, documents = self._chosen.retrieval, tuple(m.document for m in memories.values())
+        if threshold is not None and not (options.abstain and -1 <= threshold <= 1):
+            raise InputError("a threshold is a cosine, from -1 to 1, and needs --abstain")
         embedder = models.resolve(self._chosen.embedder) if options.needs_embedder else None
-        return _indexed(documents, embedder, options.embedding_batch_size).search(query, options)
+        return _indexed(documents, embedder, options.embedding_batch_size).search(
+            query, options, threshold
+        )
 
     def ask(
-        self, query: str, use: Sequence[str] = (), rule: Rule = "sum", max_new_tokens: int = 64
+        self,
+        query: str,
+        use: Sequence[str] = (),
+        rule: Rule = "sum",
+        max_new_tokens: int = 64,
+        *,
+        threshold: float | None = None,
     ) -> Answer:
         """Generate under the retrieved memories, or under those named in `use`, at weight 1."""
         if not query.strip() or max_new_tokens < 1:
             raise InputError("asking needs a query, and room for at least one new token")
         examples.check_text(query)
         named = [use] if isinstance(use, str) else use
-        hits = [Hit(id, float("nan"), 1.0) for id in named] or self.search(query)
+        hits = [Hit(id, float("nan"), 1.0) for id in named] or self.search(
+            query, threshold=threshold
+        )
         chosen = [self.controller(hit.id) for hit in hits]
         controller = compose(chosen, [hit.weight for hit in hits], rule) if hits else None
 
         model = self._model()
         if not hits:
-            prompt = model.as_chat(query)
-            return Answer(model.generate([prompt], None, max_new_tokens)[0].strip(), ())
+            chat = bool(model.tokenizer.chat_template)  # given bare text, a chat model often stops
+            prompt = chats.render(model.tokenizer, [("user", query)]) if chat else query
+            return Answer(
+                model.generate([prompt], None, max_new_tokens, "", not chat)[0].strip(), ()
+            )
         first, *others = (self._memory(hit.id) for hit in hits)
         (text,) = model.generate([first.prompt(query)], controller, max_new_tokens, first.end)
         unlike = ", ".join(other.id for other in others if other.template != first.template)
@@ -141,7 +162,7 @@ class Store:
             return self.put(controller, Document(id, descriptor, tags=(id,)), model)
         found = _read(source)
         train, held = examples.hold_out(found.examples, hold_out)
-        random.Random(0).shuffle(train)  # a short fit reads only the start of a sorted file
+        random.Random(0).shuffle(train)  # or a sorted file would teach its last label
         memory, controller = self._fit(id, descriptor, train, found, chat, end_token)
         if held:
             tried = trial.run(memory, controller, models.resolve(self.settings.model), held)
@@ -149,13 +170,26 @@ class Store:
         return self._keep(memory, controller)
 
     def evaluate(
-        self, id: str, source: Source, shots: int = trial.SHOTS, max_new_tokens: int | None = None
+        self,
+        id: str,
+        source: Source,
+        shots: int = trial.SHOTS,
+        max_new_tokens: int | None = None,
+        *,
+        others: files.PathLike | Sequence[str] = (),
+        threshold: float | None = None,
     ) -> trial.Trial:
-        """Score a memory on held-out rows, beside the base model and `shots` prompt examples."""
+        """Score a memory on held-out rows, beside the base model and `shots` prompt examples.
+
+        The store is also searched with each row, and with `others`: queries that need no memory.
+        """
         memory, controller, found = self._memory(id), self.controller(id), _read(source)
+        unwanted = others if isinstance(others, list | tuple) else reading.read_queries(str(others))
+        own = [trial.query_of(memory, row) for row in found.examples]
+        routes = trial.Routes(id, self._routed(own, threshold), self._routed(unwanted, threshold))
         model = models.resolve(self.settings.model)
         tried = trial.run(memory, controller, model, found.examples, shots, max_new_tokens)
-        return replace(tried, note="; ".join(filter(None, (tried.note, found.note))))
+        return replace(tried, note="; ".join(filter(None, (tried.note, found.note))), routes=routes)
 
     def put(self, controller: Controller, document: Document, model: str, **facts: Any) -> Memory:
         """Store a controller that is already fitted. `facts` are further fields of `Memory`."""
@@ -173,6 +207,10 @@ class Store:
                 if memory.id == id:
                     (self.folder / memory.file).unlink(missing_ok=True)
 
+    def _routed(self, queries: Sequence[str], threshold: float | None) -> list[trial.Route]:
+        found = (self.search(query, threshold=threshold) for query in queries)
+        return [(q, hits[0].id if hits else "") for q, hits in zip(queries, found, strict=True)]
+
     def _fit(
         self,
         id: str,
@@ -189,14 +227,19 @@ class Store:
         chat = bool(chat and tokenizer.chat_template and all(row.turns for row in train))
         template = chats.template(tokenizer, preamble) if chat else found.template
         end = chats.end_token(tokenizer, chat) if end_token else ""
-        read = train[: settings.recipe.steps * settings.recipe.train_batch_size]
+        recipe = settings.recipe
+        if self._profile.name in STORE_RECIPES and "steps" not in self._changes:
+            one_pass = math.ceil(min(len(train), MAX_ROWS) / recipe.train_batch_size)
+            recipe = replace(recipe, steps=max(recipe.steps, one_pass))
+        read = train[: recipe.steps * recipe.train_batch_size]
         taught = tuple(chats.taught(tokenizer, row, chat, end) for row in train)
-        job = fitting.Job(id, models.resolve(settings.model), settings.recipe, taught)
+        job = fitting.Job(id, models.resolve(settings.model), recipe, taught, start_token=not chat)
         (fit,) = fitting.fit_all([job])
 
         unlike = sum(row.turns[:-1] != preamble for row in train)
         notes = [
             f"fitted on {len(read)} of {len(found.examples)} rows, {fit.truncated} truncated",
+            f"--steps {job.batches} would read them all" if len(read) < len(train) else "",
             f"batch loss {fit.losses[0]:.2f} at first, {fit.losses[-1]:.2f} at last",
             f"{unlike} rows have other earlier turns than `ask` will give" if unlike else "",
             "the model has no end token to teach" if end_token and not end else "",
@@ -205,7 +248,7 @@ class Store:
         bare = [replace(row, prompt=row.asked) for row in train]
         answered = [(row.asked, row.completion.removesuffix(end)) for row in read]
         memory = Memory(
-            Document.of(id, descriptor, bare, settings.retrieval),
+            replace(Document.of(id, descriptor, bare, settings.retrieval), caution=CAUTION),
             settings.model.name,
             len(fit.controller.positions),
             template,
@@ -216,6 +259,7 @@ class Store:
             end=end,
             shots=tuple(examples.varied(answered, trial.STORED_SHOTS)),
             seen=tuple(examples.fingerprint(row.asked) for row in read),
+            indents=any(unpadded(row.completion)[0].isspace() for row in read),
         )
         return memory, fit.controller
 
@@ -236,6 +280,8 @@ class Store:
                 version=max(earlier, default=0) + 1,
                 created_at=datetime.now(UTC).isoformat(timespec="seconds"),
             )
+            while (self.folder / memory.file).exists():  # of an index that was lost
+                memory = replace(memory, version=memory.version + 1)
             controller.save(self.folder / memory.file)
             index.write(self.folder, [*entries, memory])
         return memory

@@ -68,6 +68,18 @@ def overall(results: Results, a: str, b: str, column: str = "loss") -> Estimate:
     return average(estimate for estimate in found if not np.isnan(estimate.value))
 
 
+def lead(real: Results, placebo: Results) -> Estimate:
+    """The NLL that each task's own memory saves beyond the placebo's, on the placebo's rows."""
+    theirs = placebo.rows.loc["gold_memory"]
+    saved = theirs["loss"] - real.rows.loc["gold_memory"]["loss"][theirs.index]
+    return average(stats.ratio(saved[task], theirs["tokens"][task]) for task in real.tasks)
+
+
+def least_gain(results: Results, condition: str) -> Estimate:
+    """The fall in NLL under a condition, on the task where it is least."""
+    return least(difference(results, task, "base", condition) for task in results.tasks)
+
+
 def controls(results: Results, conditions: Sequence[str] = CONTROL_CONDITIONS) -> pd.DataFrame:
     """Conditions beside base and gold memory, all on the rows that the controls used."""
     limit, losses = results.settings.control_rows or np.inf, results.losses
@@ -108,6 +120,38 @@ def found_first(results: Results, kind: str = "plain", **changes: object) -> pd.
     found = search(results.scores, options, kind)
     pairs = zip(found["task"], found["hits"], strict=True)
     return found.assign(first=[float(bool(hits) and hits[0].id == task) for task, hits in pairs])
+
+
+def recall_gain(results: Results, a: tuple[str, str], b: tuple[str, str]) -> Estimate:
+    """Recall under a minus recall under b. Each is a kind of query and a retriever."""
+    first, second = (found_first(results, k, retrieval_method=m)["first"] for k, m in (a, b))
+    return stats.difference(first - second)
+
+
+def lexical_gains(results: Results, tasks: Sequence[str]) -> pd.DataFrame:
+    """Lexical recall on the authors' queries: by a description alone, and with training prompts."""
+    found = (
+        found_first(results, "authors", retrieval_method="lexical", memory_text_mode=mode)
+        for mode in TEXT_MODES[:2]
+    )
+    bare, helped = (lines.set_index("task")["first"] for lines in found)
+    return pd.DataFrame(
+        {"task": task}
+        | stats.columns("description_alone", stats.proportion(bare[task].sum(), len(bare[task])))
+        | stats.columns("with_prompts", stats.proportion(helped[task].sum(), len(bare[task])))
+        | stats.columns("gain", stats.difference(helped[task].to_numpy() - bare[task]))
+        for task in tasks
+    )
+
+
+def retrieved(results: Results) -> pd.DataFrame:
+    """Each task's fall in NLL under the memory that its queries find, and under its own."""
+    return pd.DataFrame(
+        {"task": task}
+        | stats.columns("retrieved", difference(results, task, "base", "retrieved_query_memory"))
+        | stats.columns("own", difference(results, task, "base", "gold_memory"))
+        for task in results.tasks
+    )
 
 
 def has_embedder(results: Results) -> bool:

@@ -1,12 +1,13 @@
 """Estimates from the rows of `studies`: shuffled labels, look-alike pairs, and the rivals."""
 
+import numpy as np
 import pandas as pd
 
 from memfront.core import stats
 from memfront.core.stats import Estimate
 from memfront.memory.analysis.diagnostics import HIGH_COSINE
-
-RIVALS = ("lora", "few_shot", "base")
+from memfront.memory.model.evaluation import picks
+from memfront.memory.protocol.results import Results
 
 
 def format_shares(rows: pd.DataFrame) -> pd.DataFrame:
@@ -36,34 +37,88 @@ def aligned_rise(pairs: pd.DataFrame) -> Estimate:
     return stats.mean(pairs.loc[pairs["cosine"].abs() >= HIGH_COSINE, "rise"])
 
 
+def unlike_rise(pairs: pd.DataFrame) -> float:
+    """The placebo of `aligned_rise`: what the sum costs where the tasks are not alike."""
+    return float(pairs.loc[pairs["kind"] == "unlike", "rise"].mean())
+
+
 def rise_beyond_unlike(pairs: pd.DataFrame) -> Estimate:
     """How much more a task loses beside its like than beside an unlike task, paired by seed."""
     rise = pairs.pivot_table("rise", "seed", "kind")
     return stats.mean(rise["alike"] - rise["unlike"])
 
 
-def worth(rows: pd.DataFrame) -> pd.DataFrame:
-    """A line a task and method, over the test rows of all seeds, with what the method costs."""
-    lines = []
-    for (task, method), own in rows.query("split == 'test'").groupby(
-        ["task", "method"], sort=False
-    ):
-        by_seed = own.groupby("seed")["exact"].mean()
-        line = {"task": task, "method": method, "setting": own["setting"].iloc[0], "rows": len(own)}
-        line |= stats.columns("exact", stats.proportion(own["exact"].sum(), len(own)))
-        line |= {"worst_seed": by_seed.min(), "best_seed": by_seed.max()}
-        lines.append(
-            line | own[["stored_bytes", "train_seconds", "prompt_tokens"]].mean().to_dict()
-        )
+def guessed(rows: pd.DataFrame) -> pd.DataFrame:
+    """The `picks` of one task, with what chance gets, and what the commonest answer does."""
+    commonest = (rows["gold"] == rows["gold"].mode()[0]).astype(float)
+    return rows.assign(chance=1 / rows["choices"], commonest=commonest)
+
+
+def choices(results: Results) -> pd.DataFrame:
+    """By task with choices: accuracy beside the guessers', and the memory's most used pick."""
+    picked, lines = picks(results.losses), []
+    for task, own in picked.loc["gold_memory"].groupby("task", sort=False):
+        own, base = guessed(own), picked.loc["base"].loc[own.index]
+        right, before = (1.0 * (rows["picked"] == rows["gold"]) for rows in (own, base))
+        line = {"task": task, "rows": len(own), **own[["chance", "commonest"]].mean()}
+        line |= {"base": before.mean(), "memory": right.mean()}
+        line["same_pick"] = own["picked"].value_counts().max() / len(own)
+        line |= stats.columns("base_beyond_chance", stats.difference(before - own["chance"]))
+        beyond = stats.difference(right - own["commonest"])
+        lines.append(line | stats.columns("memory_beyond_commonest", beyond))
     return pd.DataFrame(lines)
 
 
-def leads(rows: pd.DataFrame) -> pd.DataFrame:
-    """The memory's share of exact replies minus each rival's, paired by row, by task and in all."""
-    exact = rows.query("split == 'test'").pivot_table("exact", ["task", "seed", "row"], "method")
+def over_fits_and_rows(changes: pd.DataFrame) -> Estimate:
+    """The mean of (rows, fits) paired changes. Its interval covers the luck of both."""
+    by_row, by_fit = stats.difference(changes.mean(axis=1)), stats.mean(changes.mean(axis=0))
+    luck = np.nan_to_num(by_fit.high - by_fit.value)  # fits that all agree add nothing
+    below, above = (np.hypot(luck, end - by_row.value) for end in by_row[1:])
+    return Estimate(by_row.value, by_row.value - below, by_row.value + above)
+
+
+def skills(rows: pd.DataFrame) -> pd.DataFrame:
+    """By task: each condition's accuracy, the memory's gain, and its lead over both placebos."""
+    lines = []
+    for task, own in rows.groupby("task", sort=False):
+        base = guessed(own[own["condition"] == "base"].groupby("row").mean(numeric_only=True))
+        right = {
+            c: part.pivot_table("right", "row", "seed") for c, part in own.groupby("condition")
+        }
+        line = {"task": task, "rows": len(base), **base[["chance", "commonest"]].mean()}
+        line |= {c: right[c].mean(axis=None) for c in ("base", "few_shot", "shuffled", "memory")}
+        for name, rival in (
+            ("gain", base["right"]),
+            ("memory_beyond_commonest", base["commonest"]),
+        ):
+            line |= stats.columns(name, over_fits_and_rows(right["memory"].sub(rival, axis=0)))
+        beyond = over_fits_and_rows(right["memory"] - right["shuffled"])
+        lines.append(line | stats.columns("beyond_shuffled", beyond))
+    return pd.DataFrame(lines)
+
+
+def worth(rows: pd.DataFrame) -> pd.DataFrame:
+    """A line a task and method, with what the method costs. The fit is the unit of the interval."""
+    lines, tested = [], rows[rows["split"] == "test"]
+    grids = (
+        rows[rows["split"] == "tuning"].groupby(["task", "method"])["setting"].agg(["min", "max"])
+    )
+    for key, own in tested.groupby(["task", "method"], sort=False):
+        by_seed, setting = own.groupby("seed")["exact"].mean(), own["setting"].iloc[0]
+        line = {"task": key[0], "method": key[1], "setting": setting, "rows": len(own)}
+        line |= stats.columns("exact", Estimate(*np.clip(stats.mean(by_seed), 0, 1)))
+        line |= {"worst_seed": by_seed.min(), "best_seed": by_seed.max()}
+        line |= own[["stored_bytes", "train_seconds", "prompt_tokens"]].mean().to_dict()
+        lines.append(line | {"at_edge": key in grids.index and setting in list(grids.loc[key])})
+    return pd.DataFrame(lines)
+
+
+def leads(rows: pd.DataFrame, method: str = "memory") -> pd.DataFrame:
+    """A method's share of exact replies minus each rival's, by task and in all, fit by fit."""
+    tested = rows[rows["split"] == "test"]
+    exact = tested.pivot_table("exact", ["task", "seed"], "method", sort=False)
     return pd.DataFrame(
-        {"task": task, "rival": rival}
-        | stats.columns("lead", stats.difference(own["memory"] - own[rival]))
-        for task, own in [*exact.groupby("task"), ("all", exact)]
-        for rival in RIVALS
+        {"task": task, "rival": rival} | stats.columns("lead", stats.mean(own[method] - own[rival]))
+        for task, own in [("all", exact), *exact.groupby("task")]
+        for rival in exact.columns.drop(method)
     )

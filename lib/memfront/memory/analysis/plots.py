@@ -14,6 +14,7 @@ LOOKS = {
     "base": ("no help", style.GREY),
     "memory": ("memory", style.BLUE),
     "lora": ("LoRA", style.ORANGE),
+    "commonest": ("the commonest answer", style.PURPLE),
     "few_shot": ("examples in the prompt", style.BLACK),
     "gold_memory": ("own memory", style.BLUE),
     "pooled": ("one pooled controller", style.GREY),
@@ -91,9 +92,7 @@ def conditions(table: pd.DataFrame, shown: Sequence[str], title: str) -> Axes:
 @style.applied()
 def gate_sweep(table: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     """`nll` and its interval against `gates`."""
-    ax = style.axes(ax)
-    ax.plot(table["gates"], table["nll"], "o-")
-    ax.fill_between(table["gates"], table["nll_low"], table["nll_high"], alpha=0.2, lw=0)
+    ax = plots.curves(table.assign(series="memory"), "gates", "nll", "series", looks=LOOKS, ax=ax)
     ylabel = "held-out NLL (nats a token, 95% interval)"
     ax.set(title=title, xlabel="gates in the controller", ylabel=ylabel, ylim=(0, None))
     return ax
@@ -165,24 +164,18 @@ def collisions(pairs: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
 
 @style.applied()
 def worth(table: pd.DataFrame, title: str) -> list[Axes]:
-    """`follow_ups.worth`: a row of panels for each task, with accuracy against each cost."""
+    """`follow_ups.worth`: each method's exact replies on each task, beside its three costs."""
     costs = {"stored_bytes": "bytes stored", "train_seconds": "CPU seconds of training"}
     costs["prompt_tokens"] = "prompt tokens a query"
-    tasks = list(table.groupby("task", sort=False))
-    panels = style.panels(3, len(tasks), (9.0, 1.2 + 2.2 * len(tasks)), sharey=True, sharex="col")
-    for row, (task, own) in enumerate(tasks):
-        for ax, cost in zip(panels[3 * row :], costs, strict=False):
-            # Each dot is smaller than the last, so that none hides another of the same cost.
-            for size, line in zip((11, 9, 6, 4), own.to_dict("records"), strict=True):
-                label, colour = LOOKS[line["method"]]
-                ax.vlines(line[cost], line["exact_low"], line["exact_high"], color=colour)
-                ax.plot(line[cost], line["exact"], "o", ms=size, color=colour, label=label)
-        panels[3 * row].set(ylabel=f"{task}: exact replies", ylim=(-0.05, 1.05))
-    for ax, label in zip(panels[-3:], costs.values(), strict=True):
-        ax.set_xlabel(label)
-    panels[0].set_xscale("symlog", linthresh=100)
-    panels[0].set_xlim(-30, 3 * table["stored_bytes"].max())
-    style.percent(panels[0].yaxis)
+    panels = style.panels(4, size=(10.0, 4.4), sharey=True, width_ratios=(2, 1, 1, 1))
+    plots.dots(table, "exact", "task", "method", looks=LOOKS, ax=panels[0])
+    panels[0].set(xlabel="exact replies (95% interval over fits)", xlim=(-0.04, 1.04))
+    style.percent(panels[0].xaxis)
+    for ax, (cost, label) in zip(panels[1:], costs.items(), strict=True):
+        exact = table.assign(low=np.nan, high=np.nan)  # a cost has no interval
+        plots.dots(exact, cost, "task", "method", looks=LOOKS, ax=ax).set(xlabel=label)
+    panels[1].set_xscale("symlog", linthresh=1000)
+    panels[1].set_xlim(-300, 3 * table["stored_bytes"].max())
     panels[0].figure.suptitle(title)
-    plots.legend(panels[0], 4)
+    plots.legend(panels[0], 5)
     return panels

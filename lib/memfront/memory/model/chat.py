@@ -6,9 +6,10 @@ from typing import Any
 
 from memfront.core import chats
 from memfront.core.errors import InputError, first_line
-from memfront.memory.tasks.examples import VERBATIM, Example, Turn
+from memfront.memory.tasks.examples import VERBATIM, Example, Turn, unpadded
 
-_MARK = "memfront-mark"  # stands for a turn's text, to find what the template puts around it
+# They stand for a turn's text, to find what the template puts around it.
+_QUERY, _REPLY = "memfront-query", "memfront-reply"
 
 
 def render(tokenizer: Any, turns: Sequence[Turn], reply: bool = True) -> str:
@@ -21,11 +22,25 @@ def render(tokenizer: Any, turns: Sequence[Turn], reply: bool = True) -> str:
         raise InputError(f"{cause}; change them, or use --no-chat") from None
 
 
+def before_reply(tokenizer: Any, turns: Sequence[Turn]) -> str:
+    """What the template puts before the text of a finished reply.
+
+    Its opening for a reply yet to come may lack a header, or leave a block of thought open.
+    """
+    before, found, _ = render(tokenizer, (*turns, ("assistant", _REPLY)), False).rpartition(_REPLY)
+    if not found:
+        raise InputError("cannot find the reply in the model's chat template; use --no-chat")
+    return before
+
+
+def prompt(tokenizer: Any, turns: Sequence[Turn]) -> str:
+    """A space that would end it belongs to the reply's first token."""
+    return before_reply(tokenizer, turns).rstrip(" ")
+
+
 def template(tokenizer: Any, preamble: Sequence[Turn] = ()) -> str:
-    """The chat with `{}` for the user's last turn, or plain `{}` if the model has no template."""
-    if not tokenizer.chat_template:
-        return VERBATIM
-    before, found, after = render(tokenizer, (*preamble, ("user", _MARK))).rpartition(_MARK)
+    """The `prompt` with `{}` for the user's last turn."""
+    before, found, after = prompt(tokenizer, (*preamble, ("user", _QUERY))).rpartition(_QUERY)
     if not found or VERBATIM in after:
         raise InputError("cannot find the user's turn in the model's chat template; use --no-chat")
     return before + VERBATIM + after
@@ -34,8 +49,8 @@ def template(tokenizer: Any, preamble: Sequence[Turn] = ()) -> str:
 def end_token(tokenizer: Any, chat: bool) -> str:
     """What closes the assistant's turn, which is not always the token that ends a text."""
     if chat:
-        closed = render(tokenizer, (("user", "Hello"), ("assistant", _MARK)), reply=False)
-        tail = closed.rpartition(_MARK)[2].lstrip()
+        closed = render(tokenizer, (("user", "Hello"), ("assistant", _REPLY)), reply=False)
+        tail = closed.rpartition(_REPLY)[2].lstrip()
         if special := [token for token in tokenizer.get_added_vocab() if tail.startswith(token)]:
             return max(special, key=len)
     return tokenizer.eos_token or ""
@@ -43,16 +58,18 @@ def end_token(tokenizer: Any, chat: bool) -> str:
 
 def taught(tokenizer: Any, example: Example, chat: bool, end: str) -> Example:
     """The text that a fit sees. An example without turns keeps its prompt as written."""
-    prompt, completion = example.prompt, example.completion
+    asked, completion = example.prompt, example.completion
     if chat and example.turns:
-        prompt, completion = render(tokenizer, example.turns), completion.strip()
+        whole = before_reply(tokenizer, example.turns)
+        asked = whole.rstrip(" ")
+        completion = whole[len(asked) :] + unpadded(completion)
     if not completion.rstrip().endswith(end):
         completion += end
-    return replace(example, prompt=prompt, completion=completion, choices=())
+    return replace(example, prompt=asked, completion=completion, choices=())
 
 
 def with_shots(turns: Sequence[Turn], shots: Sequence[tuple[str, str]]) -> tuple[Turn, ...]:
     """Queries and their answers as earlier rounds of the conversation, after its system turn."""
     system = [turn for turn in turns[:1] if turn[0] == "system"]
-    rounds = [turn for q, a in shots for turn in (("user", q), ("assistant", a.strip()))]
+    rounds = [turn for q, a in shots for turn in (("user", q), ("assistant", unpadded(a)))]
     return (*system, *rounds, *turns[len(system) :])

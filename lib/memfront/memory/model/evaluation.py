@@ -107,6 +107,15 @@ def by_row(losses: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_index()
 
 
+def picks(losses: pd.DataFrame) -> pd.DataFrame:
+    """For each row that has choices: how many, the right one's place, and the place picked."""
+    keys, compared = ["condition", "task", "row"], losses[losses["choice"] >= 0]
+    rows = compared.assign(cost=compared["loss"] / compared["tokens"]).groupby(keys)
+    places = {"gold": rows["gold"].idxmax(), "picked": rows["cost"].idxmin()}
+    found = {name: at.map(compared["choice"]) for name, at in places.items()}
+    return pd.DataFrame({"choices": rows.size(), **found})
+
+
 def _pieces(pairs: Iterable[Pair]) -> Iterator[tuple[Pair, ...]]:
     """Units of similar cost, which keep together whatever can share a beginning."""
     piece: list[Pair] = []
@@ -127,9 +136,10 @@ def _score(unit: _Unit) -> list[tuple[float, int, int, int]]:
     from memfront.memory.model import gated
 
     model, rows = gated.load(unit.model), []
+    start_token = unit.controller.start_token if unit.controller else True
     for task, pair in zip(unit.tasks, unit.pairs, strict=True):
         try:
-            rows.append(model.encode(*pair, unit.max_length))
+            rows.append(model.encode(*pair, unit.max_length, start_token))
         except InputError as error:
             raise InputError(f"{task}: {error}") from None
     losses, hits = model.losses(rows, unit.controller)

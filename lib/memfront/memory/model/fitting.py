@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 from memfront.core import models, parallel
 from memfront.core.errors import InputError, RunError
 from memfront.core.models import ModelSpec
-from memfront.core.profiles import Profile
 from memfront.memory.controller import Controller
+from memfront.memory.model.packing import Tokens
 from memfront.memory.settings import Recipe, Settings
 from memfront.memory.tasks.examples import Example
 
@@ -27,11 +28,16 @@ class Job:
     recipe: Recipe
     examples: tuple[Example, ...]
     random_seed: int | None = None  # with a seed, gates are drawn at random rather than scored
+    start_token: bool = True  # off for prompts in a chat template, which writes its own
 
     def batch(self, step: int) -> tuple[Example, ...]:
         size = self.recipe.train_batch_size
         start = step % self.batches * size
         return self.examples[start : start + size]
+
+    def tokens(self, model: Any, examples: Sequence[Example]) -> list[Tokens]:
+        limit = self.recipe.max_length
+        return [model.encode(e.prompt, e.completion, limit, self.start_token) for e in examples]
 
     @property
     def batches(self) -> int:
@@ -56,7 +62,7 @@ def fit(examples: Sequence[Example], settings: Settings | None = None) -> Contro
     """
     if not examples or not all(isinstance(example, Example) for example in examples):
         raise InputError("fitting needs a list of memory.Example")
-    settings = settings or Settings.for_profile(Profile.from_environment("quick"))
+    settings = settings or Settings.for_profile("quick")
     job = Job("the examples", models.resolve(settings.model), settings.recipe, tuple(examples))
     return fit_all([job])[0].controller
 
@@ -78,7 +84,7 @@ def _select(job: Job) -> Fit:
     model, recipe = gated.load(job.model), job.recipe
     started, identity = time.process_time(), model.identity
     try:
-        rows = {e: model.encode(e.prompt, e.completion, recipe.max_length) for e in job.examples}
+        rows = dict(zip(job.examples, job.tokens(model, job.examples), strict=True))
     except InputError as error:
         raise InputError(f"{job.name}: {error}") from None
     grid = np.arange(identity.size).reshape(identity.n_layers, -1)
@@ -94,7 +100,9 @@ def _select(job: Job) -> Fit:
             score = np.random.default_rng(job.random_seed).random(len(positions))
         positions = np.sort(positions[np.argsort(-score, kind="stable")[: recipe.gates]])
     raw = np.zeros(len(positions), np.float32)
-    controller = Controller(identity, positions, raw, recipe.max_log_gate, recipe.hook_site)
+    controller = Controller(
+        identity, positions, raw, recipe.max_log_gate, recipe.hook_site, job.start_token
+    )
     truncated = sum(rows[example].truncated for example in job.examples)
     return Fit(controller, np.zeros((2, len(raw))), truncated, time.process_time() - started)
 
@@ -110,8 +118,7 @@ def _advance(stage: tuple[Job, Fit]) -> Fit:
     while len(losses) < recipe.steps and characters < STAGE_CHARACTERS:
         batch, step = job.batch(len(losses)), len(losses) + 1
         characters += sum(len(e.prompt) + len(e.completion) for e in batch)
-        rows = [model.encode(e.prompt, e.completion, recipe.max_length) for e in batch]
-        loss, by_s = model.gradient(rows, controller.dense, recipe.hook_site)
+        loss, by_s = model.gradient(job.tokens(model, batch), controller.dense, recipe.hook_site)
         if not (np.isfinite(loss) and np.isfinite(by_s).all()):
             raise RunError(
                 f"{job.name}: the loss turned NaN at step {step}; "

@@ -16,7 +16,7 @@ from memfront.core.errors import InputError, RunError
 from memfront.core.models import ModelSpec
 from memfront.memory import gates
 from memfront.memory.controller import Controller, Identity
-from memfront.memory.model import chat, packing
+from memfront.memory.model import packing
 from memfront.memory.model.packing import Pack, Tokens
 
 Floats = NDArray[np.float64]
@@ -42,12 +42,33 @@ class GatedModel:
         windows = ("sliding_window", "window_size", "attention_chunk_size")
         self.window = min(getattr(config, name, None) or UNLIMITED for name in windows)
         self.packable = self._obeys_the_mask()
+        marked = self.tokenizer.encode("a")
+        self.start = marked[: marked.index(self.ids("a")[0])]  # what it puts before any text
 
-    def encode(self, prompt: str, completion: str, max_length: int) -> Tokens:
-        return packing.encode(self.tokenizer, prompt, completion, min(max_length, self.context))
+    def ids(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
-    def count(self, text: str) -> int:
-        return len(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+    def encode(
+        self, prompt: str, completion: str, max_length: int, start_token: bool = True
+    ) -> Tokens:
+        """Encode the two apart, so no token spans the join, and drop from the left to fit."""
+        before, after = self.ids(prompt), self.ids(completion)
+        max_length, row = min(max_length, self.context), f"the row that starts {prompt[:40]!r}"
+        if not before or not after:
+            raise InputError(f"the {'completion' if before else 'prompt'} has no tokens, in {row}")
+        if len(after) >= max_length:
+            raise InputError(
+                f"a completion of {len(after)} tokens leaves no room for its prompt at maximum "
+                f"length {max_length}, in {row}; raise --max-length"
+            )
+        kept, truncated = self._opened(before, max_length - len(after), start_token)
+        return Tokens((*kept, *after), len(kept), truncated)
+
+    def _opened(self, ids: list[int], room: int, start_token: bool) -> tuple[list[int], bool]:
+        """The end of a prompt, after exactly one start token, and whether any of it was lost."""
+        start = self.start if start_token and room > len(self.start) else []
+        text = ids[len(start) :] if ids[: len(start)] == start else ids
+        return start + text[len(start) - room :], len(start + text) > room
 
     def losses(
         self, sequences: Sequence[Tokens], controller: Controller | None = None
@@ -77,7 +98,7 @@ class GatedModel:
             value = h.detach()
 
             def add(gradient: torch.Tensor) -> None:
-                score[layer] += (value.float() * gradient.float()).abs().sum((0, 1))
+                score[layer] += (value.float() * gradient.float()).abs().flatten(0, -2).sum(0)
 
             h = h if h.requires_grad else h.detach().requires_grad_()
             h.register_hook(add)
@@ -94,12 +115,17 @@ class GatedModel:
         controller: Controller | None,
         max_new_tokens: int,
         end: str = "",
+        start_token: bool = True,
     ) -> list[str]:
-        """Greedy continuations, which stop at the model's own end tokens and at `end`."""
+        """Greedy continuations, which stop at the model's own end tokens and at `end`.
+
+        Under a controller a prompt begins as in its fit, whatever `start_token` says.
+        """
+        start_token = controller.start_token if controller else start_token
         room = self.context - max_new_tokens
         if room < 1:
             raise InputError(f"the model reads {self.context} tokens; ask for fewer new ones")
-        rows = [self.tokenizer.encode(p, add_special_tokens=False)[-room:] for p in prompts]
+        rows = [self._opened(self.ids(prompt), room, start_token)[0] for prompt in prompts]
         order = sorted(range(len(rows)), key=lambda i: len(rows[i]))
         size = max(8, max_new_tokens // 2)  # short replies do not repay a wide batch's padding
         pad, replies = self.tokenizer.eos_token_id or 0, [""] * len(rows)
@@ -122,11 +148,6 @@ class GatedModel:
                 kept = takewhile(lambda token: token not in stops, new.tolist()) if end else new
                 replies[i] = self.tokenizer.decode(list(kept), skip_special_tokens=True)
         return replies
-
-    def as_chat(self, query: str) -> str:
-        """The query as a user's turn. Given bare text, a chat model often stops at once."""
-        has_template = self.tokenizer.chat_template
-        return chat.render(self.tokenizer, [("user", query)]) if has_template else query
 
     def gated(self, controller: Controller | None) -> AbstractContextManager[Any]:
         """`gates.attach`, for a model whose tokenizer is known too."""

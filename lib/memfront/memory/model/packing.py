@@ -7,12 +7,9 @@ beginning. A sequence's last token is predicted but never read, so it gets no no
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from memfront.core.errors import InputError
 
 Ints = NDArray[np.int64]
 
@@ -41,24 +38,6 @@ class Pack:
     head: Ints  # (P,) index into heads
     target: Ints  # (P,) the token to predict
     owner: Ints  # (P,) index of the sequence
-
-
-def encode(tokenizer: Any, prompt: str, completion: str, max_length: int) -> Tokens:
-    """Encode the two apart, so no token spans the join, and drop from the left to fit."""
-    before, after = (
-        tokenizer.encode(text, add_special_tokens=False, verbose=False)
-        for text in (prompt, completion)
-    )
-    if not before or not after:
-        part = "completion" if before else "prompt"
-        raise InputError(f"the {part} has no tokens, in the row that starts {prompt[:40]!r}")
-    if len(after) >= max_length:
-        raise InputError(
-            f"a completion of {len(after)} tokens leaves no room for its prompt at maximum length "
-            f"{max_length}, in the row that starts {prompt[:40]!r}; raise --max-length"
-        )
-    kept = before[len(after) - max_length :]
-    return Tokens((*kept, *after), len(kept), len(kept) < len(before))
 
 
 def packs(sequences: Sequence[Tokens], budget: int, share: bool = True) -> Iterator[Pack]:

@@ -20,6 +20,7 @@ class Prompts:
     limit: int  # new tokens at most
     spare: int = 8  # tokens allowed beyond the longest answer
     end: str = ""  # a token to stop at, besides the model's own
+    start_token: bool = True  # off for prompts in a chat template
 
 
 def replies(batches: Sequence[Prompts]) -> list[tuple[str, int]]:
@@ -36,6 +37,6 @@ def _reply(unit: Prompts) -> list[tuple[str, int]]:
     from memfront.memory.model import gated
 
     model = gated.load(unit.model)
-    length = min(model.count(unit.longest) + unit.spare, unit.limit)
-    written = model.generate(unit.prompts, unit.controller, length, unit.end)
-    return list(zip(written, map(model.count, unit.prompts), strict=True))
+    length = min(len(model.ids(unit.longest)) + unit.spare, unit.limit)
+    written = model.generate(unit.prompts, unit.controller, length, unit.end, unit.start_token)
+    return [(text, len(model.ids(p))) for text, p in zip(written, unit.prompts, strict=True)]

@@ -1,1 +1,1 @@
-"""The paper's benchmark, our controls for it, and the trial of one stored memory."""
+"""The paper's benchmark, and our controls for it."""

@@ -47,7 +47,7 @@ def run(settings: Settings, tasks: Sequence[Task] | None = None, command: str = 
     memories = {task.name: controllers[task.name] for task in tasks}
     # Evaluated apart, so that adding a control repeats none of the protocol's cached work.
     parts = (
-        base + _requests(tasks, memories, scores, settings),
+        base + requests(tasks, memories, scores, settings),
         _on_training_rows(tasks, memories) if settings.train_nll else [],
         controls.requests(tasks, controllers, settings),
     )
@@ -145,7 +145,7 @@ def _score_queries(
     return pd.concat(lines, ignore_index=True)
 
 
-def _requests(
+def requests(
     tasks: Sequence[Task],
     memories: Mapping[str, Controller],
     scores: pd.DataFrame,

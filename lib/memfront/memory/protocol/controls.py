@@ -13,7 +13,7 @@ from memfront.memory.model.replies import Prompts, replies
 from memfront.memory.settings import Settings
 from memfront.memory.tasks import generated
 from memfront.memory.tasks.benchmarks import OFF_TOPIC
-from memfront.memory.tasks.examples import Example, Task
+from memfront.memory.tasks.examples import Example, Task, after_shots
 from memfront.memory.tasks.marking import is_correct
 
 MAX_NEW_TOKENS = 200
@@ -53,8 +53,7 @@ def requests(
                 chosen[kind] = controllers[f"{kind}.{task.name}"]
         found += [Request(c, task.name, chosen[c], rows, settings.choice_acc) for c in chosen]
         if "two_shot" in settings.controls:
-            shots = "".join(f"{e.prompt}{e.completion}\n\n" for e in task.train[:2])
-            prompted = [replace(e, prompt=shots + e.prompt) for e in rows]
+            prompted = after_shots(rows, task.train[:2])
             found.append(Request("two_shot", task.name, None, prompted, settings.choice_acc))
     if "off_topic" in settings.controls:
         rows = generated.OFF_TOPIC[: settings.control_rows or None]

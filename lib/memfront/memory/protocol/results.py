@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from memfront.core import files, paths, recordings
-from memfront.core.errors import InputError, first_line
 from memfront.memory import retrieval
 from memfront.memory.controller import Controller
 from memfront.memory.model.evaluation import by_row
@@ -23,7 +22,7 @@ CONDITIONS = (
     "composed_all_memories",
 )
 FRAMES = ("losses", "scores", "overlap", "curves", "answers")
-_TEXT = dict.fromkeys(("condition", "task", "memory", "id"), str)
+_TEXT = ("condition", "task", "memory", "id")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +72,7 @@ class Results:
         folder = Path(folder)
         manifest = recordings.read_manifest(folder / "manifest.json")
         stored = {name: folder / "controllers" / f"{name}.safetensors" for name in manifest["fits"]}
-        frames = (_read(folder / "rows" / f"{name}.csv") for name in FRAMES)
+        frames = (recordings.read_csv(folder / "rows" / f"{name}.csv", _TEXT) for name in FRAMES)
         return cls(
             manifest, {name: Controller.load(path) for name, path in stored.items()}, *frames
         )
@@ -82,13 +81,6 @@ class Results:
     def recorded(cls) -> "Results":
         """Our run of the `full` profile on the five benchmarks, with every control."""
         return cls.load(paths.recorded("memory"))
-
-
-def _read(path: Path) -> pd.DataFrame:
-    try:
-        return pd.read_csv(path, dtype=_TEXT, keep_default_na=False, na_values=[""])
-    except ValueError as error:
-        raise InputError(first_line(error), path) from None
 
 
 def score_lines(mode: str, kind: str, owners: list[str], scores: Scores) -> pd.DataFrame:

@@ -14,9 +14,9 @@ from memfront.core.errors import InputError
 from memfront.core.readers import read_text
 from memfront.memory.controller import Identity
 from memfront.memory.retrieval import Document
-from memfront.memory.tasks.examples import NAME, VERBATIM, Turn
+from memfront.memory.tasks.examples import NAME, VERBATIM, Turn, unpadded
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 INDEX, COPY = "index.json", "index.copy.json"
 BUSY_SECONDS = 5
 
@@ -40,6 +40,7 @@ class Memory:
     shots: tuple[tuple[str, str], ...] = ()  # a few training queries with their answers
     seen: tuple[str, ...] = ()  # the fingerprint of each training query
     held_out: dict[str, Any] | None = field(default=None, hash=False)  # the summary of a trial
+    indents: bool = False  # whether an answer that it was taught began with indentation
 
     def __repr__(self) -> str:
         return f"Memory({self.id}, version {self.version}: {self.gates:,} gates for {self.model})"
@@ -59,11 +60,11 @@ class Memory:
 
     def trimmed(self, reply: str) -> str:
         """A memory that was not taught to stop is cut after as many lines as its examples had."""
-        return cut_lines(reply, 0 if self.end else self.lines)
+        return self.cut(reply, 0 if self.end else self.lines)
 
-
-def cut_lines(reply: str, lines: int) -> str:
-    return "\n".join(reply.strip().split("\n")[: lines or None]).rstrip()
+    def cut(self, reply: str, lines: int) -> str:
+        text = unpadded(reply) if self.indents else reply.strip()
+        return "\n".join(text.split("\n")[: lines or None]).rstrip()
 
 
 # The last index read or written, under its file's stamp. Parsing a large one outlasts a search.
@@ -78,6 +79,9 @@ def _stamp(path: Path) -> tuple[Any, ...]:
 def read(folder: Path) -> tuple[Memory, ...]:
     """Every version of every memory, oldest first."""
     path = folder / INDEX
+    # The spare is written second, so it is looked for first.
+    if (folder / COPY).exists() and not path.exists():
+        raise InputError(f"the index is missing. To recover, copy {COPY} over it", path)
     if not path.exists():
         return ()
     stamp = _stamp(path)

@@ -1,1 +1,1 @@
-"""Three experiments of ours that are too long to run by default, and their recordings."""
+"""The experiments that are too long to run by default, and their recordings."""

@@ -48,7 +48,7 @@ class Lookalikes:
         halves = [replace(t, evaluation=whole.evaluation[i::2]) for i, t in enumerate(halves)]
         return halves + benchmarks.load(settings, only=settings.tasks[1:])
 
-    def measure(self, part: str) -> pd.DataFrame:
+    def measure(self, part: str, earlier: pd.DataFrame) -> pd.DataFrame:
         """A line for each evaluation row and partner: its loss `alone`, and under the `sum`."""
         seed = self.parts.index(part)
         tasks, model = self.tasks(seed), models.resolve(self.settings.model)

@@ -1,112 +1,138 @@
-"""Running a study part by part, and reading as much of it as has been recorded."""
+"""Recording the benchmark and the studies, and finding the recordings of each model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import pandas as pd
 
-from memfront.core import files, models, paths, recordings
-from memfront.core.errors import InputError, first_line, unknown
+from memfront.core import files, kept, models, paths, recordings
+from memfront.core.errors import InputError, unknown
 from memfront.core.profiles import Profile
-from memfront.memory.settings import Settings
+from memfront.memory.protocol import benchmark
+from memfront.memory.protocol.results import Results
+from memfront.memory.settings import CONTROLS, Settings
 from memfront.memory.studies.lookalikes import Lookalikes
-from memfront.memory.studies.shuffled import Shuffled
-from memfront.memory.studies.worth import Worth
+from memfront.memory.studies.placebo import Placebo
+from memfront.memory.studies.shuffled import Shuffled, Skill
+from memfront.memory.studies.worth import Rivals, Worth
 
-
-class Plan(Protocol):
-    """A frozen dataclass of everything that decides a study."""
-
-    @property
-    def settings(self) -> Settings: ...
-
-    @property
-    def parts(self) -> list[str]: ...
-
-    def measure(self, part: str) -> pd.DataFrame: ...
-
-
-STUDIES: dict[str, Callable[[Profile], Plan]] = {
+# Each gives a frozen dataclass of all that decides it, with `settings`, `parts` and `measure`.
+STUDIES: dict[str, Callable[[Profile], Any]] = {
     "shuffled": Shuffled.of,
     "lookalikes": Lookalikes.of,
     "worth": Worth.of,
+    "skill": Skill.of,
+    "rivals": Rivals.of,
 }
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
-    rows: pd.DataFrame
-    done: int  # parts
-    planned: int
-    model: str = ""
-    basis: str = "recorded"
+class Source:
+    """Whose numbers these are, as `report.claim` takes it."""
+
+    model: str
+    basis: str
 
     @property
-    def complete(self) -> bool:
-        return 0 < self.done == self.planned
+    def about(self) -> dict[str, Any]:
+        return {"model": self.model, "basis": self.basis}
 
-    def __repr__(self) -> str:
-        if not self.done:
-            return "This experiment has not been recorded yet."
-        if not self.complete:
-            return f"Only {self.done} of this experiment's {self.planned} parts are recorded."
-        return f"All {self.planned} parts of this experiment were {self.basis} on {self.model}."
+    @property
+    def name(self) -> str:
+        return self.model.rpartition("/")[2]
 
 
-def plan(name: str, profile: Profile) -> Plan:
+@dataclass(frozen=True, eq=False)
+class Benchmark(Source):
+    real: Results
+    placebo: Results
+
+
+@dataclass(frozen=True, eq=False)
+class Study(Source):
+    rows: pd.DataFrame
+
+
+def benchmarks(profile: Profile) -> list[Benchmark]:
+    """The benchmark on each model, first the one to judge by. `full` and `paper` compute theirs."""
+    settings, found = Settings.for_profile(profile, controls=CONTROLS), list[Benchmark]()
+    for folder, basis in _folders(profile, "benchmark", settings):
+        if (folder / recordings.MANIFEST).exists():
+            real = Results.load(folder)
+            if (real.settings.tasks, real.settings.controls) != (Settings().tasks, CONTROLS):
+                raise InputError("this is not the paper's benchmark with every control", folder)
+            placebo = Placebo(real.settings, real)
+            rows = _whole(folder / "placebo", placebo.parts).rows
+            model = _apart(real.settings.model.name, folder, found)
+            found.append(Benchmark(model, basis, real, placebo.results(rows)))
+    return found
+
+
+def studies(name: str, profile: Profile) -> list[Study]:
+    """As `benchmarks`, for a study. There is none until a recording of it is complete."""
+    planned, found = plan(name, profile if profile.real_data else Profile("full")), list[Study]()
+    for folder, basis in _folders(profile, name, planned.settings):
+        if recordings.read(folder / name).complete:
+            whole = _whole(folder / name, planned.parts)
+            model = _apart(whole.manifest["plan"]["settings"]["model"], folder, found)
+            found.append(Study(model, basis, whole.rows))
+    return found
+
+
+def plan(name: str, profile: Profile) -> Any:
     if name not in STUDIES:
-        raise unknown("study", name, STUDIES)
+        raise unknown("study", name, ["benchmark", *STUDIES])
     return STUDIES[name](profile)
 
 
-def obtain(name: str, profile: Profile) -> Recording:
-    """The `full` and `paper` profiles compute the study. The others read its recording."""
-    if not profile.real_data:
-        if not (found := read(folder := paths.recorded("memory") / name)).complete:
-            raise InputError("this recording is unfinished, so it can decide nothing", folder)
-        return found
-    planned = plan(name, profile)
-    frames = [planned.measure(part).assign(part=part) for part in planned.parts]
-    rows, model = pd.concat(frames, ignore_index=True), planned.settings.model.name
-    return Recording(rows, len(frames), len(frames), model, "computed")
+def record(name: str, profile: Profile, folder: Path, command: str) -> recordings.Recording:
+    """Measure what the folder lacks of a study, or of the benchmark and its placebo."""
+    if name != "benchmark":
+        planned = plan(name, profile)
+        return _record(planned, folder / name, command, **vars(planned))
+    settings = Settings.for_profile(profile, controls=CONTROLS)
+    if not (folder / recordings.MANIFEST).exists():
+        benchmark.run(settings, command=command).save(folder)
+    real = Results.load(folder)
+    if _portable(real.settings) != _portable(settings):
+        raise InputError("this recording has other settings; move it, or record elsewhere", folder)
+    return _record(Placebo(settings, real), folder / "placebo", command)
 
 
-def read(folder: Path) -> Recording:
-    """The parts that the manifest lists. It is written last, so they are whole."""
-    if not (folder / "manifest.json").exists():
-        return Recording(pd.DataFrame(), 0, 0)
-    manifest = recordings.read_manifest(folder / "manifest.json")
-    try:
-        texts = dict.fromkeys(("part", "row", "reply"), str)
-        rows = pd.read_csv(folder / "rows.csv", dtype=texts, keep_default_na=False)
-    except ValueError as error:
-        raise InputError(first_line(error), folder / "rows.csv") from None
-    done, model = manifest["done"], manifest["plan"]["settings"]["model"]
-    return Recording(rows[rows["part"].isin(done)], len(done), len(manifest["parts"]), model)
+def _record(planned: Any, folder: Path, command: str, **facts: Any) -> recordings.Recording:
+    described = facts | {"settings": _portable(planned.settings)}
+    return recordings.record(folder, command, described, planned.parts, planned.measure)
 
 
-def record(
-    planned: Plan, folder: Path, command: str, say: Callable[[str], Any] = print
-) -> Recording:
-    """Measure the parts that the folder lacks. Within a part, the cache keeps finished work."""
-    settings = planned.settings.shareable() | {
-        "revision": models.resolve(planned.settings.model).revision
-    }
-    described = files.plain(vars(planned) | {"settings": settings})
-    done: list[str] = []
-    if (path := folder / "manifest.json").exists():
-        earlier = recordings.read_manifest(path)
-        if earlier.get("plan") != described:
-            raise InputError("this recording has another plan; move it, or record elsewhere", path)
-        done = earlier["done"]
-    for part in [part for part in planned.parts if part not in done]:
-        measured = planned.measure(part).assign(part=part)
-        rows = pd.concat([read(folder).rows, measured] if done else [measured])
-        files.write_csv(folder / "rows.csv", rows, "%.8g")
-        done.append(part)
-        facts = {"plan": described, "parts": planned.parts, "done": done}
-        files.write_json(path, recordings.manifest(command, **facts))
-        say(f"{folder.name}: recorded {part} ({len(done)} of {len(planned.parts)})")
-    return read(folder)
+def _portable(settings: Settings) -> Any:
+    """What decides the numbers. A run may go on with another device or copy of the data."""
+    resolved = settings.change(model=models.resolve(settings.model)).shareable()
+    return files.plain(resolved | {"device": "auto", "data_dir": None})
+
+
+def _folders(profile: Profile, name: str, settings: Settings) -> list[tuple[Path, str]]:
+    folders = {paths.recorded("memory"): "recorded"}
+    own = kept.folder(profile, "memory", settings.model.name)
+    folders |= dict.fromkeys(kept.found(profile, "memory"), "recorded")  # checked before it grows
+    if profile.real_data:
+        command = f"memfront reproduce --only memory --profile {profile.name}"
+        with kept.recording(own):
+            record(name, profile, own, command + "".join(f" --model {m}" for m in profile.models))
+        folders.pop(own, None)
+        folders = {own: "computed"} | folders
+    return list(folders.items())
+
+
+def _whole(folder: Path, parts: list[str]) -> recordings.Recording:
+    found = recordings.read(folder)
+    if not found.complete or found.manifest["parts"] != parts:
+        raise InputError("this recording is unfinished, or follows another plan", folder)
+    return found
+
+
+def _apart(model: str, folder: Path, earlier: list[Any]) -> str:
+    """A second recording of one model is told from the first by its folder."""
+    again = any(s.model == model and s.basis == "recorded" for s in earlier)
+    return f"{model} ({folder.parent.name})" if again else model

@@ -5,7 +5,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from memfront.core.errors import InputError
@@ -84,6 +84,12 @@ def check_text(*texts: str) -> None:
             raise InputError(f"{broken[0]!a} is not a character, in {text[:40]!a}")
 
 
+def unpadded(text: str) -> str:
+    """Without white space at its ends, but for the indentation of its first line."""
+    first = re.sub(r"\A\s*\n", "", text.rstrip())
+    return first if first.startswith(("  ", "\t")) else first.lstrip()
+
+
 def lines_of(examples: Sequence[Example]) -> int:
     """How many lines the longest completion has."""
     return max(example.completion.strip().count("\n") + 1 for example in examples)
@@ -124,6 +130,12 @@ def hold_out(rows: Sequence[Example], amount: float) -> tuple[list[Example], lis
     if not train:
         raise InputError("holding rows out needs at least two different prompts")
     return train, held
+
+
+def after_shots(rows: Sequence[Example], shots: Sequence[Example]) -> list[Example]:
+    """The rows, each with these examples and their answers before its prompt."""
+    shown = "".join(f"{shot.prompt}{shot.completion}\n\n" for shot in shots)
+    return [replace(row, prompt=shown + row.prompt) for row in rows]
 
 
 def varied(pairs: Sequence[tuple[str, str]], n: int) -> list[tuple[str, str]]:

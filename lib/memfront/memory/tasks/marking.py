@@ -2,14 +2,14 @@
 
 import re
 
-from memfront.memory.tasks.examples import Example, Grading
+from memfront.memory.tasks.examples import Example, Grading, unpadded
 
 _NUMBER = r"-?\d[\d,]*(?:\.\d+)?"
 
 
 def is_exact(reply: str, answer: str) -> bool:
-    """The reply is the answer and nothing else, white space at the ends aside."""
-    return reply.strip() == answer.strip()
+    """The reply is the answer and nothing else, padding at the ends aside."""
+    return unpadded(reply) == unpadded(answer)
 
 
 def contains(reply: str, answer: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import random
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from memfront.memory.tasks.examples import (
     preamble_of,
     sample,
     transcript,
+    unpadded,
 )
 
 CONVERSATIONS = ("messages", "conversations")
@@ -36,6 +38,7 @@ OPTIONAL = ("choices", "query", "id")
 COLUMNS = (*ASKING, *ANSWERING, *CONVERSATIONS, *MATERIAL, *OPTIONAL, "system", "history", "text")
 ROLES = {"system": "system", "developer": "system", "user": "user", "human": "user"}
 ROLES |= dict.fromkeys(("assistant", "gpt", "model", "bot"), "assistant")
+MASKS = ("weight", "train", "training")  # at 0 or false, the turn is not to be learnt
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def read_examples(path: PathLike) -> ExampleFile:
     template, examples, notes = ASKING.get(asking, VERBATIM), [], Counter[str]()
     for number, row in enumerate(rows):
         try:
-            example, used = _example(row, asking, answering)
+            example, used = _example(row, asking, answering, notes)
             examples.append(_finished(example, row, number, notes))
         except InputError as error:
             raise row.error(error.cause) from None
@@ -66,6 +69,17 @@ def read_examples(path: PathLike) -> ExampleFile:
         template = transcript((*preamble, ("user", VERBATIM))) if spoken else template
     note = "; ".join(f"in {count} of {len(rows)} rows {what}" for what, count in notes.items())
     return ExampleFile(tuple(examples), template, note)
+
+
+def read_queries(path: PathLike) -> list[str]:
+    """What each row of a file asks. Its rows need no answers."""
+    rows = read_rows(path, COLUMNS)
+    if {*ANSWERING, *CONVERSATIONS} & set(rows[0].fields):
+        return [example.asked for example in read_examples(path).examples]
+    for name in ("query", *ASKING, "text"):
+        if name in rows[0].fields:
+            return [row.text(name) for row in rows]
+    raise rows[0].error(f"expected a column query; the columns are {', '.join(rows[0].fields)}")
 
 
 def _layout(row: Row) -> tuple[str, str]:
@@ -88,27 +102,30 @@ def _layout(row: Row) -> tuple[str, str]:
     )
 
 
-def _example(row: Row, asking: str, answering: str) -> tuple[Example, tuple[str, ...]]:
+def _example(
+    row: Row, asking: str, answering: str, notes: Counter[str]
+) -> tuple[Example, tuple[str, ...]]:
     """The row's example, and the fields that went into it."""
     if asking == "text":  # nothing predicts a text's first word, so it serves as the prompt
         text = row.text("text").strip()
         first = "".join(text.split()[:1])
+        first = text[:1] if first == text or any(map(_is_wide, first)) else first
         return Example(first, text[len(first) :], question=text), ("text",)
     used: tuple[str, ...] = (asking, answering)
     if asking in CONVERSATIONS:
-        turns = _turns(row, asking)
+        turns = _learnt(row, asking, notes)
     elif isinstance(row.fields.get(asking), list):
         listed = isinstance(row.fields.get(answering), list)
-        reply = _turns(row, answering) if listed else [("assistant", row.text(answering).strip())]
+        reply = _learnt(row, answering, notes) if listed else [("assistant", row.text(answering))]
         turns = [*_turns(row, asking), *reply]
     elif asking == "prompt":
         return Example(row.text(asking), row.text(answering)), used
     else:
-        parts = [row.text(name, "").strip() for name in dict.fromkeys((asking, *MATERIAL))]
+        parts = [unpadded(row.text(name, "")) for name in dict.fromkeys((asking, *MATERIAL))]
         if not parts[0]:
             raise row.error(f"{asking!r} is missing or empty")
-        asked, used = "\n\n".join(filter(None, parts)), (*used, *MATERIAL, "history")
-        turns = [*_history(row), ("user", asked), ("assistant", row.text(answering).strip())]
+        asked, used = "\n\n".join(filter(None, parts)).lstrip(), (*used, *MATERIAL, "history")
+        turns = [*_history(row), ("user", asked), ("assistant", row.text(answering))]
     if (system := row.text("system", "").strip()) and all(role != "system" for role, _ in turns):
         turns, used = [("system", system), *turns], (*used, "system")
     if [role for role, _ in turns[-2:]] != ["user", "assistant"]:
@@ -118,7 +135,14 @@ def _example(row: Row, asking: str, answering: str) -> tuple[Example, tuple[str,
     if not question:
         raise row.error("the user's last turn is empty")
     prompt = transcript(before) if template == VERBATIM or before[1:] else template.format(question)
-    return Example(prompt, f" {answer}", question=question, turns=tuple(before)), used
+    answer = unpadded(answer)
+    join = "\n" if answer[:1].isspace() else " "  # an indented reply starts a line
+    return Example(prompt, join + answer, question=question, turns=tuple(before)), used
+
+
+def _is_wide(character: str) -> bool:
+    """Chinese and Japanese, whose characters are wide, put no spaces between words."""
+    return unicodedata.east_asian_width(character) in ("W", "F")
 
 
 def _finished(example: Example, row: Row, number: int, notes: Counter[str]) -> Example:
@@ -128,7 +152,7 @@ def _finished(example: Example, row: Row, number: int, notes: Counter[str]) -> E
     if prompt.endswith(" ") and prompt.rstrip(" ")[-1:].strip():
         prompt, completion = prompt.rstrip(" "), " " + completion.lstrip(" ")
         notes["the space that ended the prompt was moved to the completion"] += 1
-    if prompt[-1:].strip() and completion[:1].isalnum():
+    if prompt[-1:].strip() and completion[:1].isalnum() and not _is_wide(completion[0]):
         notes["the completion follows the prompt with no space between"] += 1
     lead = completion[: len(completion) - len(completion.lstrip())]
     choices = tuple(lead + choice.strip() for choice in row.items("choices"))
@@ -162,8 +186,28 @@ def _turns(row: Row, name: str) -> list[Turn]:
             raise row.error(f"{name!r} calls a tool, and a memory learns plain replies only")
         if role not in ROLES:
             raise row.error(f"{name!r} has the role {role!r}; use system, user or assistant")
-        turns.append((ROLES[role], _content(row, name, turn.get("content", turn.get("value")))))
+        text = _content(row, name, turn.get("content", turn.get("value")))
+        turns.append((ROLES[role], text if ROLES[role] == "assistant" else text.lstrip()))
     return turns
+
+
+def _learnt(row: Row, name: str, notes: Counter[str]) -> list[Turn]:
+    """The turns, up to the last reply that the file does not mask."""
+    turns, listed = _turns(row, name), _list(row, name) or []
+    replies = [i for i, (role, _) in enumerate(turns) if role == "assistant"]
+    wanted = [i for i in replies if not _is_masked(listed[i])]
+    if replies and not wanted:
+        raise row.error(f"{name!r} masks every reply, so there is nothing to learn; drop the row")
+    if wanted and any(listed[wanted[-1]].get(key) for key in ("train_detail", "training_detail")):
+        raise row.error(f"{name!r} masks a part of its reply, and a memory learns whole replies")
+    if wanted[-1:] == replies[-1:]:
+        return turns
+    notes["the last reply is masked, so an earlier one was learnt"] += 1
+    return turns[: wanted[-1] + 1]
+
+
+def _is_masked(turn: dict[str, Any]) -> bool:
+    return any(str(turn.get(key)).strip().lower() in ("0", "0.0", "false") for key in MASKS)
 
 
 def _content(row: Row, name: str, content: Any) -> str:
@@ -171,7 +215,7 @@ def _content(row: Row, name: str, content: Any) -> str:
     texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
     if not all(isinstance(text, str | int | float) for text in texts):
         raise row.error(f"{name!r} has a turn whose content is missing, or is not all text")
-    return "\n".join(map(str, texts)).strip()
+    return unpadded("\n".join(map(str, texts)))
 
 
 def _history(row: Row) -> list[Turn]:

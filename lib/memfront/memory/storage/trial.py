@@ -12,7 +12,7 @@ from memfront.core.models import ModelSpec
 from memfront.memory.controller import Controller
 from memfront.memory.model import chat
 from memfront.memory.model.replies import Prompts, replies
-from memfront.memory.storage.index import Memory, cut_lines
+from memfront.memory.storage.index import Memory
 from memfront.memory.tasks import marking
 from memfront.memory.tasks.examples import (
     VERBATIM,
@@ -20,6 +20,7 @@ from memfront.memory.tasks.examples import (
     fingerprint,
     lines_of,
     transcript,
+    unpadded,
     varied,
 )
 
@@ -27,6 +28,29 @@ METHODS = {"memory": "the memory", "base": "the base model", "few_shot": "exampl
 SHOTS, STORED_SHOTS = 4, 8
 MAX_NEW_TOKENS, SPARE_TOKENS = 512, 16
 Shot = tuple[str, str]  # a query and its answer
+Route = tuple[str, str]  # a query, and the memory that it finds first, or ""
+
+
+@dataclass(frozen=True)
+class Routes:
+    """Where the store's search sends a memory's own rows, and queries that need no memory."""
+
+    id: str
+    own: Sequence[Route]
+    others: Sequence[Route]
+
+    def __str__(self) -> str:
+        counts = self.summary()
+        said = f"{counts['found']} of {len(self.own)} rows find {self.id}."
+        abstains = f" The store abstains on {counts['abstained']} of {len(self.others)} others."
+        return said + abstains * bool(self.others)
+
+    def summary(self) -> dict[str, Any]:
+        missed = [{"query": q, "memory": id} for q, id in self.own if id != self.id]
+        answered = [{"query": q, "memory": id} for q, id in self.others if id]
+        counts = {"rows": len(self.own), "found": len(self.own) - len(missed)}
+        counts |= {"others": len(self.others), "abstained": len(self.others) - len(answered)}
+        return counts | {"misrouted": missed + answered}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +60,7 @@ class Trial:
     replies: pd.DataFrame
     shots: int
     note: str = ""
+    routes: Routes | None = None
 
     def __repr__(self) -> str:
         return self.verdict
@@ -85,6 +110,7 @@ class Trial:
         table = self.table.set_index("method")
         methods = {name: line.dropna().drop("rows").to_dict() for name, line in table.iterrows()}
         facts = {"id": self.id, "rows": int(table["rows"].iloc[0]), "shots": self.shots}
+        facts |= {"routing": self.routes.summary()} if self.routes else {}
         return facts | {"verdict": self.verdict, "note": self.note} | methods
 
 
@@ -97,8 +123,10 @@ def run(
     max_new_tokens: int | None = None,
 ) -> Trial:
     """All three methods get the memory's own frame. No prompt ever shows its own answer."""
-    if not rows or shots < 1 or (max_new_tokens is not None and max_new_tokens < 1):
-        raise InputError("a trial needs a row, an example for the prompt, and room for a new token")
+    if not 1 <= shots <= STORED_SHOTS:
+        raise InputError(f"a prompt takes from 1 to {STORED_SHOTS} examples, not {shots}")
+    if not rows or (max_new_tokens is not None and max_new_tokens < 1):
+        raise InputError("a trial needs a row, and room for a new token")
     tokenizer = models.load_tokenizer(model) if memory.chat else None
     queries = [query_of(memory, row) for row in rows]
     answers = [row.completion.removesuffix(memory.end) for row in rows]
@@ -110,14 +138,15 @@ def run(
     room = max_new_tokens or MAX_NEW_TOKENS, max_new_tokens or SPARE_TOKENS
     longest = max(answers, key=len)
     asked = ((controller, bare), (None, bare), (None, helped))
-    written = iter(replies([Prompts(model, c, p, longest, *room, memory.end) for c, p in asked]))
+    batches = [Prompts(model, c, p, longest, *room, memory.end, not memory.chat) for c, p in asked]
+    written = iter(replies(batches))
     lines, limit = [], 0 if memory.chat else lines_of(rows)  # outside a chat, nothing else stops
     for method in METHODS:
         for row, (query, answer) in enumerate(zip(queries, answers, strict=True)):
             text, tokens = next(written)
-            reply = memory.trimmed(text) if method == "memory" else cut_lines(text, limit)
+            reply = memory.trimmed(text) if method == "memory" else memory.cut(text, limit)
             marks = int(marking.is_exact(reply, answer)), int(marking.contains(reply, answer))
-            lines.append((method, row, query, answer.strip(), reply, *marks, tokens))
+            lines.append((method, row, query, unpadded(answer), reply, *marks, tokens))
     columns = ["method", "row", "query", "expected", "reply", "exact", "contains", "prompt_tokens"]
     frame = pd.DataFrame(lines, columns=columns)
     return Trial(memory.id, frame, max(map(len, shown)), _caveats(memory, queries))
@@ -140,7 +169,7 @@ def prompt(tokenizer: Any, memory: Memory, row: Example, shots: Sequence[Shot] =
     if not memory.chat and not history:
         return "".join(f"{memory.prompt(q)}{a}\n\n" for q, a in shots) + memory.prompt(query)
     turns = chat.with_shots((*history, ("user", query)), shots)
-    return chat.render(tokenizer, turns) if memory.chat else transcript(turns)
+    return chat.prompt(tokenizer, turns) if memory.chat else transcript(turns)
 
 
 def _caveats(memory: Memory, queries: Sequence[str]) -> str:
