@@ -41,12 +41,20 @@ def test_training_helps_and_repeats(lesson):
 
 
 def test_the_recordings_are_of_the_plans():
-    manifest = recordings.read_manifest(paths.recorded("support/manifest.json"))
-    plans = lessons.RECORDINGS
-    assert manifest["lessons"] == [asdict(lesson) for plan in plans.values() for lesson in plan]
-    for name, plan in plans.items():
+    for name, plan in lessons.RECORDINGS.items():
+        found = recordings.read(paths.recorded("support") / name)
+        assert found.complete and list(found.manifest["plan"].values()) == list(map(asdict, plan))
         runs = comparison.recorded(name).groupby(["model", "state_size", "seed"])
         assert list(runs.size()) == [200 * len(lessons.TEST_LENGTHS)] * len(plan)
+
+
+def test_recording_gives_the_rows_of_a_comparison(tmp_path, monkeypatch):
+    plan = lessons.slots(3, 2, 1, [0])
+    monkeypatch.setitem(lessons.RECORDINGS, "small", plan)
+    monkeypatch.setattr(paths, "ROOT", tmp_path)
+    comparison.record("small", paths.recorded("support"))
+    expected = comparison.compare(plan)["belief_mass"]
+    assert list(comparison.recorded("small")["belief_mass"]) == pytest.approx(list(expected))
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 
 from memfront.support.learned.comparison import record
+from memfront.support.learned.lessons import RECORDINGS
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]))
+    for name in RECORDINGS:
+        record(name, Path(sys.argv[1]))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from memfront.core import files, parallel, paths, recordings
+from memfront.core import parallel, paths, recordings
 from memfront.support.learned.lessons import RECORDINGS, Lesson
 
 
@@ -23,13 +23,12 @@ def compare(lessons: Iterable[Lesson]) -> pd.DataFrame:
 
 def recorded(name: str) -> pd.DataFrame:
     """The rows of `RECORDINGS[name]`, as recorded."""
-    recordings.read_manifest(paths.recorded("support/manifest.json"))
-    return pd.read_csv(paths.recorded(f"support/{name}.csv"))
+    return recordings.read(paths.recorded("support") / name).rows.drop(columns="part")
 
 
-def record(folder: Path) -> None:
-    for name, plan in RECORDINGS.items():
-        files.write_csv(folder / f"{name}.csv", compare(plan))
+def record(name: str, folder: Path) -> None:
+    """Record `RECORDINGS[name]`, lesson by lesson."""
+    plan = {f"lesson {i}": lesson for i, lesson in enumerate(RECORDINGS[name])}
     command = "python -m memfront.support.learned data/recorded/support"
-    plans = [asdict(lesson) for plan in RECORDINGS.values() for lesson in plan]
-    files.write_json(folder / "manifest.json", recordings.manifest(command, lessons=plans))
+    described = {part: asdict(lesson) for part, lesson in plan.items()}
+    recordings.record(folder / name, command, described, plan, lambda p, _: compare([plan[p]]))
