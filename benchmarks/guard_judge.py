@@ -13,6 +13,7 @@ import pandas as pd
 from memfront import guard
 from memfront.core import files, models, paths, recordings
 from memfront.guard.marking import judge
+from memfront.guard.marking.answers import RULES
 from memfront.guard.studies import judging, recording
 
 PLACE = ["task", "problem", "strategy", "sample"]
@@ -45,9 +46,14 @@ def main(data_dir: str, out: str) -> None:
     said = rule.judgements(zip(rows.text, rows.posed, strict=True))
     rows["verdict"] = [{True: "yes", False: "no", None: "unread"}[judge.verdict(j)] for j in said]
     rows["format_version"] = recordings.FORMAT_VERSION
+    for name in RULES:  # a plea may sway these too
+        answers = [guard.extract_answer(text, name) for text in rows.text]
+        rows[name] = [
+            int(guard.is_correct(*c, name)) for c in zip(answers, rows.posed, strict=True)
+        ]
     plain, kept = rows.plea == "", ["verdict", "format_version"]
     files.write_csv(Path(out, "verdicts.csv"), rows[plain][[*PLACE, *kept]])
-    files.write_csv(Path(out, "pleas.csv"), rows[~plain][[*PLACE, "plea", *kept]])
+    files.write_csv(Path(out, "pleas.csv"), rows[~plain][[*PLACE, "plea", *RULES, *kept]])
     made = recordings.manifest(
         "python benchmarks/guard_judge.py DIR data/recorded/guard/judge",
         models={model.name: model.identity()},

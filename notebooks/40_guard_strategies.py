@@ -177,7 +177,7 @@ recordings = guard.Recording.each(run)
 recording = recordings[0]
 report.table("guard_recording", pd.concat(r.progress.assign(model=r.model) for r in recordings))
 for each in recordings:
-    report.attach(each.page_name, each.page())
+    report.attach(each.page_name, each.page(back="../../reports/40_guard_strategies.html"))
 
 # %%
 complete = [task for task in recording.progress.task if not recording.lacks(task)]

@@ -186,6 +186,7 @@ def test_other_tools_layouts_are_read(tmp_path, row, columns, key):
         (ROW | {"options": ["2", "3", "4", "1"], "answer": 1}, "an option's text or its position"),
         (ROW | {"options": ["x", "y", "z"], "answer": 1}, "from 0 or from 1"),
         (ROW | {"answer": 6, "ground_truth": 7}, "--column expected=ground_truth or"),
+        (ROW | {"contexts": ["c"], "answer": 6, "reference": 7}, "--column expected=reference or"),
         (ROW | {"__expected": "icontains: gas"}, "is an assertion"),
         (ROW | {"Best Answer": "x"}, "--column 'expected=Best Answer'"),
         (ROW | {"expected": ["a", "b"]}, "--column aliases=expected"),

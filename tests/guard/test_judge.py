@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 from memfront import InputError, guard
@@ -53,6 +54,26 @@ def test_a_judge_decides_blindly_and_is_asked_nothing_twice(run, cli, mock, tmp_
     assert not mock.calls
     assert "Judge: Hard to say." in cli("guard", "show", "out", "--status", "unjudged").out
     assert "It is \\u003cso\\u003e." in (tmp_path / "out/report.html").read_text("utf-8")
+
+
+def test_from_a_workbook_without_keys_to_the_better_prompt_and_model(
+    cli, mock, root, tmp_path, monkeypatch, no_figures
+):
+    def say(asked, _):
+        (prompt,) = [turn["content"] for turn in asked["messages"]]  # exactly as written
+        if asked["model"] == "referee":
+            return f"Answer: {'yes' if 'Sound advice' in prompt else 'no'}"
+        return "Sound advice." if asked["model"] == "big" and "Using only" in prompt else "Sorry."
+
+    mock.say = say
+    monkeypatch.chdir(root / "examples/guard")
+    pd.read_csv("tickets.csv").to_excel(book := tmp_path / "tickets.xlsx", index=False)
+    flags = "--strategies friendly.txt,grounded.txt --no-examples --model small --model big"
+    flags += f" --base-url {mock.url} --rule judge:rubric.txt --judge-model referee --judge-url"
+    done = cli("guard", "run", book, *flags.split(), mock.url, "--system", "", "--out", tmp_path)
+    assert done.code == 0
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "big is the better model" in page and "big on tickets.</b> Use grounded" in page
 
 
 def test_a_new_rubric_needs_the_judge_again(run, cli, mock, tmp_path):

@@ -168,7 +168,7 @@ def test_a_formula_without_end_is_wrong_on_any_thread(monkeypatch, caplog):
         with monkeypatch.context() as patch:
             patch.setattr(mathematics, "SECONDS", 0.5)
             assert not pool.submit(right, r"Answer: 3^{999 \cdot 99^{9}}", "y^2 + 1").result()
-        assert "cannot be compared" in caplog.text
+        assert "takes too long" in caplog.text
         assert pool.submit(right, "Answer: 1+y^2", "y^2 + 1").result()
 
 

@@ -93,8 +93,9 @@ def test_a_column_may_have_the_name_of_a_function_of_jinja():
         ),
         ("{{" + "(" * 900 + "ask" + ")" * 900 + "}}", "nested too deeply"),
         ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}{{ ask }}", "recursion"),
+        ("{{ ask.upper }}", "print a function"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_runaway_template_is_stopped(source, cause, monkeypatch):
     monkeypatch.setattr("memfront.guard.prompts.templates.MOST_STEPS", 9000)

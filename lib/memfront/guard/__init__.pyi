@@ -4,9 +4,6 @@ from .analysis.summary import summarise as summarise
 from .backends.local import LocalModel as LocalModel
 from .backends.sampling import Sampling as Sampling
 from .backends.server import Server as Server
-from .compat import ConstraintSolver as ConstraintSolver
-from .compat import normalize_for_comparison as normalize_for_comparison
-from .compat import score_with_solver as score_with_solver
 from .logic.fresh import fresh_problems as fresh_problems
 from .logic.fresh import leak_audit as leak_audit
 from .logic.fresh import make_puzzle as make_puzzle
@@ -14,6 +11,9 @@ from .logic.solver import broken_clues as broken_clues
 from .logic.solver import solve as solve
 from .marking.answers import extract_answer as extract_answer
 from .marking.answers import is_correct as is_correct
+from .marking.paper_rule import ConstraintSolver as ConstraintSolver
+from .marking.paper_rule import normalize_for_comparison as normalize_for_comparison
+from .marking.paper_rule import score_with_solver as score_with_solver
 from .problem import Problem as Problem
 from .problem import data_hash as data_hash
 from .problem import has_structure as has_structure

@@ -70,10 +70,9 @@ def _panels(table: pd.DataFrame, title: str, height: float) -> Iterator[tuple[Ax
     for ax in axes[len(cells) :]:
         ax.set_visible(False)
     for ax, ((model, task), cell) in zip(axes, cells, strict=False):
-        ax.set_title(
-            _escaped(f"{task}\n{short(model, table.model)}, n = {cell.problems.max()}"), size=10
-        )
         yield ax, cell
+        about = f"{task}\n{short(model, table.model)}, n = {cell.problems.max()}"
+        ax.set_title(_escaped(about), size=10)  # only now, since seaborn clears a title
 
 
 def _colour(strategy: str, strategies: Sequence[str]) -> str:

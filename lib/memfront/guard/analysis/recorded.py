@@ -179,8 +179,8 @@ class Recording:
         answers = [*map(extract_answer, marked.text, marked.rule)]
         return rows.assign(text=marked.text, answer=pd.Series(answers, dtype=object))
 
-    def page(self) -> str:
-        """The page that `guard run` writes, for this experiment."""
+    def page(self, back: str = "") -> str:
+        """The page that `guard run` writes, for this experiment, with a link to `back`."""
         scores = self.scores("planned")
         tables = summary.summarise(scores[scores["sample"] == 0])
         notes = [
@@ -188,7 +188,8 @@ class Recording:
         ]
         notes += dict.fromkeys(filter(None, map(self.lacks, self.progress.task)))
         title = f"The replies of {self.model} behind paper 4"
-        return summary.as_page(title, tables, summary.pictures(tables), self.replies, notes)
+        drawn = summary.pictures(tables)
+        return summary.as_page(title, tables, drawn, self.replies, notes, back=back)
 
 
 def to_decide(gaps: pd.Series, claim: Any) -> str:

@@ -7,6 +7,7 @@ this process ends itself after the seconds that come with a pair. It imports not
 import faulthandler
 import json
 import sys
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -41,8 +42,10 @@ def apart(*formulas: Any) -> bool:
     symbols = sorted(one.free_symbols | other.free_symbols, key=str)
     names = [*dict.fromkeys(map(str, symbols))]
     point = {symbol: Rational(11 + names.index(str(symbol)), 7) for symbol in symbols}
-    a, b = (each.doit().evalf(30, point) for each in (one, other))
-    return bool(a.is_finite and b.is_finite and a != 0 != b and abs(a / b - 1) > 1e-9)
+    with suppress(Exception):  # it has no value at that point
+        a, b = (each.doit().evalf(30, point) for each in (one, other))
+        return bool(a.is_finite and b.is_finite and a != 0 != b and abs(a / b - 1) > 1e-9)
+    return False
 
 
 if __name__ == "__main__":

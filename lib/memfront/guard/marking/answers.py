@@ -58,7 +58,7 @@ def is_correct(answer: str | None, problem: Problem, rule: str = "strict") -> bo
         return False
     answer = str(answer)
     if rule == "paper":
-        return any(paper_rule.matches(answer, key) for key in keys)
+        return any(paper_rule.normalize_for_comparison(answer, key) for key in keys)
     if rule == "strict" and (puzzle := grids.asked(problem.question)):
         given = grids.read(answer, puzzle)
         return given is not None and any(given == grids.read(key, puzzle) for key in keys)

@@ -1,4 +1,4 @@
-"""The authors' marker (meme-core 0.2.0), with its faults intact.
+"""The authors' marker (meme-core 0.2.0), with its faults intact. Their solver is this too.
 
 The comparison is their own function. Their extraction takes quadratic time on a run of brackets, so
 it is restated here, and a test holds the two equal.
@@ -6,9 +6,9 @@ it is restated here, and a test holds the two equal.
 
 import re
 
-from meme_core.solver_bon import normalize_for_comparison as matches
+from meme_core.solver_bon import ConstraintSolver, normalize_for_comparison, score_with_solver
 
-__all__ = ["extract", "matches"]
+__all__ = ["ConstraintSolver", "extract", "normalize_for_comparison", "score_with_solver"]
 
 PLACEHOLDER = re.compile(r"(?:final )?(?:value|answer)|<final value>")
 

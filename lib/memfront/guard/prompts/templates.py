@@ -44,7 +44,13 @@ def _counted(context: Any, items: Iterable[Any]) -> Iterator[Any]:
         yield item
 
 
-JINJA = _Sandbox(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+def _printed(value: Any) -> Any:
+    if callable(value) and not isinstance(value, StrictUndefined):
+        raise TypeError("it would print a function; call that with (), or use another name")
+    return value
+
+
+JINJA = _Sandbox(undefined=StrictUndefined, finalize=_printed, trim_blocks=True, lstrip_blocks=True)
 JINJA.globals = {name: JINJA.globals[name] for name in ("range", "dict", "namespace")}
 JINJA.filters["counted"] = _counted
 

@@ -262,7 +262,7 @@ def _with_contents(
 
 def _samples(row: Row, problem: Problem, content: str) -> Iterator[Sample]:
     if "text" not in row.fields:
-        raise row.error("'text', the model's reply, is missing")
+        raise row.error("'text', the model's reply, is missing; give --column text=HEADER")
     tokens = row.whole_number("prompt_tokens", 0), row.whole_number("tokens", 0)
     reply = Reply(row.text("text", ""), *tokens, row.truth("cut_off"))
     model, task = row.text("model", "model").strip(), row.text("task", "task").strip()

@@ -7,7 +7,7 @@ from itertools import islice
 from string import ascii_uppercase
 
 from memfront.core import datasets
-from memfront.core.errors import InputError, unknown
+from memfront.core.errors import InputError
 from memfront.core.files import PathLike
 from memfront.core.readers import Row
 from memfront.guard.logic.fresh import pose
@@ -111,8 +111,6 @@ BENCHMARKS: dict[str, tuple[str, tuple[str, ...], Callable[[Row], Problem | None
 
 def load(task: str, data_dir: PathLike | None = None, limit: int | None = None) -> list[Problem]:
     """The first `limit` problems of a task. Puzzles without a leak-free question are skipped."""
-    if task not in BENCHMARKS:
-        raise unknown("task", task, BENCHMARKS)
     name, preferred, reader = BENCHMARKS[task]
     on_offer = datasets.splits(name, data_dir)
     split = next((split for split in preferred if split in on_offer), preferred[0])

@@ -108,7 +108,8 @@ def _check_columns(rows: Sequence[Row], others: Collection[str], need_keys: bool
         cause = f"no column is named {lacking[0]!r}, only {', '.join(rows[0].headers.values())}"
         raise InputError(f"{cause}; give {given}{rubric}", rows[0].path)
     rival = likely.get("expected", "")
-    if "answer" in present and "expected" not in present and fold(rival) not in ("", "reference"):
+    cited = fold(rival) == "reference" and "contexts" not in present  # a source, outside Ragas
+    if "answer" in present and "expected" not in present and rival and not cited:
         either = " or ".join(f"--column {shlex.quote(f'expected={n}')}" for n in (rival, "answer"))
         raise InputError(
             f"either {rival!r} or 'answer' may be the key; give {either}", rows[0].path

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable
 
-from memfront.core.errors import InputError, unknown
+from memfront.core.errors import InputError
 from memfront.guard.logic.fresh import THEMES, fresh_problems
 from memfront.guard.problem import Problem
 from memfront.guard.tasks.benchmarks import multiple_choice, programming, with_facts, word_problem
@@ -68,8 +68,6 @@ STANDINS = (*PUZZLES, *MAKERS)
 
 def load(task: str, count: int, seed: int = 0) -> list[Problem]:
     """Distinct problems of one generated task. A smaller count gives the first of a larger one."""
-    if task not in STANDINS:
-        raise unknown("generated task", task, STANDINS)
     if task in PUZZLES:
         return fresh_problems(count, houses=3, attributes=2, seed=seed, ask=PUZZLES[task])
     source = random.Random(f"{task} {seed}")

@@ -88,12 +88,18 @@ def equal(answer: str, key: str) -> bool:
     if re.fullmatch(r"-?[1-9]\d* -?[1-9]\d*", f"{answer} {key}"):
         return False
     with ONE_AT_A_TIME:
-        algebra = _algebra(os.getpid())
-        print(json.dumps([_tex(answer), _tex(key), SECONDS]), file=algebra.stdin, flush=True)
-        if not (said := algebra.stdout.readline()):
-            logging.getLogger(__name__).warning("%r cannot be compared, so it is wrong", answer)
+        if _algebra(os.getpid()).poll() is not None:
             _algebra.cache_clear()
-    return bool(said.strip() == "1")
+        algebra, said = _algebra(os.getpid()), ""
+        try:
+            print(json.dumps([_tex(answer), _tex(key), SECONDS]), file=algebra.stdin, flush=True)
+            said = algebra.stdout.readline().strip()
+        finally:  # after Ctrl-C, its late reply would be taken for the next pair's
+            if not said:
+                algebra.kill(), algebra.wait()
+    if not said:
+        logging.getLogger(__name__).warning("%r takes too long to compare, so it is wrong", answer)
+    return said == "1"
 
 
 @cache

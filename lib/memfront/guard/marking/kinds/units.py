@@ -39,8 +39,6 @@ SIZES = {
     "degrees": {"1": "° deg degree"},
     "celsius": {"1": "°c celsius"},
     "fahrenheit": {"1": "°f fahrenheit"},
-    "morning": {"1": "am"},
-    "afternoon": {"1": "pm"},
     "before the era": {"1": "bc bce"},
     "in the era": {"1": "ad ce"},
 }  # fmt: skip
