@@ -11,28 +11,28 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from memfront.core import paths
 from memfront.core.errors import InputError, RunError
 from memfront.core.profiles import Profile
 from memfront.memory.studies import recording
 
+RECORDED = Path(__file__).resolve().parents[1] / "data/recorded/memory"  # wherever the library is
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = ["benchmark", *recording.STUDIES]
-    parser.add_argument("names", nargs="+", choices=names, help="Record these.")
+    parser.add_argument("names", nargs="+", choices=recording.NAMES, help="Record these.")
     parser.add_argument("--data-dir", help="Read benchmarks from this folder, and not the hub.")
     parser.add_argument("--profile", default="full", help="Try the command out with smoke.")
     parser.add_argument("--out", type=Path, help="Write here, and not to data/recorded/memory.")
     given = parser.parse_args()
-    if given.profile != "full" and not given.out:
-        parser.error("only the full profile belongs in data/recorded/memory; give --out")
     profile = replace(Profile.from_environment(given.profile), data_dir=given.data_dir)
+    if (profile.name != "full" or profile.models) and not given.out:
+        parser.error("only the full profile on our own models belongs in the project; give --out")
     for name in given.names:
         words = ["python benchmarks/memory_record.py", name]
         words += ["--data-dir DIR"] if given.data_dir else []
         words += [f"--profile {profile.name} --out OUT"] if profile.name != "full" else []
-        folder = given.out or paths.recorded("memory")
+        folder = given.out or RECORDED
         print(f"{name}: {recording.record(name, profile, folder, ' '.join(words))}", flush=True)
 
 

@@ -32,6 +32,7 @@ settings = memory.Settings.for_profile(
 )
 settings = settings.change(steps=settings.recipe.steps // 2, train_batch_size=4, score_batches=1)
 small = models.resolve(settings.model)  # the demonstrations always use our small model
+small_name = small.name.rpartition("/")[2]
 
 # %% [markdown]
 # ## A gate
@@ -164,7 +165,7 @@ for_names = memory.fit(names[:32], settings)
 # %%
 report.figure(
     "memory_log_gates",
-    memory.plots.log_gates(for_dates, "The whole memory for dates"),
+    memory.plots.log_gates(for_dates, f"The whole memory for dates, on {small_name}"),
     alt="A grid of log-gates, with a row for each block of the model and a column for each "
     "channel. Positive and negative values are scattered over all of it.",
 )
@@ -231,7 +232,7 @@ sweep = pd.DataFrame(
 title = "More gates hold more" if sweep["nll"].is_monotonic_decreasing else "Loss against gates"
 report.figure(
     "memory_gate_sweep",
-    memory.plots.gate_sweep(sweep, f"{title}, on {small.name.rpartition('/')[2]}"),
+    memory.plots.gate_sweep(sweep, f"{title}, on {small_name}"),
     alt="Held-out loss on the names task, from no gates to a gate at every position.",
 )
 
@@ -313,10 +314,17 @@ report.table("memory_selectivity", selectivity, show=shown)
 # *Two examples* from the training rows go into the prompt, with no controller at all. Both are
 # scored on only the first rows of each task.
 
+
 # %%
+def share_of_gain(task, control):
+    """How much of the fall in loss under the task's own memory a control achieves."""
+    nll = real.rows["loss"].xs(task, level="task").unstack("condition").dropna(subset=control)
+    return stats.ratio(nll["base"] - nll[control], nll["base"] - nll["gold_memory"])
+
+
 controls = estimates.controls(real)
 shares = [
-    estimates.share_of_gain(real, task, control)
+    share_of_gain(task, control)
     for task in ("arc_easy", "boolq")
     for control in ("pooled", "two_shot")
 ]
@@ -381,7 +389,7 @@ if learners:
     print(f"{learners[0].model} ({learners[0].basis})")
     report.table("memory_skill", skills, ".0%", stats.readable(skills, "+.0%"))
 else:
-    print("This experiment is not recorded, so whether a memory can store a skill is still open.")
+    print(recording.unfinished("skill"), "Whether a memory can store a skill is still open.")
 
 # %% [markdown]
 # ### Does the score choose good gates?
@@ -435,16 +443,18 @@ report.claim(
 
 # %%
 for task in ("arc_easy", "boolq") if not learners else ():
-    report.not_run(
-        f"memory.skill_{task}", "Its recording on SmolLM2-1.7B takes hours, and is not made."
-    )
+    report.not_run(f"memory.skill_{task}", recording.unfinished("skill"))
 for each in learners:
-    for row, line in follow_ups.skills(each.rows).iterrows():
+    table = follow_ups.skills(each.rows)
+    for row, task in enumerate(table["task"]):
+        gain, lead = (stats.estimates(table, c)[row] for c in ("gain", "memory_beyond_commonest"))
+        by_form = table["shuffled"][row] - table["base"][row]
         report.claim(
-            f"memory.skill_{line.task}",
-            *line[["gain", "gain_low", "gain_high"]],
-            placebo=line.shuffled - line.base,
-            lead=stats.Estimate(*line.filter(like="memory_beyond_commonest")),
+            f"memory.skill_{task}",
+            gain,
+            placebo=by_form,
+            lead=lead,
+            inconclusive="Shuffled answers gain more." if by_form > gain.high > 0 else None,
             own_setup=False,
             evidence="memory_skill",
             row=row,
@@ -516,16 +526,36 @@ for id, (rival, ours, statement) in contrasts.items():
         **first.about,
     )
 
+# %% [markdown]
+# The summary shows accuracy on ARC-Easy and BoolQ: from the larger model if that is recorded, and
+# otherwise from the benchmark.
+
 # %%
-shown, table = (learners[0], skills) if learners else (first, choices)
-size = shown.rows["gates"].max() if learners else len(real.memories["boolq"].raw)
-mean = table[["base", "memory", "commonest"]].mean()
-curve = [("a memory", 0, mean["base"]), ("a memory", size, mean["memory"])]
-curve += [("the commonest answer", count, mean["commonest"]) for count in (0, size)]
-curve = pd.DataFrame(curve, columns=["series", "memory", "accuracy"])
+if learners:
+    source, table, size = learners[0], skills, learners[0].rows["gates"].max()
+else:
+    source, size = first, len(real.memories["boolq"].raw)
+    table = choices.merge(formats[["task", "shuffled_accuracy", "accuracy_beyond_format_low"]])
+    table = table.assign(
+        shuffled=table["shuffled_accuracy"], beyond_shuffled_low=table["accuracy_beyond_format_low"]
+    )
+beyond = table[["memory_beyond_commonest_low", "beyond_shuffled_low"]].gt(0).all(axis=1)
+title = f"On {source.name}, " + (
+    f"a memory holds more than the form of an answer on {beyond.sum()} of {len(table)} tasks"
+    if beyond.any()
+    else "a memory is not shown to hold more than the form of an answer"
+)
+mean = table[["base", "memory", "shuffled", "commonest"]].mean()
+ends = {"a memory": ("base", "memory"), "a memory of shuffled answers": ("base", "shuffled")}
+ends["the commonest answer"] = "commonest", "commonest"
+curve = pd.DataFrame(
+    {"series": series, "memory": count, "accuracy": mean[column]}
+    for series, columns in ends.items()
+    for count, column in zip((0, size), columns, strict=True)
+)
 reach = estimates.average(stats.estimates(table, "memory_beyond_commonest"))
 curve.loc[1, ["low", "high"]] = [mean["commonest"] + end for end in reach[1:]]
-report.tradeoff(curve, f"Memories on {shown.name}", "gates", "choice accuracy")
+report.tradeoff(curve, title, "gates", "accuracy on ARC-Easy and BoolQ")
 report.finish()
 
 # %% [markdown]

@@ -95,7 +95,7 @@ topics = {"baking": ("Help with baking", rng.sample(baking, 4))}
 topics["trains"] = ("Help with trains", rng.sample(trains, 4))
 queries = ["My bread is too dense.", "Railway timetable, please.", "Who painted the Mona Lisa?"]
 queries += ["Shares fell sharply on Monday."]
-model = models.resolve(memory.Settings.for_profile(replace(run, name="quick")).model)
+model = models.resolve(memory.Settings.for_profile(replace(run, name="quick", models=())).model)
 
 # %%
 report.table("memory_demo_search", cache.call(searched, topics, queries, model))
@@ -140,7 +140,19 @@ report.figure(
 # eggs does not contain the words "grade-school math". These rows use the authors' queries.
 
 # %%
-lexical = estimates.lexical_gains(real, ["gsm8k", "boolq"])
+bare, stored = (
+    estimates.found_first(
+        real, "authors", retrieval_method="lexical", memory_text_mode=mode
+    ).set_index("task")["first"]
+    for mode in ("descriptor", "descriptor_prompts")
+)
+lexical = pd.DataFrame(
+    {"task": task}
+    | stats.columns("description_alone", stats.proportion(bare[task].sum(), len(bare[task])))
+    | stats.columns("with_prompts", stats.proportion(stored[task].sum(), len(bare[task])))
+    | stats.columns("gain", stats.difference(stored[task].to_numpy() - bare[task]))
+    for task in ("gsm8k", "boolq")
+)
 report.table("memory_lexical", lexical, show=stats.readable(lexical, ".0%"))
 
 # %% [markdown]
@@ -171,7 +183,12 @@ report.explore(
 # is scored under it. The table gives the fall in loss, in nats a token.
 
 # %%
-retrieved = estimates.retrieved(real)
+retrieved = pd.DataFrame(
+    {"task": task}
+    | stats.columns("retrieved", estimates.difference(real, task, "base", "retrieved_query_memory"))
+    | stats.columns("own", estimates.difference(real, task, "base", "gold_memory"))
+    for task in real.tasks
+)
 labels = {"retrieved": "with the retrieved memory", "own": "with the task's own"}
 report.table("memory_retrieved", retrieved, show=stats.readable(retrieved).rename(columns=labels))
 
@@ -221,25 +238,32 @@ report.claim(
     "memory.prompts_avoid_failure", estimates.least(stats.estimates(lexical, "gain")), **by_words
 )
 
+
 # %%
+def recall_gain(results, a, b):
+    """Recall under a minus recall under b. Each is a kind of query and a retriever."""
+    one, other = (estimates.found_first(results, k, retrieval_method=m)["first"] for k, m in (a, b))
+    return stats.difference(one - other)
+
+
 by_meaning = {"model": embedder, "basis": first.basis, "evidence": "memory_recall"}
 hinted = ("authors", "hybrid"), ("plain", "hybrid")
 report.finding(
     "memory.hinted_queries",
     "Recall that the paper's retriever loses when queries carry no hint of their task",
-    estimates.recall_gain(real, *hinted),
-    placebo=estimates.recall_gain(first.placebo, *hinted).value,
+    recall_gain(real, *hinted),
+    placebo=recall_gain(first.placebo, *hinted).value,
     unit="points",
     **by_meaning,
 )
 apart = ("plain", "snippets"), ("plain", "embedding")
-gained = estimates.recall_gain(real, *apart)
+gained = recall_gain(real, *apart)
 report.finding(
     "memory.snippet_embeddings",
     "Embedding a memory's prompts one by one changes how often a query finds it by "
     f"{100 * gained.value:+.1f} points",
     gained,
-    placebo=estimates.recall_gain(first.placebo, *apart).value,
+    placebo=recall_gain(first.placebo, *apart).value,
     unit="points",
     headline=True,
     **by_meaning,

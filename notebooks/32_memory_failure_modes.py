@@ -35,7 +35,9 @@ from memfront.memory.tasks import benchmarks, generated
 
 run = report.start("32_memory_failure_modes", profile, out)
 report.answer()
-settings = memory.Settings.for_profile(run if run.smoke else replace(run, name="quick"))
+settings = memory.Settings.for_profile(
+    replace(run, name="smoke" if run.smoke else "quick", models=())
+)
 
 # %% [markdown]
 # Most cases come from the run on five benchmarks that [the first
@@ -318,11 +320,11 @@ for each in runs:
     )
 for each in lookalikes:
     summed = follow_ups.collisions(each.rows)
-    rise = follow_ups.aligned_rise(summed)
+    rise = stats.mean(summed.loc[summed["cosine"].abs() >= diagnostics.HIGH_COSINE, "rise"])
     report.claim(
         "memory.collision_goes_with_cosine",
         rise,
-        placebo=follow_ups.unlike_rise(summed),
+        placebo=summed.loc[summed["kind"] == "unlike", "rise"].mean(),
         inconclusive="No two memories have a cosine as high as 0.1."
         if pd.isna(rise.value)
         else None,
@@ -365,6 +367,7 @@ report.finding(
     (working["fires_with_its_fault"] & ~working["fires_without"]).sum(),
     note="The cases were picked for this. Each case without the fault is its check's placebo.",
     evidence="memory_checks",
+    model=first.model,
 )
 for rule, name in (("mean", "mean"), ("ties", "sign-elected mean")):
     compared = "composed_all_memories", f"composed_{rule}"
@@ -376,10 +379,11 @@ for rule, name in (("mean", "mean"), ("ties", "sign-elected mean")):
         evidence="memory_composition",
         **first.about,
     )
+by_seed = collisions.pivot_table("rise", "seed", "kind")
 report.finding(
     "memory.lookalikes",
     "NLL that a task loses when summed with its like, beyond an unlike task (nats a token)",
-    follow_ups.rise_beyond_unlike(collisions),
+    stats.mean(by_seed["alike"] - by_seed["unlike"]),
     note="The unlike task is the placebo, and is already taken off.",
     evidence="memory_collisions",
     **lookalikes[0].about,

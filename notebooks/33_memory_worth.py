@@ -65,7 +65,7 @@ def tried(train, test, steps, model):
 
 
 steps, held = (2, 2) if run.smoke else (12, 8)
-model = models.resolve(memory.Settings.for_profile(replace(run, name="quick")).model)
+model = models.resolve(memory.Settings.for_profile(replace(run, name="quick", models=())).model)
 trial = cache.call(tried, dates[:32], dates[-held:], steps, model)
 
 # %%
@@ -143,13 +143,18 @@ contests = {
     each: worth.with_commonest(wider, each.rows) for each in recording.studies("rivals", run)
 }
 for each, rows in list(contests.items())[:1]:
-    print(f"{each.model} ({each.basis})")
     table = follow_ups.worth(rows)
+    report.figure(
+        "memory_rival_costs",
+        memory.plots.worth(table, f"A memory beside LoRA of two ranks ({each.name})"),
+        alt="For each skill, the share of exact replies of a memory and of LoRA at ranks 1 and 8, "
+        "against bytes stored, training time and prompt tokens.",
+    )
     report.table("memory_rivals", table, forms, stats.readable(table, ".0%"))
     table = follow_ups.leads(rows)
     report.table("memory_rival_leads", table, show=stats.readable(table, "+.0%"))
 if not contests:
-    print("This experiment is not recorded, so what a memory is worth beside LoRA is still open.")
+    print(recording.unfinished("rivals"), "What a memory is worth beside LoRA is still open.")
 
 # %% [markdown]
 # ## Claims and findings
@@ -165,7 +170,7 @@ def lead(rows, rival, method="memory"):
 
 for rival, rank in worth.RANKS.items():
     if not contests:
-        report.not_run(f"memory.matches_lora_{rank}", "Its recording takes hours, and is not made.")
+        report.not_run(f"memory.matches_lora_{rank}", recording.unfinished("rivals"))
     for each, rows in contests.items():
         at_edge = follow_ups.worth(rows).query("method in ('memory', @rival)")["at_edge"].any()
         report.claim(
@@ -178,6 +183,21 @@ for rival, rank in worth.RANKS.items():
             evidence="memory_rival_leads",
             **each.about,
         )
+for each, rows in list(contests.items())[:1]:
+    mean = follow_ups.worth(rows).groupby("method")[["exact", "stored_bytes"]].mean()
+    exact, times = mean["exact"], mean["stored_bytes"] / mean["stored_bytes"]["memory"]
+    report.finding(
+        "memory.beside_lora",
+        f"A memory answers {exact['memory']:.0%} of unseen rows exactly. LoRA of rank 1 answers "
+        f"{exact['lora_1']:.0%} at {times['lora_1']:.1f} times the size, and of rank 8 "
+        f"{exact['lora']:.0%} at {times['lora']:.0f} times (the memory's lead over rank 8)",
+        lead(rows, "lora"),
+        placebo=lead(rows, "lora", "commonest").value,
+        unit="points",
+        headline=True,
+        evidence="memory_rival_leads",
+        **each.about,
+    )
 
 # %%
 commonest = dates["answer"][:32].mode()[0]
@@ -198,16 +218,18 @@ notes = {
 }
 for rival, name in (("lora", "LoRA"), ("few_shot", "examples in the prompt")):
     found = lead(rows, rival)
+    leading = rival == "lora" and not contests
     told = "tell" if found.low > 0 or found.high < 0 else "cannot tell"
     report.finding(
         f"memory.worth_{rival}",
         f"On three small skills a memory answers {exact['memory']:.0%} exactly and {name} "
-        f"{exact[rival]:.0%}, and {len(plan.parts)} fits {told} them apart",
+        f"{exact[rival]:.0%}, and {len(plan.parts)} fits {told} them apart"
+        + ("; a wider comparison is still to be run" if leading else ""),
         found,
         placebo=lead(rows, rival, "commonest").value,
         unit="points",
         note=notes.get(rival, ""),
-        headline=rival == "lora",
+        headline=leading,
         evidence="memory_leads",
         row=leads.query("task == 'all' and rival == @rival").index[0],
         **first.about,

@@ -277,3 +277,22 @@ def test_the_commands(cli, tiny, root, tmp_path):
     assert cli("memory", "ask", "Hi", "--use", "copy", *where).code == 0
     wrong = cli("memory", "ask", "Hi", "--use", "dates", *where)
     assert (wrong.code, wrong.err) == (2, "memfront: unknown memory 'dates'; choose from copy\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("input,target\nWhen?,7\n", "--column question=input --column answer=target"),
+        ("question,answer,ground_truth\nWhen?,6,7\n", "--column answer=ground_truth"),
+        ("question,answer,ground_truth\nWhen?,7,6\n", "--column answer=answer"),
+    ],
+)
+def test_another_tools_columns_are_refused_until_named(cli, tiny, tmp_path, text, flags):
+    (file := tmp_path / "hours.csv").write_text(text)
+    where = (file, "--store", tmp_path / "s", "--model", tiny())
+    refused = cli("memory", "add", *where)
+    assert refused.code == 2 and "--column answer=" in refused.err
+    assert cli("memory", "add", *where, "--steps=1", *flags.split()).code == 0
+    assert Store(tmp_path / "s").memories()["hours"].shots == (("When?", " 7"),)
+    tried = ("--retrieval-method=lexical", "--max-new-tokens=1", "--json", *flags.split())
+    assert json.loads(cli("memory", "eval", "hours", *where, *tried).out)["rows"] == 1

@@ -1,8 +1,11 @@
 """The further studies, at smoke size on a tiny model."""
 
 import itertools
+import json
 import random
 import re
+import runpy
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -155,12 +158,58 @@ def test_a_readers_run_comes_first_and_can_be_handed_over(shrunk, embedder, tmp_
         recording.benchmarks(theirs)
 
 
-def test_a_recording_of_another_plan_is_refused(smoke, tmp_path):
+def test_a_recording_of_another_plan_is_refused(cli, smoke, tmp_path):
     reader = Profile(recordings=str(tmp_path))
     with kept.recording(folder := kept.folder(reader, "memory", "small")):
         recording.record("shuffled", smoke, folder, "command")
-    with pytest.raises(InputError, match="shuffled: this recording .* follows another plan"):
+    with pytest.raises(InputError, match="shuffled: this recording follows another plan"):
         recording.studies("shuffled", reader)
+    refused = cli("reproduce", "--only=31", "--recording", folder.parent, "--out", tmp_path / "out")
+    assert refused.code == 2 and "another plan" in refused.err and not (tmp_path / "out").exists()
+
+
+def test_a_long_run_says_its_size_first(cli):
+    asked = ("reproduce", "--profile=full", "--dry-run", "--json", "--model=a", "--model=b")
+    said = cli(*asked, "--only=memory")
+    sizes = {"benchmark": 10, "shuffled": 6, "skill": 12, "lookalikes": 12, "worth": 36}
+    sizes["rivals"] = 123
+    assert json.loads(said.out)["fits"] == {name: {"a": n, "b": n} for name, n in sizes.items()}
+    assert "rivals makes 123 fits on b" in said.err
+    assert list(json.loads(cli(*asked, "--only=31").out)["fits"]) == ["benchmark"]
+    assert sizes["benchmark"] == len(memory.Results.recorded().controllers)
+
+
+@pytest.mark.parametrize("name", ["skill", "rivals"])
+def test_the_plans_command_records(root, tiny, tmp_path, monkeypatch, capsys, name):
+    pytest.importorskip("peft")
+    command = runpy.run_path(str(root / "benchmarks/memory_record.py"))["main"]
+    monkeypatch.setenv("MEMFRONT_MODELS", tiny("chat"))
+    monkeypatch.setenv("MEMFRONT_DEVICE", "cpu")
+    monkeypatch.setattr(sys, "argv", ["record", name])
+    with pytest.raises(SystemExit):  # another model is never recorded as ours
+        command()
+    sys.argv += ["--profile=smoke", f"--out={tmp_path}"]
+    command()
+    assert recordings.read(tmp_path / name).complete
+
+
+def test_each_model_is_kept_apart_and_recorded_once(smoke, tiny, tmp_path, monkeypatch):
+    small, measured = recording.plan("shuffled", smoke), []
+
+    def planned(profile):
+        return replace(small, settings=small.settings.change(model=profile.models[0]))
+
+    def measure(self, part, earlier):
+        measured.append(self.settings.model.name)
+        return pd.DataFrame({"row": ["a"]})
+
+    monkeypatch.setitem(recording.STUDIES, "shuffled", planned)
+    monkeypatch.setattr(type(small), "measure", measure)
+    both = Profile("full", (tiny("chat"), tiny()), recordings=str(tmp_path))
+    assert recording.own("shuffled", both) == recording.own("shuffled", both)
+    assert len(kept.found(both, "memory")) == 2 and len(measured) == 4
+    recording.own("shuffled", both, fresh=True)
+    assert measured == 2 * [tiny("chat"), tiny("chat"), tiny(), tiny()]
 
 
 @pytest.mark.parametrize("skill", unseen.SKILLS)

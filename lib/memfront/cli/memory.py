@@ -304,14 +304,18 @@ def add(
         bool, typer.Option(help="Put questions and conversations in the model's chat template.")
     ] = True,
     end_token: Annotated[bool, typer.Option(help="Teach the memory to end its reply.")] = True,
+    columns: options.Columns = None,
     store: StoreFolder = Path("memories"),
     profile: options.Profile = "quick",
     as_json: options.Json = False,
     **given: Any,
 ) -> None:
     """Fit a memory on a file of examples, or import a controller."""
+    from memfront.core.readers import renames
+
+    choices = {"chat": chat, "end_token": end_token, "hold_out": hold_out}
     opened = _opened(store, given, profile)
-    memory = opened.add(file, id, descriptor, chat=chat, end_token=end_token, hold_out=hold_out)
+    memory = opened.add(file, id, descriptor, columns=renames(columns), **choices)
     if as_json:
         options.print_json(_described(memory))
     else:
@@ -336,6 +340,7 @@ def evaluate(
         Path | None,
         typer.Option(metavar="FILE", help="Count how many queries of this file find no memory."),
     ] = None,
+    columns: options.Columns = None,
     threshold: Threshold = None,
     store: StoreFolder = Path("memories"),
     as_json: options.Json = False,
@@ -343,10 +348,11 @@ def evaluate(
 ) -> None:
     """Score a memory on held-out rows, beside the base model and a few examples in the prompt."""
     from memfront.core.formatting import heading
+    from memfront.core.readers import renames
     from memfront.core.stats import readable
 
-    search = {"others": others or (), "threshold": threshold}
-    trial = _opened(store, given).evaluate(id, file, shots, max_new_tokens, **search)
+    choices = {"others": others or (), "threshold": threshold, "columns": renames(columns)}
+    trial = _opened(store, given).evaluate(id, file, shots, max_new_tokens, **choices)
     if as_json:
         options.print_json(trial.summary() | {"wrong": trial.wrong.to_dict("records")})
         return

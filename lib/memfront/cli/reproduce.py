@@ -1,15 +1,18 @@
 """`memfront reproduce`: run the notebooks and write the report."""
 
+import os
 import re
 import shlex
 import sys
+import time
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memfront.cli import options, starting
-from memfront.core.errors import InputError
+from memfront.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from memfront.core.profiles import Profile
@@ -59,7 +62,7 @@ def reproduce(
         ),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say how many calls paper 4 would make, and stop.")
+        bool, typer.Option("--dry-run", help="Say how many fits and calls a run takes, and stop.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -67,8 +70,6 @@ def reproduce(
 
     -p NAME VALUE sets a parameter in the notebooks that declare it, and may be repeated.
     """
-    from dataclasses import asdict, replace
-
     from memfront.core import files, kept, paths, profiles
     from memfront.report.layout import Layout
 
@@ -99,8 +100,9 @@ def reproduce(
     added = [_checked(folder) for model in handed or () for folder in kept.handed_over(model)]
     asks = chosen.real_data and any(_reads_replies(notebook) for notebook in notebooks)
     calls = _announce(chosen) if asks else {}
+    fits = _announce_fits(chosen, notebooks) if chosen.real_data else {}
     if dry_run:
-        return options.print_json({"calls": calls}) if as_json else None
+        return options.print_json({"calls": calls, "fits": fits}) if as_json else None
     layout.reports.mkdir(parents=True, exist_ok=True)
     before = agreement.committed() if plain else {}
 
@@ -113,6 +115,8 @@ def reproduce(
 
             with parallel.cluster(scheduler):
                 recording.folders_for(chosen, fresh)
+        if fits:
+            _fit(chosen, list(fits), fresh, scheduler)
         outcomes = _run(runner.Job(notebooks, parameters, chosen, layout, fresh, scheduler))
         command = _without_passwords(shlex.join(["memfront", *sys.argv[1:]]))
         settings = asdict(chosen) | {"base_url": base_url and _without_passwords(base_url)}
@@ -172,7 +176,47 @@ def _announce(profile: "Profile") -> dict[str, int]:
     return calls
 
 
+def _announce_fits(profile: "Profile", notebooks: list["Notebook"]) -> dict[str, dict[str, int]]:
+    """The size of each of paper 3's recordings that these notebooks read, by model."""
+    sources = "".join(notebook.path.read_text("utf-8", "replace") for notebook in notebooks)
+    named = re.findall(r'recording\.(?:(benchmark)s\(|studies\("(\w+)")', sources)
+    if not named:
+        return {}
+    from memfront.memory.studies import recording
+
+    profile = replace(profile, base_url=None)  # the notebooks say that it does not apply
+    fits = {name: recording.size(name, profile) for name in dict.fromkeys(map("".join, named))}
+    for name, sizes in fits.items():
+        for model, count in sizes.items():
+            print(f"Paper 3's {name} makes {count} fits on {model}.", file=sys.stderr)
+    print("On a CPU a fit takes minutes. --only 31 runs the benchmark alone.", file=sys.stderr)
+    return fits
+
+
+def _fit(profile: "Profile", names: list[str], fresh: bool, scheduler: str | None) -> None:
+    """Record paper 3 here, where its progress can be seen. A failure stops only its notebooks."""
+    from memfront.core import parallel
+    from memfront.memory.studies import recording
+
+    if fresh:
+        os.environ["MEMFRONT_CACHE_SINCE"] = str(time.time())
+    try:
+        with parallel.cluster(scheduler):
+            for name in names:
+                print(f"Recording paper 3's {name}", file=sys.stderr)
+                recording.own(name, replace(profile, base_url=None), fresh)
+    except (InputError, RunError) as error:
+        print(f"Paper 3 stopped: {error}", file=sys.stderr)
+    finally:
+        if fresh:
+            del os.environ["MEMFRONT_CACHE_SINCE"]
+
+
 def _checked(folder: Path) -> Path:
+    if folder.name == "memory":
+        from memfront.memory.studies import recording
+
+        recording.check(folder)
     if folder.name == "guard":
         from memfront.guard import Recording
 

@@ -14,6 +14,7 @@ from typing import Any
 from memfront.core import files, models
 from memfront.core.errors import InputError, unknown
 from memfront.core.profiles import Profile
+from memfront.core.readers import Renames
 from memfront.memory.controller import Controller, Identity, Rule, compose
 from memfront.memory.model import chat as chats
 from memfront.memory.model import fitting
@@ -141,11 +142,13 @@ class Store:
         chat: bool = True,
         end_token: bool = True,
         hold_out: float = 0,
+        columns: Renames | None = None,
     ) -> Memory:
         """Fit a memory on a file or a list of examples, or take in a `.safetensors` or `.pt` file.
 
         The id defaults to the file's name. Adding an id again retires its earlier version.
         `hold_out` keeps so many rows, or that share of them, to see whether the memory helps.
+        `columns` says which of a file's columns is which, as in {"answer": "target"}.
         """
         path = None if isinstance(source, list | tuple) else Path(str(source))
         id = id or (reading.stem(path) if path else "")
@@ -160,7 +163,7 @@ class Store:
             known = self.memories() or "model" in self._changes or self._profile.models
             model = self.settings.model.name if known else controller.identity.model_name
             return self.put(controller, Document(id, descriptor, tags=(id,)), model)
-        found = _read(source)
+        found = _read(source, columns)
         train, held = examples.hold_out(found.examples, hold_out)
         random.Random(0).shuffle(train)  # or a sorted file would teach its last label
         memory, controller = self._fit(id, descriptor, train, found, chat, end_token)
@@ -178,12 +181,13 @@ class Store:
         *,
         others: files.PathLike | Sequence[str] = (),
         threshold: float | None = None,
+        columns: Renames | None = None,
     ) -> trial.Trial:
         """Score a memory on held-out rows, beside the base model and `shots` prompt examples.
 
         The store is also searched with each row, and with `others`: queries that need no memory.
         """
-        memory, controller, found = self._memory(id), self.controller(id), _read(source)
+        memory, controller, found = self._memory(id), self.controller(id), _read(source, columns)
         unwanted = others if isinstance(others, list | tuple) else reading.read_queries(str(others))
         own = [trial.query_of(memory, row) for row in found.examples]
         routes = trial.Routes(id, self._routed(own, threshold), self._routed(unwanted, threshold))
@@ -313,9 +317,9 @@ def _located(model: str) -> str:
     return str(Path(model).resolve()) if Path(model).is_dir() else model
 
 
-def _read(source: Source) -> reading.ExampleFile:
+def _read(source: Source, columns: Renames | None) -> reading.ExampleFile:
     if not isinstance(source, list | tuple):
-        return reading.read_examples(str(source))
+        return reading.read_examples(str(source), columns)
     if not source or not all(isinstance(row, Example) for row in source):
         raise InputError("there are no examples: give a file, or a list of memory.Example")
     return reading.ExampleFile(tuple(source), VERBATIM)

@@ -54,13 +54,6 @@ def difference(results: Results, task: str, a: str, b: str, column: str = "loss"
     return stats.difference(change) if len(change) else NOTHING
 
 
-def share_of_gain(results: Results, task: str, condition: str) -> Estimate:
-    """How much of the fall in loss under the task's own memory another condition achieves."""
-    loss = results.rows["loss"].xs(task, level="task").unstack("condition")
-    loss = loss.dropna(subset=condition)
-    return stats.ratio(loss["base"] - loss[condition], loss["base"] - loss["gold_memory"])
-
-
 def overall(results: Results, a: str, b: str, column: str = "loss") -> Estimate:
     """`difference`, averaged over the tasks that have both conditions and the column."""
     tasks = [t for t in results.tasks if all((c, t) in results.rows.index for c in (a, b))]
@@ -120,38 +113,6 @@ def found_first(results: Results, kind: str = "plain", **changes: object) -> pd.
     found = search(results.scores, options, kind)
     pairs = zip(found["task"], found["hits"], strict=True)
     return found.assign(first=[float(bool(hits) and hits[0].id == task) for task, hits in pairs])
-
-
-def recall_gain(results: Results, a: tuple[str, str], b: tuple[str, str]) -> Estimate:
-    """Recall under a minus recall under b. Each is a kind of query and a retriever."""
-    first, second = (found_first(results, k, retrieval_method=m)["first"] for k, m in (a, b))
-    return stats.difference(first - second)
-
-
-def lexical_gains(results: Results, tasks: Sequence[str]) -> pd.DataFrame:
-    """Lexical recall on the authors' queries: by a description alone, and with training prompts."""
-    found = (
-        found_first(results, "authors", retrieval_method="lexical", memory_text_mode=mode)
-        for mode in TEXT_MODES[:2]
-    )
-    bare, helped = (lines.set_index("task")["first"] for lines in found)
-    return pd.DataFrame(
-        {"task": task}
-        | stats.columns("description_alone", stats.proportion(bare[task].sum(), len(bare[task])))
-        | stats.columns("with_prompts", stats.proportion(helped[task].sum(), len(bare[task])))
-        | stats.columns("gain", stats.difference(helped[task].to_numpy() - bare[task]))
-        for task in tasks
-    )
-
-
-def retrieved(results: Results) -> pd.DataFrame:
-    """Each task's fall in NLL under the memory that its queries find, and under its own."""
-    return pd.DataFrame(
-        {"task": task}
-        | stats.columns("retrieved", difference(results, task, "base", "retrieved_query_memory"))
-        | stats.columns("own", difference(results, task, "base", "gold_memory"))
-        for task in results.tasks
-    )
 
 
 def has_embedder(results: Results) -> bool:

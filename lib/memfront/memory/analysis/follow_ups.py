@@ -5,7 +5,6 @@ import pandas as pd
 
 from memfront.core import stats
 from memfront.core.stats import Estimate
-from memfront.memory.analysis.diagnostics import HIGH_COSINE
 from memfront.memory.model.evaluation import picks
 from memfront.memory.protocol.results import Results
 
@@ -30,22 +29,6 @@ def collisions(rows: pd.DataFrame) -> pd.DataFrame:
     tasks = rows.assign(pair=pairs, rise=rows["sum"] - rows["alone"]).groupby([*keys, "task"])
     each = {"cosine": tasks["cosine"].first(), "rise": tasks["rise"].sum() / tasks["tokens"].sum()}
     return pd.DataFrame(each).groupby(keys).mean().reset_index()
-
-
-def aligned_rise(pairs: pd.DataFrame) -> Estimate:
-    """Over the pairs of `collisions` with a high cosine. Its interval covers the luck of a fit."""
-    return stats.mean(pairs.loc[pairs["cosine"].abs() >= HIGH_COSINE, "rise"])
-
-
-def unlike_rise(pairs: pd.DataFrame) -> float:
-    """The placebo of `aligned_rise`: what the sum costs where the tasks are not alike."""
-    return float(pairs.loc[pairs["kind"] == "unlike", "rise"].mean())
-
-
-def rise_beyond_unlike(pairs: pd.DataFrame) -> Estimate:
-    """How much more a task loses beside its like than beside an unlike task, paired by seed."""
-    rise = pairs.pivot_table("rise", "seed", "kind")
-    return stats.mean(rise["alike"] - rise["unlike"])
 
 
 def guessed(rows: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,8 @@ from memfront.memory.controller import RULES, Controller, compose
 LOOKS = {
     "base": ("no help", style.GREY),
     "memory": ("memory", style.BLUE),
-    "lora": ("LoRA", style.ORANGE),
+    "lora": ("LoRA, rank 8", style.ORANGE),
+    "lora_1": ("LoRA, rank 1", style.GREEN),
     "commonest": ("the commonest answer", style.PURPLE),
     "few_shot": ("examples in the prompt", style.BLACK),
     "gold_memory": ("own memory", style.BLUE),

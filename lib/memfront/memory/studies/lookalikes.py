@@ -36,6 +36,10 @@ class Lookalikes:
     def parts(self) -> list[str]:
         return [f"seed {seed}" for seed in range(self.seeds)]
 
+    @property
+    def fits(self) -> int:
+        return 4 * self.seeds
+
     def tasks(self, seed: int) -> list[Task]:
         settings = replace(self.settings, seed=seed)
         sizes = settings.train_per_task, settings.eval_per_task

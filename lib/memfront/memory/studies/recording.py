@@ -1,7 +1,8 @@
 """Recording the benchmark and the studies, and finding the recordings of each model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from memfront.memory.studies.placebo import Placebo
 from memfront.memory.studies.shuffled import Shuffled, Skill
 from memfront.memory.studies.worth import Rivals, Worth
 
-# Each gives a frozen dataclass of all that decides it, with `settings`, `parts` and `measure`.
+# Each gives its plan: a frozen dataclass with `settings`, `parts`, `fits` and `measure`.
 STUDIES: dict[str, Callable[[Profile], Any]] = {
     "shuffled": Shuffled.of,
     "lookalikes": Lookalikes.of,
@@ -26,6 +27,7 @@ STUDIES: dict[str, Callable[[Profile], Any]] = {
     "skill": Skill.of,
     "rivals": Rivals.of,
 }
+NAMES = ("benchmark", *STUDIES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,82 +59,126 @@ class Study(Source):
 
 def benchmarks(profile: Profile) -> list[Benchmark]:
     """The benchmark on each model, first the one to judge by. `full` and `paper` compute theirs."""
-    settings, found = Settings.for_profile(profile, controls=CONTROLS), list[Benchmark]()
-    for folder, basis in _folders(profile, "benchmark", settings):
-        if (folder / recordings.MANIFEST).exists():
-            real = Results.load(folder)
-            if (real.settings.tasks, real.settings.controls) != (Settings().tasks, CONTROLS):
-                raise InputError("this is not the paper's benchmark with every control", folder)
-            placebo = Placebo(real.settings, real)
-            rows = _whole(folder / "placebo", placebo.parts).rows
-            model = _apart(real.settings.model.name, folder, found)
-            found.append(Benchmark(model, basis, real, placebo.results(rows)))
-    return found
+    return _sources("benchmark", profile)
 
 
 def studies(name: str, profile: Profile) -> list[Study]:
     """As `benchmarks`, for a study. There is none until a recording of it is complete."""
-    planned, found = plan(name, profile if profile.real_data else Profile("full")), list[Study]()
-    for folder, basis in _folders(profile, name, planned.settings):
-        if recordings.read(folder / name).complete:
-            whole = _whole(folder / name, planned.parts)
-            model = _apart(whole.manifest["plan"]["settings"]["model"], folder, found)
-            found.append(Study(model, basis, whole.rows))
-    return found
+    return _sources(name, profile)
+
+
+def unfinished(name: str) -> str:
+    """Why our own recording of a study decides nothing yet."""
+    found = recordings.read(paths.recorded("memory") / name)
+    if not found.manifest:
+        return "Its recording takes hours, and is not made yet."
+    return f"Its recording is unfinished, and is not judged until it is whole. {found}"
+
+
+def check(folder: Path) -> None:
+    """Refuse a recording that was handed over, if it is damaged or follows another plan."""
+    for name in NAMES:
+        _opened(name, folder, "recorded")
 
 
 def plan(name: str, profile: Profile) -> Any:
     if name not in STUDIES:
-        raise unknown("study", name, ["benchmark", *STUDIES])
+        raise unknown("study", name, NAMES)
     return STUDIES[name](profile)
+
+
+def size(name: str, profile: Profile) -> dict[str, int]:
+    """How many fits a recording takes, for each model that the profile runs it on."""
+    sizes = {}
+    for each in _each_model(profile):
+        settings = _settings(name, each)
+        protocol = len(settings.tasks) + 1 + 2 * len(settings.control_tasks or settings.tasks)
+        sizes[settings.model.name] = protocol if name == "benchmark" else plan(name, each).fits
+    return sizes
 
 
 def record(name: str, profile: Profile, folder: Path, command: str) -> recordings.Recording:
     """Measure what the folder lacks of a study, or of the benchmark and its placebo."""
-    if name != "benchmark":
+    settings = _settings(name, profile)
+    described = {"settings": _portable(settings)}
+    if name == "benchmark":
+        if not (folder / recordings.MANIFEST).exists():
+            benchmark.run(settings, command=command).save(folder)
+        real = Results.load(folder)
+        if _portable(real.settings) != described["settings"]:
+            cause = "this recording has other settings; move it, or record elsewhere"
+            raise InputError(cause, folder)
+        planned: Any = Placebo(settings, real)
+    else:
         planned = plan(name, profile)
-        return _record(planned, folder / name, command, **vars(planned))
-    settings = Settings.for_profile(profile, controls=CONTROLS)
-    if not (folder / recordings.MANIFEST).exists():
-        benchmark.run(settings, command=command).save(folder)
-    real = Results.load(folder)
-    if _portable(real.settings) != _portable(settings):
-        raise InputError("this recording has other settings; move it, or record elsewhere", folder)
-    return _record(Placebo(settings, real), folder / "placebo", command)
+        described = vars(planned) | described
+    return recordings.record(
+        _rows(name, folder), command, described, planned.parts, planned.measure
+    )
 
 
-def _record(planned: Any, folder: Path, command: str, **facts: Any) -> recordings.Recording:
-    described = facts | {"settings": _portable(planned.settings)}
-    return recordings.record(folder, command, described, planned.parts, planned.measure)
+def own(name: str, profile: Profile, fresh: bool = False) -> list[Path]:
+    """Record each of a profile's own models, as far as that has not been done."""
+    folders = []
+    for each in _each_model(profile) if profile.real_data else ():
+        folders.append(folder := kept.folder(each, "memory", _settings(name, each).model.name))
+        command = f"memfront reproduce --only memory --profile {each.name}"
+        # Notebooks run side by side, so one that has nothing to add leaves the seal on.
+        sealed = (folder / kept.SEAL).exists() and kept.checked(folder)
+        done = sealed and recordings.read(_rows(name, folder)).complete
+        with nullcontext() if done and not fresh else kept.recording(folder):
+            if fresh:
+                (_rows(name, folder) / recordings.MANIFEST).unlink(missing_ok=True)
+            if fresh and name == "benchmark":
+                (folder / recordings.MANIFEST).unlink(missing_ok=True)
+            record(name, each, folder, command + "".join(f" --model {m}" for m in each.models))
+    return folders
+
+
+def _sources(name: str, profile: Profile) -> list[Any]:
+    folders = dict.fromkeys(own(name, profile), "computed")
+    for folder in (paths.recorded("memory"), *kept.found(profile, "memory")):
+        folders.setdefault(folder, "recorded")
+    found = list[Source]()
+    for folder, basis in folders.items():
+        if source := _opened(name, folder, basis):
+            again = any(other.about == source.about for other in found)
+            apart = f"{source.model} ({folder.parent.name})"  # from another recording of it
+            found.append(replace(source, model=apart) if again else source)
+    return found
+
+
+def _opened(name: str, folder: Path, basis: str) -> Source | None:
+    found = recordings.read(_rows(name, folder))
+    if not found.complete:
+        return None
+    if name == "benchmark":
+        real = Results.load(folder)
+        if (real.settings.tasks, real.settings.controls) != (Settings().tasks, CONTROLS):
+            raise InputError("this is not the paper's benchmark with every control", folder)
+        placebo = Placebo(real.settings, real).results(found.rows)
+        return Benchmark(real.settings.model.name, basis, real, placebo)
+    if found.manifest["parts"] != plan(name, Profile("full")).parts:
+        raise InputError("this recording follows another plan", folder / name)
+    return Study(found.manifest["plan"]["settings"]["model"], basis, found.rows)
+
+
+def _rows(name: str, folder: Path) -> Path:
+    """Where a recording's parts go. The benchmark's are its placebo's, which are measured last."""
+    return folder / ("placebo" if name == "benchmark" else name)
+
+
+def _each_model(profile: Profile) -> list[Profile]:
+    return [replace(profile, models=(model,)) for model in profile.models] or [profile]
+
+
+def _settings(name: str, profile: Profile) -> Settings:
+    if name == "benchmark":
+        return Settings.for_profile(profile, controls=CONTROLS)
+    return plan(name, profile).settings
 
 
 def _portable(settings: Settings) -> Any:
     """What decides the numbers. A run may go on with another device or copy of the data."""
     resolved = settings.change(model=models.resolve(settings.model)).shareable()
     return files.plain(resolved | {"device": "auto", "data_dir": None})
-
-
-def _folders(profile: Profile, name: str, settings: Settings) -> list[tuple[Path, str]]:
-    folders = {paths.recorded("memory"): "recorded"}
-    own = kept.folder(profile, "memory", settings.model.name)
-    folders |= dict.fromkeys(kept.found(profile, "memory"), "recorded")  # checked before it grows
-    if profile.real_data:
-        command = f"memfront reproduce --only memory --profile {profile.name}"
-        with kept.recording(own):
-            record(name, profile, own, command + "".join(f" --model {m}" for m in profile.models))
-        folders.pop(own, None)
-        folders = {own: "computed"} | folders
-    return list(folders.items())
-
-
-def _whole(folder: Path, parts: list[str]) -> recordings.Recording:
-    found = recordings.read(folder)
-    if not found.complete or found.manifest["parts"] != parts:
-        raise InputError("this recording is unfinished, or follows another plan", folder)
-    return found
-
-
-def _apart(model: str, folder: Path, earlier: list[Any]) -> str:
-    """A second recording of one model is told from the first by its folder."""
-    again = any(s.model == model and s.basis == "recorded" for s in earlier)
-    return f"{model} ({folder.parent.name})" if again else model

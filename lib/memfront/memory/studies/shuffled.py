@@ -44,6 +44,10 @@ class Shuffled:
     def parts(self) -> list[str]:
         return list(self.tasks)
 
+    @property
+    def fits(self) -> int:
+        return len(self.tasks) * (1 + self.shuffles)
+
     def measure(self, part: str, earlier: pd.DataFrame) -> pd.DataFrame:
         """A line for each evaluation row under `base`, `memory` and each `shuffled` fit."""
         (task,) = benchmarks.load(self.settings, only=[part])
@@ -75,6 +79,10 @@ class Skill:
         seeded = product(range(self.seeds), self.settings.tasks, ("memory", "shuffled", "few_shot"))
         base = [f"{task} base 0" for task in self.settings.tasks]
         return base + [f"{task} {condition} {seed}" for seed, task, condition in seeded]
+
+    @property
+    def fits(self) -> int:
+        return 2 * self.seeds * len(self.settings.tasks)
 
     def measure(self, part: str, earlier: pd.DataFrame) -> pd.DataFrame:
         name, condition, seed = part.split()

@@ -62,6 +62,11 @@ class Worth:
     def parts(self) -> list[str]:
         return [f"{skill} {seed}" for seed in range(self.seeds) for skill in self.tasks]
 
+    @property
+    def fits(self) -> int:
+        fitted = [values for method, values in self.candidates.items() if method != "few_shot"]
+        return len(self.tasks) * sum(len(values) + self.seeds for values in fitted)
+
     def rows(self, skill: str, seed: int) -> tuple[list[Example], list[Example], list[Example]]:
         """Training, tuning and test rows. No question is in two of them, under any seeds."""
         train, each = self.settings.train_per_task, self.settings.eval_per_task
@@ -112,6 +117,10 @@ class Rivals:
         ]
         tested = [(m, f"test {seed}") for seed, m in product(range(self.seeds), self.candidates)]
         return [f"{skill} {m} {what}" for m, what in tuned + tested for skill in self.tasks]
+
+    @property
+    def fits(self) -> int:
+        return len(self.parts)
 
     def rows(self, skill: str, seed: int) -> tuple[list[Example], list[Example], list[Example]]:
         """Training, tuning and test rows. No tuning row is ever a test row."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from memfront.core.errors import InputError
 from memfront.core.files import PathLike
-from memfront.core.readers import Row, read_rows
+from memfront.core.readers import Renames, Row, fold, read_rows
 from memfront.memory.tasks.examples import (
     VERBATIM,
     Example,
@@ -38,6 +38,8 @@ OPTIONAL = ("choices", "query", "id")
 COLUMNS = (*ASKING, *ANSWERING, *CONVERSATIONS, *MATERIAL, *OPTIONAL, "system", "history", "text")
 ROLES = {"system": "system", "developer": "system", "user": "user", "human": "user"}
 ROLES |= dict.fromkeys(("assistant", "gpt", "model", "bot"), "assistant")
+# Beside one of these, as in the files of Ragas, the answer may be some model's wrong reply.
+KEYS = ("groundtruth", "groundtruths", "referenceanswer")
 MASKS = ("weight", "train", "training")  # at 0 or false, the turn is not to be learnt
 
 
@@ -50,10 +52,17 @@ class ExampleFile:
     note: str = ""
 
 
-def read_examples(path: PathLike) -> ExampleFile:
-    """Read a table or a JSON file whose rows all have the layout of the first."""
-    rows = read_rows(path, COLUMNS)
+def read_examples(path: PathLike, columns: Renames | None = None) -> ExampleFile:
+    """Read a table or a JSON file whose rows all have the layout of the first.
+
+    `columns` says which column is which, as in {"answer": "target"}.
+    """
+    rows = read_rows(path, COLUMNS, renamed=columns or {})
     asking, answering = _layout(rows[0])
+    if answering in ANSWERING and answering not in map(fold, columns or ()):
+        for key in (name for name in rows[0].fields if fold(name) in KEYS):
+            flags = f"--column {answering}={key} or --column {answering}={answering}"
+            raise InputError(f"either {key!r} or {answering!r} may be right; give {flags}", path)
     template, examples, notes = ASKING.get(asking, VERBATIM), [], Counter[str]()
     for number, row in enumerate(rows):
         try:
@@ -98,7 +107,8 @@ def _layout(row: Row) -> tuple[str, str]:
         return "text", "text"
     raise row.error(
         "expected prompt and completion, question and answer, instruction and response or output, "
-        f"messages, conversations, or text; the columns are {', '.join(row.fields)}"
+        f"messages, conversations, or text; the columns are {', '.join(row.fields)}. "
+        "Say which is which, with --column question=HEADER --column answer=HEADER"
     )
 
 

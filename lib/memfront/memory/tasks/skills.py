@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from functools import partial
 
 from memfront.memory.tasks.examples import Example
 from memfront.memory.tasks.generated import KINDS, NAMES, THINGS
@@ -39,9 +40,13 @@ SKILLS: dict[str, Callable[[random.Random], tuple[str, str]]] = {
 
 def draw(skill: str, count: int) -> list[Example]:
     """The skill's first `count` different questions. Each has well over a thousand."""
-    rng, found = random.Random(0), dict[str, str]()
+    return different(partial(SKILLS[skill], random.Random(0)), count)
+
+
+def different(asking: Callable[[], tuple[str, str]], count: int) -> list[Example]:
+    found = dict[str, str]()
     while len(found) < count:
-        found.setdefault(*SKILLS[skill](rng))
+        found.setdefault(*asking())
     return [
         Example(f"Question: {q}\nAnswer:", f" {a}", question=q, turns=(("user", q),))
         for q, a in found.items()

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from memfront.memory.tasks.examples import Example
+from memfront.memory.tasks.skills import different
 
 New = Callable[[Sequence[Any]], Any]  # draws from the training or the test part of some values
 Skill = Callable[[random.Random, New], tuple[str, str]]
@@ -104,10 +105,5 @@ def side(rng: random.Random, test: bool, values: Sequence[Any]) -> Any:
 
 def draw(skill: str, count: int, test: bool, seed: int = 0) -> list[Example]:
     """Rows with different questions."""
-    rng, found = random.Random(f"{skill} {test} {seed}"), dict[str, str]()
-    while len(found) < count:
-        found.setdefault(*SKILLS[skill](rng, partial(side, rng, test)))
-    return [
-        Example(f"Question: {q}\nAnswer:", f" {a}", question=q, turns=(("user", q),))
-        for q, a in found.items()
-    ]
+    rng = random.Random(f"{skill} {test} {seed}")
+    return different(partial(SKILLS[skill], rng, partial(side, rng, test)), count)
