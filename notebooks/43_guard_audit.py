@@ -57,12 +57,17 @@ meant = tables.loc[(tables.p - stated.bon_p).abs().idxmin()]
 #
 # ## How many gains are significant?
 #
-# The smallest p-value that each model's accuracies allow is that of a table with no losses.
+# The smallest p-value that each model's accuracies allow is that of a table with no losses. `p` is
+# the paper's own for Llama 3.2, and that smallest one for the others. Four tests give luck four
+# chances, so **Holm's correction** multiplies the least p by four, the next by three, and so on.
 
 # %%
 gains["smallest_p"] = [possible_tables(*row).p.min() for row in gains.to_numpy()]
 gains["gain"] = gains.best_of_n - gains.single
-formats = {"single": ".0%", "best_of_n": ".0%", "gain": "+.0%", "smallest_p": ".4f"}
+gains["p"] = gains.smallest_p.mask(gains.index == "llama3.2:3b", meant.p)
+gains["corrected_p"] = stats.holm(gains.p)
+formats = {"single": ".0%", "best_of_n": ".0%", "gain": "+.0%"}
+formats |= dict.fromkeys(["smallest_p", "p", "corrected_p"], ".4f")
 report.table("guard_audit_gains", gains.reset_index(), formats)
 
 # %% [markdown]
@@ -148,7 +153,7 @@ report.explore(chance, alt="The power of a study.", problems=(10, 190, 10), gain
 # ## Claims
 
 # %%
-others, negative = gains.smallest_p.drop("llama3.2:3b"), stated.trivia_models_negative
+negative, corrected = stated.trivia_models_negative, gains.corrected_p["llama3.2:3b"]
 report.claim(
     "guard_bon_p",
     meant.p,
@@ -171,11 +176,13 @@ report.claim(
 report.claim("guard_bon_cells", cells, evidence="guard_audit_signs")
 report.finding(
     "guard_bon_corrected",
-    "The p-value of the paper's one significant gain, after Holm's correction for its four models.",
-    stats.holm([meant.p, *others])[0],
+    f"After Holm's correction for its four models, the paper's one significant gain has p = "
+    f"{corrected:.2f}, and is {'still' if corrected < stats.ALPHA else 'no longer'} significant.",
+    corrected,
     headline=True,
     note=f"Over all {cells:.0f} cells, Bonferroni's correction gives {meant.p * cells:.2f}.",
     evidence="guard_audit_gains",
+    row=gains.index.get_loc("llama3.2:3b"),
 )
 report.claim(
     "guard_sign_p",

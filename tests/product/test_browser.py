@@ -18,6 +18,7 @@ from memfront.report import catalogue, ledger, summary
 
 PAGES = ["index", "claims", *(notebook.name for notebook in catalogue.notebooks())]
 PAPERS = ["support", "parity", "memory", "guard"]
+BOLD = "rows => rows.filter(r => getComputedStyle(r).fontWeight > 500).map(r => r.innerText)"
 ROWS = "#claims tbody tr:visible"
 
 
@@ -114,12 +115,11 @@ def test_a_verdict_on_a_model_has_one_unit_a_marked_row_a_plot_and_its_replies(p
         "paper == 'guard' and verdict != 'not_run' and id != 'guard_trivia_recurs'"
     )
     assert len(judged := judged.dropna(subset="model")) and judged.placebo.notna().all()
-    bold = "rows => rows.filter(r => getComputedStyle(r).fontWeight > 500).map(r => r.innerText)"
     for claim in judged.itertuples():
         visit(f"{claim.notebook}.html#claim-{claim.Index}")
         landing, figure = page.locator(".landing:visible"), page.locator("figure:has(:target)")
         expect(landing).to_contain_text(re.compile(r"The paper: [^.]* points|\.5 points"))
-        (row,) = figure.locator("tbody tr").evaluate_all(bold)
+        (row,) = figure.locator("tbody tr").evaluate_all(BOLD)
         assert claim.model in row and stats.rounded(100 * claim.measured, "+.1f") in row
         assert landing.locator(".forest circle").count() and landing.locator(".placebo").count()
     visit("41_guard_factorial.html#claim-guard_arc")
@@ -127,6 +127,21 @@ def test_a_verdict_on_a_model_has_one_unit_a_marked_row_a_plot_and_its_replies(p
     page.wait_for_url("**/guard_replies.html?task=arc&strategy=M3&against=M0*")
     page.get_by_role("link", name=re.compile("report", re.IGNORECASE)).first.click()
     page.wait_for_url("**/reports/*.html*")
+
+
+@pytest.mark.parametrize(
+    ("kind", "id", "form"),
+    [
+        ("finding", "guard_bon_corrected", ".4f"),
+        ("claim", "parity_t1_mask_energy", ",.0f"),
+        ("claim", "parity_t3_scan_energy", ",.0f"),
+    ],
+)
+def test_evidence_shows_the_number_that_it_decides(page, visit, smoke_run, kind, id, form):
+    own = pd.read_csv(smoke_run / f"data/results/{kind}s.csv", index_col="id").loc[id]
+    visit(f"{own.notebook}.html#{kind}-{id}")
+    (row,) = page.locator("figure:has(:target) tbody tr").evaluate_all(BOLD)
+    assert format(own.measured, form) in row
 
 
 def test_an_interval_keeps_its_sign_and_a_notebook_opens_with_its_answer(page, visit):

@@ -10,7 +10,7 @@ from memfront.core import paths
 from memfront.core.errors import unknown
 from memfront.core.formatting import cell
 from memfront.core.readers import Row, read_rows
-from memfront.core.stats import Estimate
+from memfront.core.stats import Estimate, rounded
 
 VERDICTS = (
     "reproduced",
@@ -48,8 +48,8 @@ def in_unit(value: float, unit: str = "") -> str:
     """A number without the word "points", which may stand once after several."""
     if not unit or math.isnan(value):
         return cell(value)
-    shown = f"{float(f'{100 * value:.3g}'):{'+' if unit == 'points' and value else 'z'}g}"
-    return shown + "%" * (unit == "share")
+    shown = rounded(100 * value, "+.1f" if unit == "points" else ".1f")
+    return shown.removesuffix(".0") + "%" * (unit == "share")
 
 
 def stated(
