@@ -128,7 +128,7 @@ report.table("parity_record_bases", shares.add_prefix("second: ") / task.spec.ca
 # %% [markdown]
 # In the circuit, one column stays free in both searches, as a spare for any that cannot become a
 # pivot, and its states of three are tried too. For 80% it is enough to exchange nine columns, and
-# to try about half of the states.
+# to try only five of the nine that come free. The other four need no updating once they are pivots.
 #
 # ## 6. Let two rows arrive late
 #

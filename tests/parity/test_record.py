@@ -16,7 +16,7 @@ from memfront.parity.record.decoder import draft
 from memfront.parity.record.design import BANDS
 
 TIER3 = parity.TASKS["tier3"]
-TARGETS = {20: 24_100, 40: 31_300, 60: 37_400, 80: 47_600, 100: 76_500}
+TARGETS = {20: 24_100, 40: 31_300, 60: 37_400, 80: 45_600, 100: 76_500}
 
 
 @pytest.mark.parametrize("widths", [(8,), (8, 8), (6, 6, 6), (2, 8, 8)])
@@ -60,6 +60,15 @@ def test_safe_pivots_recover_what_counting_predicts(spec):
     drawn = parity.suite(TIER3.sized(spec), "counting", secrets=4000, repetitions=1)
     recovery = marks(draft(spec, design), drawn).mean()
     assert recovery == pytest.approx(design.coverage(spec), abs=0.025)
+
+
+def test_a_second_basis_only_adds_secrets_and_a_skipped_column_only_loses_some():
+    drawn = parity.suite(TIER3, "second", secrets=1000, repetitions=1)
+    one = parity.Design((8, 8, 2), safety=20, exact=True)
+    skipping = [replace(one, second_states=92, exchanges=9, skipped=s) for s in (9, 4, 0)]
+    found = np.array([marks(draft(TIER3.spec, design), drawn) for design in (one, *skipping)])
+    gained = np.diff(found.astype(int), axis=0)
+    assert (gained >= 0).all() and (gained.sum(1) > 20).all()
 
 
 def fitting_candidates(instances):

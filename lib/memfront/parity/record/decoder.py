@@ -108,14 +108,22 @@ def _solve(b: Builder, data: Instance, order: list[int], k: int, design: Design)
     with b.phase("search"):
         outcome = states.search(b, free, labels, k, design.states, design.exact)
     with b.phase("decode"):
-        chosen = _second_basis(b, outcome, k, design) if design.second_states else outcome.chosen()
-        values = outcome.pivot_values(chosen)
+        values = outcome.pivot_values(chosen := outcome.chosen())
+        if design.second_states:
+            found, *other = _second_basis(b, outcome, k, design)
+            chosen, values = (
+                [*map(found.choose, new, old)]
+                for new, old in zip(other, (outcome.chosen(), values), strict=True)
+            )
         bits = [pivot.entry(values) for pivot in tableau.pivots] + chosen
         return [reduce(xor, bits) ^ k % 2, *tableau.unswapped(bits)]
 
 
-def _second_basis(b: Builder, first: states.Outcome, k: int, design: Design) -> list[Cell]:
-    """Exchange free columns for pivots and search again. Returns a choice in the first basis.
+def _second_basis(
+    b: Builder, first: states.Outcome, k: int, design: Design
+) -> tuple[Cell, list[Cell], Column]:
+    """Exchange free columns for pivots and search again. Returns whether a state passed, and its
+    free and pivot variables as the first basis has them, whose columns need then not be kept.
 
     Five columns cannot have three in each of two disjoint free sets (Brouwer and Zimmermann).
     States with a column that is free in both come first, since they cover most that is new.
@@ -128,15 +136,22 @@ def _second_basis(b: Builder, first: states.Outcome, k: int, design: Design) -> 
             if step % EXCHANGE_BLOCK == 0:
                 tableau.catch_up(range(len(columns)))
         *free, labels = tableau.catch_up(range(len(columns)))
-    with b.phase("search again"):
-        again = states.search(b, free, labels, k, design.second_states, design.exact)
+    start = design.free - design.exchanges
+    tried = [at for at in range(design.free) if not start <= at < start + design.skipped]
+    with b.phase("search again"):  # a column that is not tried is dead code once it is a pivot
+        columns = [free[at] for at in tried]
+        again = states.search(b, columns, labels, k, design.second_states, design.exact)
     with b.phase("decode"):
-        chosen = again.chosen()
-        values = again.pivot_values(chosen)
-        for pivot in tableau.pivots:
-            chosen[pivot.place] = pivot.bit.choose(pivot.entry(values), chosen[pivot.place])
-        pairs = zip(tableau.unswapped(chosen), first.chosen(), strict=True)
-        return [again.found.choose(new, old) for new, old in pairs]
+        flags = dict(zip(tried, again.chosen(), strict=True))
+        values = again.pivot_values([*flags.values()])
+        chosen = [flags[at] if at in flags else b.constant(0) for at in range(design.free)]
+        rows = [cell & unused for cell, unused in zip(values, tableau.unused, strict=True)]
+        for pivot in tableau.pivots:  # each variable goes back to where the other one was
+            flag, entry = chosen[pivot.place], pivot.entry(values)
+            chosen[pivot.place] = pivot.bit.choose(entry, flag) if pivot.place in flags else entry
+            for cell, bit in zip(pivot.cells, pivot.row, strict=True):
+                rows[cell] |= flag * bit
+        return again.found, tableau.unswapped(chosen), rows
 
 
 def _exchanges(design: Design) -> Iterator[tuple[int, Sequence[int], list[int]]]:

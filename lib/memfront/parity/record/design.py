@@ -28,6 +28,7 @@ class Design:
     late: bool = False  # the last cell stays out of the elimination until its own pivots
     mixing: bool = False  # pivots and free columns trade places on a whim of the data
     exchanges: int = 0  # if set, the second basis is a cheap one: so many pivots, and no swaps
+    skipped: int = 0  # the first so many of those exchanges bring in a column that no state tries
 
     @property
     def rows(self) -> int:
@@ -76,6 +77,7 @@ class Design:
         fitted: dict[str, Any] = {
             "late": new.late and len(new.cells) > 1,
             "exchanges": min(new.exchanges, free, new.rows),
+            "skipped": min(new.skipped, new.exchanges, free, new.rows),
             "second_states": min(new.second_states, _states(free, MAX_CHOSEN)),
         }
         return replace(new, **fitted | changes)
@@ -98,6 +100,7 @@ class Design:
         if self.late and len(self.cells) < 2:
             raise InputError("late needs two or three cells")
         _require("exchanges", self.exchanges, 0, min(self.free, self.rows))
+        _require("skipped", self.skipped, 0, self.exchanges)
         _require("shift", self.shift, 0, spec.n_bits - 1)
 
 
@@ -106,7 +109,9 @@ BANDS = {
     20: Design((8, 8, 1), columns=27, states=45, safety=5, late=True, mixing=True),
     40: Design((8, 8, 2), columns=30, states=59, safety=5, late=True, mixing=True),
     60: Design((8, 8, 2), states=94, late=True, mixing=True),
-    80: Design((8, 8, 2), safety=5, second_states=49, late=True, mixing=True, exchanges=9),
+    80: Design(
+        (8, 8, 2), safety=7, second_states=34, late=True, mixing=True, exchanges=9, skipped=4
+    ),
     100: Design((8, 8, 2), safety=19, roaming=4, second_states=158, exact=True, late=True),
 }
 

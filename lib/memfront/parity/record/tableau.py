@@ -30,6 +30,7 @@ class Pivot:
     cells: Sequence[int]
     found_in: list[Cell]  # for each of `cells` but the last, whether it had a row to offer
     bit: Cell
+    row: list[Cell]  # for each of `cells`, the bit if it lies there, and else 0
     addend: Column  # the pivot column without its pivot
 
     def entry(self, column: Column) -> Cell:
@@ -100,10 +101,11 @@ class Tableau:
         self.columns[place], addend = column, list(column)
         offers = [column[k] & self.unused[k] for k in cells]
         bit = rest = lowest(_first(offers[:-1], offers))
+        row = []
         for k, offer in zip(cells, offers, strict=True):
-            own = rest if k == cells[-1] else offer.choose(rest, 0)
+            row.append(own := rest if k == cells[-1] else offer.choose(rest, 0))
             addend[k], self.unused[k], rest = column[k] ^ own, self.unused[k] ^ own, rest ^ own
-        self.pivots.append(Pivot(place, cells, offers[:-1], bit, addend))
+        self.pivots.append(Pivot(place, cells, offers[:-1], bit, row, addend))
 
     def widen(self, width: int, fetch: Callable[[int], Column]) -> None:
         """Add a cell of rows that have sat out every pivot so far, and bring it up to date.

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 from math import comb, sqrt
 
 from memfront.core import parallel
@@ -73,7 +74,8 @@ def _shapes(goal: Goal) -> list[Design]:
         full = [replace(design, states=design.most_states(SPEC)) for design in plain]
         shapes += [design for design in full if design.coverage(SPEC) >= goal.accuracy][:5]
     if goal.accuracy > Design().coverage(SPEC):
-        shapes += [replace(TWO_CELLS, second_states=92, exchanges=count) for count in (8, 9, 10)]
+        cheap = product((8, 9, 10), (0, 2, 4))
+        shapes += [replace(TWO_CELLS, second_states=92, exchanges=e, skipped=s) for e, s in cheap]
         two = replace(BANDS[100], roaming=0)
         shapes += [two, replace(two, exact=False), BANDS[100]]
     return shapes
