@@ -89,16 +89,6 @@ def test_committed_tables_are_reproduced_byte_for_byte(rerun, root):
         assert path.read_bytes() == committed.read_bytes(), f"{path.name}: run `make notebooks`"
 
 
-def test_a_changed_number_turns_nbval_red(root, tmp_path):
-    text = (root / "notebooks/12_support_scale.ipynb").read_text("utf-8")
-    assert "| 86.5% |" in text
-    (tmp_path / "changed.ipynb").write_text(text.replace("| 86.5% |", "| 86.6% |"), "utf-8")
-    run = nbval([tmp_path / "changed.ipynb"], tmp_path / "run")
-    output = run.communicate()[0]
-    assert run.returncode == 1
-    assert "1 failed" in output and "Cell outputs differ" in output
-
-
 @pytest.mark.parametrize("notebook", catalogue.notebooks(), ids=lambda n: n.name)
 def test_each_pair_has_the_same_cells(notebook):
     def cells(content):

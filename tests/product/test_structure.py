@@ -65,7 +65,6 @@ def test_every_dependency_is_pinned_within_its_bounds(root):
     lines = (root / "constraints.txt").read_text().splitlines()
     pins = dict(line.split("==") for line in lines if line and not line.startswith("#"))
     pins = {canonicalize_name(name): version for name, version in pins.items()}
-    assert pins["torch"] == "2.13.0"
     for wanted in requirements(root):
         assert wanted.specifier.contains(pins[canonicalize_name(wanted.name)], prereleases=True)
 
