@@ -104,13 +104,14 @@ class Design:
         _require("shift", self.shift, 0, spec.n_bits - 1)
 
 
-# The leaderboard's bands. Those below 100 are what `tuning.search` finds for them.
+# The leaderboard's bands. Those up to 60 are what `tuning.search` finds for them. For 80 it finds
+# 34 second states, but on a tuning suite four times as large the margin takes 40.
 BANDS = {
     20: Design((8, 8, 1), columns=27, states=45, safety=5, late=True, mixing=True),
     40: Design((8, 8, 2), columns=30, states=59, safety=5, late=True, mixing=True),
     60: Design((8, 8, 2), states=94, late=True, mixing=True),
     80: Design(
-        (8, 8, 2), safety=7, second_states=34, late=True, mixing=True, exchanges=9, skipped=4
+        (8, 8, 2), safety=7, second_states=40, late=True, mixing=True, exchanges=9, skipped=4
     ),
     100: Design((8, 8, 2), safety=19, roaming=4, second_states=158, exact=True, late=True),
 }
