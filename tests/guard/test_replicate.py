@@ -69,7 +69,8 @@ def test_from_a_server_to_a_report_and_on_to_a_colleague(cli, mock, data, root, 
     monkeypatch.setenv("MEMFRONT_DATA_DIR", str(data))
     manual = (root / "docs/replicate.md").read_text("utf-8")
     manual = manual.replace("http://localhost:11434/v1", mock.url).replace("qwen3:1.7b", "guesser")
-    dry, real, add = (shlex.split(line)[1:] for line in re.findall("^memfront .*", manual, re.M))
+    commands = re.findall("^memfront reproduce --only guard .*", manual, re.M)
+    dry, real, add = (shlex.split(line)[1:] for line in commands)
     assert "at most 6,520 calls to guesser" in cli(*dry).err and not mock.calls
 
     assert (done := cli(*real)).code == 0, done.err

@@ -54,9 +54,10 @@ def test_a_fresh_score_can_be_repeated_from_its_keys(cli):
     ],
 )
 def test_bad_input_exits_with_2_and_writes_nothing(cli, tmp_path, arguments, message):
+    before = set(tmp_path.iterdir())
     result = cli("parity", *arguments.split())
     assert result.code == 2 and message in result.err
-    assert [path.name for path in tmp_path.iterdir()] == ["isd.ir.gz"]
+    assert set(tmp_path.iterdir()) == before
 
 
 def test_optimize_keeps_the_score(cli):

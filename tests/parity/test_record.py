@@ -65,7 +65,8 @@ def test_safe_pivots_recover_what_counting_predicts(spec):
 def test_a_second_basis_only_adds_secrets_and_a_skipped_column_only_loses_some():
     drawn = parity.suite(TIER3, "second", secrets=1000, repetitions=1)
     one = parity.Design((8, 8, 2), safety=20, exact=True)
-    skipping = [replace(one, second_states=92, exchanges=9, skipped=s) for s in (9, 4, 0)]
+    up_to_two = {9: 11, 4: 46, 0: 92}  # the states of at most two of the 13 - skipped columns
+    skipping = [replace(one, second_states=n, exchanges=9, skipped=s) for s, n in up_to_two.items()]
     found = np.array([marks(draft(TIER3.spec, design), drawn) for design in (one, *skipping)])
     gained = np.diff(found.astype(int), axis=0)
     assert (gained >= 0).all() and (gained.sum(1) > 20).all()
