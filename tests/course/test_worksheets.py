@@ -19,6 +19,7 @@ import pytest
 
 from memfront import guard, parity
 from memfront.cli import lab
+from memfront.core import models
 from memfront.report import catalogue
 
 ROOT = Path(__file__).parents[2]
@@ -32,6 +33,16 @@ each_worksheet = pytest.mark.parametrize("name", NAMES)
 def manual(language):
     page = (ROOT / "docs/course.md").read_text("utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```", page, re.M | re.S)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def offline():
+    """A worksheet names no commit, so the hub could move the one that other tests are using."""
+    models.load(models.ModelSpec(models.SMOL_135M))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from memfront import InputError, guard
+from memfront.core import files
+from memfront.guard.backends import local
 
 FILES = Path(__file__).with_name("files")
 
@@ -201,3 +203,20 @@ def test_or_refused_with_what_would_help(tmp_path, row, cause):
     (path := tmp_path / "q.jsonl").write_text(json.dumps(row))
     with pytest.raises(InputError, match=cause):
         guard.read_problems(path)
+
+
+def test_a_study_resumes_at_its_own_commit_when_the_hub_has_moved_on(tmp_path, monkeypatch):
+    repository, (old, new) = tmp_path / "hub/models--some--model", ("a" * 40, "b" * 40)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(repository.parent))
+
+    def say_the_commit(spec, jobs):
+        return [(job, local.Reply(spec.revision, 1, 1)) for job in jobs]
+
+    monkeypatch.setattr(local, "_stream", say_the_commit)
+    for commit, problems in [(old, 1), (new, 2)]:
+        files.write_text(repository / "snapshots" / commit / "config.json", "{}")
+        files.write_text(repository / "refs/main", commit)
+        study = guard.Study(guard.load_task("recall", problems), "M0")
+        resumed = study.run(guard.LocalModel("some/model"), tmp_path / "samples.jsonl")
+    assert [sample.reply.text for sample in resumed] == [old, old]
+    assert [sample.reply.text for sample in study.run(guard.LocalModel("some/model"))] == [new, new]

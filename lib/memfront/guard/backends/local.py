@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from memfront.core import chats, models, parallel
-from memfront.guard.backends.sampling import Job, Reply, Request, Sampling
+from memfront.guard.backends.sampling import Backend, Job, Reply, Request, Sampling
 
 UNIT_REQUESTS = 96
 NO_SYSTEM_TURN = "its template refuses a system turn, so that text opens the first user turn"
@@ -48,6 +49,13 @@ class LocalModel:
         units = [(self.spec, list(jobs[start : start + UNIT_REQUESTS])) for start in starts]
         for _, replies in parallel.imap(_generate_unit, units, label="generating"):
             yield from replies
+
+
+def go_back(backend: Backend, revision: str | None) -> None:
+    """Return a hub model to the commit that made earlier replies. A folder is what it holds now."""
+    if isinstance(backend, LocalModel) and revision:
+        earlier = replace(backend.spec, revision=revision, tokenizer_revision=None)
+        backend.spec = models.resolve(earlier)
 
 
 def _stream(spec: models.ModelSpec, jobs: Sequence[Job]) -> Iterator[tuple[Job, Reply]]:

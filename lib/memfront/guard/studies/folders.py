@@ -30,6 +30,7 @@ def fill(
     with store.opened(path) as stored:  # a run that is refused changes nothing
         for backend in backends:
             for study in studies:
+                store.resume(stored, backend, study.task)
                 store.check_settings(stored, backend.name, study.task, study.made_by(backend), path)
         before = manifest(folder)
         sheet.write(folder, sheets)

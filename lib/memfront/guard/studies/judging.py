@@ -73,9 +73,10 @@ class ModelJudge:
                 f"{len(requests)} replies have not been judged in this way yet: give "
                 "--judge-model, and --judge-url if it is on a server"
             )
-        settings, found = self.model.identity() | asdict(SAMPLING), {}
         with ExitStack() as stack:
             stored = stack.enter_context(store.opened(path)) if path else []
+            store.resume(stored, self.model, "judge")
+            settings, found = self.model.identity() | asdict(SAMPLING), {}
             store.check_settings(stored, self.model.name, "judge", settings, path)
             fresh = progress(self.model.generate(requests, SAMPLING), "judging", len(requests))
             for request, reply in fresh:

@@ -14,7 +14,8 @@ from filelock import FileLock, Timeout
 from memfront.core.errors import InputError, RunError
 from memfront.core.files import PathLike, plain
 from memfront.core.readers import Renames, Row, parse_rows, read_bytes, read_rows
-from memfront.guard.backends.sampling import Chat, Reply
+from memfront.guard.backends import local
+from memfront.guard.backends.sampling import Backend, Chat, Reply
 from memfront.guard.problem import FIELDS, Problem, RowNumber, content_id
 from memfront.guard.strategies import canonical
 from memfront.guard.studies.upgrades import upgraded
@@ -95,6 +96,12 @@ def every_sample(path: Path) -> list[Sample]:
     if whole.removeprefix(codecs.BOM_UTF8).strip() and not _is_ours(whole):
         raise InputError("this is not a file that a run wrote; choose another folder", path)
     return stored_in(read_lines(path)) if _is_ours(whole) else []
+
+
+def resume(stored: Sequence[Sample], backend: Backend, task: str) -> None:
+    """Go on with the model as it was, though the hub may have a newer commit of it."""
+    if own := next((s for s in stored if (s.model, s.task) == (backend.name, task)), None):
+        local.go_back(backend, own.settings.get("revision"))
 
 
 def check_settings(

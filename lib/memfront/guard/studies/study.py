@@ -158,13 +158,14 @@ class Study:
 
         Without `keep_problems` the file holds no question or key, so that it can be published.
         """
-        settings = self.made_by(backend)
-        blank = Sample(
-            backend.name, self.task, Problem("", ""), "", 0, Reply("", 0, 0), "", settings
-        )
         with ExitStack() as stack:
             stored = stack.enter_context(store.opened(Path(path))) if path else []
+            store.resume(stored, backend, self.task)
+            settings = self.made_by(backend)
             store.check_settings(stored, backend.name, self.task, settings, path)
+            blank = Sample(
+                backend.name, self.task, Problem("", ""), "", 0, Reply("", 0, 0), "", settings
+            )
             own = [sample for sample in stored if sample.place[:2] == blank.place[:2]]
             have = {sample.slot: sample for sample in store.current(stored)}
             known = {(sample.prompt_hash, sample.number): sample.reply for sample in own}
