@@ -24,7 +24,7 @@ def kernel(tmp_path_factory):
         )
         assert reply["content"]["status"] == "ok", reply["content"]
         assert not [message for message in sent if message["msg_type"] == "stream"]
-        return [m["content"]["data"] for m in sent if m["msg_type"] == "display_data"]
+        return [m["content"]["data"] for m in sent if m["msg_type"].endswith("display_data")]
 
     yield run
     client.stop_channels()

@@ -32,8 +32,8 @@ def test_a_worker_with_other_code_or_libraries_is_refused():
 def test_a_person_sees_a_bar_and_a_batch_sees_none(kernel):
     kernel("from memfront.core import parallel\ndef square(x): return x * x")
     assert kernel("parallel.map(square, [4, 5], label='squares');") == []
-    (bar,) = kernel("parallel.map(square, [6, 7], label='squares');", person=True)
-    assert "squares:   0%" in bar["text/plain"]
+    bar, spent = kernel("parallel.map(square, [6, 7], label='squares');", person=True)
+    assert "squares:   0%" in bar["text/plain"] and spent == {"text/plain": ""}
     assert kernel("assert parallel.map(square, [7, 4]) == [49, 16]", person=True) == []
 
 

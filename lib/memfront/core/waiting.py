@@ -28,12 +28,22 @@ def progress(
     items: Iterable[T], label: str = "", total: int | None = None, initial: int = 0
 ) -> Iterator[T]:
     """Yield `items` under a bar. `initial` counts what was done before, towards `total`."""
-    import tqdm.auto
+    import tqdm
 
     if total is None and isinstance(items, Sized):
         total = initial + len(items)
-    if attended() or sys.stderr.isatty():
-        yield from tqdm.auto.tqdm(items, label, total, leave=False, initial=initial)
+    if attended():
+        from IPython.display import display
+        from tqdm.notebook import tqdm_notebook
+
+        bar = tqdm_notebook(items, label, total, leave=False, initial=initial, display=False)
+        place = display(bar.container, display_id=True)
+        yield from bar
+        # JupyterLab itself clears a spent bar only if it had time to draw it.
+        place.update({"text/plain": ""}, raw=True)
+        return
+    if sys.stderr.isatty():
+        yield from tqdm.tqdm(items, label, total, leave=False, initial=initial)
         return
     started = written = time.monotonic()
     for done, item in enumerate(items, initial + 1):
