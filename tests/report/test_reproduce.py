@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import signal
 import subprocess
 import sys
@@ -196,6 +197,16 @@ def test_stopping_leaves_no_kernel(write, tmp_path, stop):
         assert error.splitlines()[1:] == [
             "memfront: interrupted; finished work is kept, so run it again to resume"
         ]
+
+
+def test_the_terminal_gets_a_librarys_warnings_and_not_its_events(cli, monkeypatch):
+    def launch(_):
+        events = logging.Logger("events", logging.INFO)  # as Jupyter's, which has no handler
+        events.info("a file was read")
+        events.warning("a port is taken")
+
+    monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", launch)
+    assert cli("lab").err.splitlines()[1:] == ["a port is taken"]
 
 
 def test_copying_notebooks_out_never_overwrites(tmp_path):

@@ -73,6 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every character
         sys.stdout.reconfigure(errors="backslashreplace")
     usual, logging.lastResort = logging.lastResort, logging.StreamHandler(_Screen(sys.stderr))
+    logging.lastResort.setLevel(logging.WARNING)
     try:
         with redirect_stdout(_Screen(sys.stdout)):
             _application()(arguments, prog_name="memfront")
