@@ -117,3 +117,12 @@ def test_the_better_model_is_named_only_where_the_data_tell():
     assert best == "one" and "one beats two by +100 points" in text
     assert said({"M0": good, "M3": bad}, {"M0": bad, "M3": good})[1].startswith("It depends")
     assert "cannot tell" in said({"M0": "yn"}, {"M0": "nn"})[1]
+
+
+@pytest.mark.parametrize(("cut_off", "warned"), [(9, True), (1, False)])
+def test_the_advice_says_when_a_prompt_lost_by_being_cut_off(cut_off, warned):
+    marked = scores({"long": "n" * 10, "short": "y" * 10})
+    marked.loc[marked.index[marked.strategy == "long"][:cut_off], "status"] = "cut_off"
+    (said,) = advice.recommend(marked).advice
+    assert said.startswith("Use short")
+    assert ("Under long, 90% of replies were cut off" in said) == warned == ("cut off" in said)

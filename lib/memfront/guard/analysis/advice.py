@@ -121,6 +121,11 @@ def _on_replies(cell: pd.DataFrame) -> list[str]:
             f"{share:.0%} of replies ended while the model was still thinking: give --thinking or "
             "a larger --max-tokens, or turn thinking off in the server."
         )
+    elif (cut := (cell.status == "cut_off").groupby(cell.strategy).mean()).max() > 0.1:
+        remarks.append(
+            f"Under {cut.idxmax()}, {cut.max():.0%} of replies were cut off and count as wrong: a "
+            "larger --max-tokens may change the result."
+        )
     if unjudged := (cell.status == "unjudged").sum():
         remarks.append(
             f"The judge's verdict on {unjudged} of {len(cell)} replies could not be read, so they "

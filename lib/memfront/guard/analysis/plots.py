@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 
-from memfront.core import style
+from memfront.core import stats, style
 from memfront.core.plots import dots, legend
 from memfront.guard.analysis.tables import in_order
 from memfront.guard.strategies import STRATEGIES
@@ -144,7 +144,7 @@ def differences(
         table = table.assign(label=reduce(add, [*varying, table.strategy, " − ", table.baseline]))
     ax = dots(table, "difference", "label", series, published=published, reference=0)
     ax.set_xlabel("change in accuracy (points, 95% interval)")
-    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:+z.0f}")
+    ax.xaxis.set_major_formatter(lambda share, _: stats.rounded(100 * share, "+.0f"))
     ax.figure.suptitle(title)
     legend(ax)
     return ax
