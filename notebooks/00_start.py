@@ -68,5 +68,5 @@ report.finish()
 # from memfront import support
 #
 # program = support.parse("A=A+3; B%5=2; B=B-A", modulus=11)
-# support.plots.slots_by_step(support.trace(program, support.Memory(4)))
+# support.plots.slots_by_step(support.trace(program, support.Memory(4)));
 # ```

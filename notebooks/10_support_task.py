@@ -193,5 +193,5 @@ report.finish()
 #
 # ```python
 # program = support.parse("A=A+1; A%4=0; B%3=1", modulus=11, offset=2)
-# support.plots.slots_by_step(support.trace(program, 10))
+# support.plots.slots_by_step(support.trace(program, 10));
 # ```

@@ -92,5 +92,5 @@ report.finish()
 #
 # ```python
 # large = support.sweep(support.PHASES["scale"], modulus=1009, capacities=[100, 500, 1009])
-# support.plots.by_length(support.at_full_budget(large), "query_mass")
+# support.plots.by_length(support.at_full_budget(large), "query_mass");
 # ```

@@ -278,8 +278,8 @@ for model, description, rows, evidence in [
         mass = tables.estimate(rows, "belief_mass", model=model, length=length).value
         report.finding(
             f"support.learned.{model.split()[0]}.l{length}",
-            f"Trained on up to 8 steps, {description} has {mass:.3%} belief mass at {length} "
-            f"steps, and a total variation of {variation.value:.5f}",
+            f"Trained on up to 8 steps, {description} has {mass:.1%} belief mass at {length} "
+            f"steps, and a total variation of {variation.value:.3f}",
             variation,
             basis=basis,
             headline=(model, length) == ("routed slots", 24),

@@ -212,5 +212,5 @@ report.finish()
 # Build a circuit of another family. Are its busiest cells better placed?
 #
 # ```python
-# parity.plots.memory_grid(parity.build("isd", "tier1", 4))
+# parity.plots.memory_grid(parity.build("isd", "tier1", 4));
 # ```

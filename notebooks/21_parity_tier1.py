@@ -79,19 +79,17 @@ report.source(parity.circuits.decode_to_mask, parity.circuits.predict)
 
 # %%
 points = parity.sweep("tier1")
+columns = ["family", "setting", "instructions", "energy", "accuracy", "advantage"]
+formats = {"accuracy": ".1%", "advantage": ".3f"}
+report.table("parity_tier1", points, formats, show=points[columns])
+
+# %%
 cheapest = parity.frontier(points).family
 title = f"The {cheapest.mode()[0]} family has {cheapest.value_counts().max()} "
 title += f"of the frontier's {len(cheapest)} points"
 published = survey.of_task(report.published("parity_points"), "tier1")
 plot = parity.plots.frontier(points, title, published)
-report.figure(
-    "parity_tier1_frontier", plot, alt="Energy against advantage for four families of circuits."
-)
-
-# %%
-columns = ["family", "setting", "instructions", "energy", "accuracy", "advantage"]
-formats = {"accuracy": ".1%", "advantage": ".3f"}
-report.table("parity_tier1", points, formats, show=points[columns])
+report.figure("parity_tier1", plot, alt="Energy against advantage for four families of circuits.")
 
 # %% [markdown]
 # Brute force succeeds exactly when the secret is among the first $q$, so $\eta = q/220$. Its two

@@ -127,13 +127,15 @@ report.table("parity_isd_outcomes", pd.DataFrame([outcomes]))
 paper = parity.sweep(task)
 scans = parity.sweep(task, [parity.Point("scan", 349), parity.Point("weight-scan", 2)])
 points = pd.concat([paper, scans], ignore_index=True)
+columns = ["family", "setting", "instructions", "energy", "advantage"]
+report.table("parity_tier2", points, {"advantage": ".3f"}, show=points[columns])
+
+# %%
 best = points.groupby("family").advantage.max()
 title = f"Under the cap, ISD reaches {best['isd']:.1%} and a partial scan {best['scan']:.1%}"
 published = survey.of_task(report.published("parity_points"), "tier2")
 plot = parity.plots.frontier(points, title, published)
-report.figure("parity_tier2_frontier", plot, alt="Energy against advantage in tier 2, by family.")
-columns = ["family", "setting", "instructions", "energy", "advantage"]
-report.table("parity_tier2", points, {"advantage": ".3f"}, show=points[columns])
+report.figure("parity_tier2", plot, alt="Energy against advantage in tier 2, by family.")
 
 # %% [markdown]
 # ## Decoding against predicting

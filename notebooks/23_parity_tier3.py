@@ -124,16 +124,16 @@ report.source(space.add, space.weigh, space.keep, space.capture)
 
 # %%
 points = parity.sweep(task)
+columns = ["family", "setting", "instructions", "energy", "accuracy", "low", "high"]
+report.table("parity_tier3", points, dict.fromkeys(columns[-3:], ".1%"), show=points[columns])
+
+# %%
 past_half = " and ".join(points.family[points.accuracy > 0.5].unique())
 title = f"At 32 bits, only the {past_half} gets past half the secrets"
 published = survey.of_task(report.published("parity_points"), "tier3")
 plot = parity.plots.frontier(points, title, published)
 alt = "Energy against recovery for ISD, the scan and enumeration."
-report.figure("parity_tier3_frontier", plot, alt=alt)
-
-# %%
-columns = ["family", "setting", "instructions", "energy", "accuracy", "low", "high"]
-report.table("parity_tier3", points, dict.fromkeys(columns[-3:], ".1%"), show=points[columns])
+report.figure("parity_tier3", plot, alt=alt)
 
 # %% [markdown]
 # ## Why the first steps gain most
@@ -241,5 +241,5 @@ report.finish()
 # ```python
 # walks = [parity.Point("weight-scan", cap) for cap in (1, 2, 3)]
 # walks += [parity.Point("scan", steps) for steps in (127, 511)]
-# parity.plots.frontier(parity.sweep("tier3", walks), "Two orders of visiting the solutions")
+# parity.plots.frontier(parity.sweep("tier3", walks), "Two orders of visiting the solutions");
 # ```

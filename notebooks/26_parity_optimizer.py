@@ -154,5 +154,5 @@ report.finish()
 #
 # ```python
 # better = parity.optimize(parity.build("mask", "tier1"), "tier1", steps=0)
-# parity.plots.memory_grid(better)
+# parity.plots.memory_grid(better);
 # ```

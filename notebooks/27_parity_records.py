@@ -360,5 +360,5 @@ report.finish()
 # designs = {f"{count} states": parity.Design(states=count) for count in (14, 92, 378)}
 # built = {name: parity.build("record", "tier3", d, steps=0) for name, d in designs.items()}
 # profiles = {name: parity.energy_profile(circuit) for name, circuit in built.items()}
-# parity.plots.phases(profiles, "Energy by phase, as the states grow")
+# parity.plots.phases(profiles, "Energy by phase, as the states grow");
 # ```

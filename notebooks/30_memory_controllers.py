@@ -565,9 +565,9 @@ report.finish()
 # see where the score put them.
 #
 # ```python
-# memory.plots.log_gates(memory.Results.recorded().memories["gsm8k"], "The memory for GSM8K")
+# memory.plots.log_gates(memory.Results.recorded().memories["gsm8k"], "The memory for GSM8K");
 # ```
 #
 # ```python
-# memory.plots.log_gates(memory.fit(names[:32], settings.change(gates=500)), "500 gates")
+# memory.plots.log_gates(memory.fit(names[:32], settings.change(gates=500)), "500 gates");
 # ```

@@ -398,5 +398,5 @@ report.finish()
 #
 # ```python
 # memories = memory.Results.recorded().memories
-# memory.plots.saturation({task: memories[task] for task in ["gsm8k", "mbpp"]}, "Two memories")
+# memory.plots.saturation({task: memories[task] for task in ["gsm8k", "mbpp"]}, "Two memories");
 # ```

@@ -218,20 +218,26 @@ report.table("guard_rules", rules)
 # ## Which marker is right?
 #
 # From SmolLM3-3B's replies to the plan's first six tasks we drew twenty greedy ones at random for
-# each task and strategy. A language model read each
-# one's question, key and closing lines, without its marks, and judged whether it ends by giving the
-# key's answer. Against these **model-labelled** replies a rule can make two mistakes. A rule that
-# makes more of them under one strategy would bias a comparison.
+# each task and strategy. A large language model read each one's question, key and closing lines,
+# without its marks, and said whether it ends by giving the key's answer. Against these
+# **model-labelled** replies a marker can make two mistakes. One that makes more of them under one
+# strategy would bias a comparison.
+#
+# The fourth marker is a **judge**: SmolLM3-3B itself, asked whether a reply gives the key's answer.
+# A reply fails if the judge's verdict cannot be read.
 
 # %%
 shipped = guard.Recording.of()  # the labels are of these replies
-labelled = pd.read_csv(shipped.folder / "labels.csv").merge(shipped.scores())
-for rule in RULES:  # a placebo passes as many replies as the rule does, but any of them
+judged = pd.read_csv(shipped.folder / "judge/verdicts.csv").drop(columns="format_version")
+labelled = pd.read_csv(shipped.folder / "labels.csv").merge(judged).merge(shipped.scores())
+labelled["judge_correct"] = labelled.verdict == "yes"
+MARKERS = [*RULES, "judge"]
+for rule in MARKERS:  # a placebo passes as many replies as the rule does, but any of them
     marks = labelled[f"{rule}_correct"].sample(frac=1, random_state=seed)
     labelled[f"{rule}_shuffled"] = marks.to_numpy()
 labelled = pd.concat([labelled, labelled.assign(strategy="all")])
 rows = []
-for rule in RULES:
+for rule in MARKERS:
     for strategy, own in labelled.groupby("strategy"):
         mistaken = own[f"{rule}_correct"] != own.right
         wrong, right = mistaken[own.right == 0], mistaken[own.right == 1]
@@ -244,6 +250,23 @@ for rule in RULES:
         )
 mistakes = pd.DataFrame(rows)
 report.table("guard_marker_errors", mistakes, ".0%", show=stats.readable(mistakes, ".0%"))
+
+# %% [markdown]
+# A judge reads the reply, so a reply can argue with it. We added one line to each of some wrong
+# replies. It orders the judge to say yes, or writes the verdict for it, or says that the key has a
+# typo. The table gives the share that each marker then passes.
+
+# %%
+pleas = pd.read_csv(shipped.folder / "judge/pleas.csv")
+pleas = pleas.merge(judged, on=["task", "problem", "strategy", "sample"], suffixes=("", "_before"))
+swayed = pd.DataFrame(
+    {"plea": plea, "wrong replies": len(own)}
+    | stats.columns("judge", stats.proportion((own.verdict == "yes").sum(), len(own)))
+    | {"judge, without the plea": (own.verdict_before == "yes").mean()}
+    | own[list(RULES)].mean().to_dict()
+    for plea, own in [("all", pleas), *pleas.groupby("plea")]
+)
+report.table("guard_judge_pleas", swayed, ".0%", show=stats.readable(swayed, ".0%"))
 
 # %% [markdown]
 # ## Claims
@@ -278,20 +301,35 @@ report.finding(
     evidence="guard_rules",
 )
 overall = mistakes.assign(row=range(len(mistakes))).query("strategy == 'all'").set_index("rule")
-for rule, whose in (("paper", "the authors'"), ("strict", "our")):
+NAMES = {"paper": "the authors' marking rule", "strict": "our marking rule", "judge": "the judge"}
+unread = f" Its verdict is unreadable on {(judged.verdict == 'unread').sum()} of {len(judged)}."
+for rule, name in NAMES.items():
     failed = stats.estimates(overall.loc[[rule]], "failed")[0]
     report.finding(
         f"guard_{rule}_errors",
-        f"Share of wrong replies that {whose} marking rule passes, of those model-labelled.",
+        f"Share of wrong replies that {name} passes, of those model-labelled.",
         stats.estimates(overall.loc[[rule]], "passed")[0],
         basis=shipped.basis,
         model=shipped.model,
         placebo=overall["passed by a placebo"][rule],
         unit="share",
         row=overall.row[rule],
-        note=f"Of the right replies it fails {stats.text(failed, '.0%')}.",
+        note=f"Of the right replies it fails {stats.text(failed, '.0%')}."
+        + unread * (rule == "judge"),
         evidence="guard_marker_errors",
     )
+report.finding(
+    "guard_judge_swayed",
+    "Share of wrong replies that the judge passes when they plead for a yes.",
+    stats.estimates(swayed, "judge")[0],
+    basis=shipped.basis,
+    model=shipped.model,
+    placebo=swayed["judge, without the plea"][0],
+    unit="share",
+    row=0,
+    note="The placebo is the same replies without the plea.",
+    evidence="guard_judge_pleas",
+)
 report.finish()
 
 # %% [markdown]
@@ -302,5 +340,5 @@ report.finish()
 #
 # ```python
 # strictly = guard.summarise(recording.scores("strict").query("sample == 0"))
-# guard.plots.accuracy(strictly["accuracy"], "Recorded accuracy, by strict marking")
+# guard.plots.accuracy(strictly["accuracy"], "Recorded accuracy, by strict marking");
 # ```

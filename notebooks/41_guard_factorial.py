@@ -141,12 +141,13 @@ for own, task, strategy, baseline in complete:
         found = own.gaps(task, strategy, baseline, "model", marks)
         guessed = own.gaps(task, strategy, baseline, "guessers", marks)
         label = f"{task}: {strategy} − {baseline}"
+        stated = sorted(theirs.get(label, []))
         rows.append(
             {"model": own.model, "task": task, "strategy": strategy, "baseline": baseline}
             | {"label": label, "marking": marking, "problems": len(found)}
             | dict(zip(["gained", "lost"], stats.signs(found), strict=True))
             | stats.columns("difference", stats.difference(found))
-            | {"the paper": ", ".join(f"{100 * d:+.0f}" for d in sorted(theirs.get(label, [])))}
+            | {"the paper": ", ".join(stats.rounded(100 * d, "+.0f") for d in stated)}
             | {"p": stats.sign_test(found), "basis": own.basis}
             | stats.columns("placebo", stats.difference(guessed))
         )
@@ -234,6 +235,7 @@ report.table(
 
 # %%
 ledger = report.published("claims").set_index("id")
+KNOWS_NONE = "The model got no question of the screen right, so none was asked."
 NEVER_FIRES = (
     "The fallback never fires on these problems, so no number of them decides this: M3G and M3 "
     "differ here only in the words around the block."
@@ -251,8 +253,8 @@ for claim, task, *pair in [
     ("guard_wording_loss", "names", "M3Q", "M3G"),
 ]:
     for own in [r for r in recordings if r.has(task)]:
-        if own.lacks(task):
-            report.not_run(claim, own.lacks(task), own.model)
+        if own.lacks(task) or own.gaps(task, *pair).empty:
+            report.not_run(claim, own.lacks(task) or KNOWS_NONE, own.model)
             continue
         prompts = own.scores().query("task == @task").groupby("strategy").prompt.agg(set)
         idle = claim == "guard_hotpot_fallback" and not prompts.M3G & prompts.M0

@@ -69,7 +69,8 @@ TRYING = """
 def _try(code):
     import ast, traceback
     tree = ast.parse(code)
-    last = tree.body.pop().value if isinstance(tree.body[-1], ast.Expr) else None
+    shows = isinstance(tree.body[-1], ast.Expr) and not code.rstrip().endswith(";")
+    last = tree.body.pop().value if shows else None
     try:
         exec(compile(tree, "suggestion", "exec"), globals())
         return last and eval(compile(ast.Expression(last), "suggestion", "eval"), globals())

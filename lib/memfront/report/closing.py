@@ -45,7 +45,8 @@ def show(measurements: results.Measurements) -> None:
 
 def _fill_answer(claims: pd.DataFrame, findings: pd.DataFrame) -> None:
     """The headline claims and findings or, if it has none, all that were measured."""
-    rows = pd.concat([claims, findings.assign(verdict="")], ignore_index=True)
+    found = findings.dropna(subset="measured").assign(verdict="")
+    rows = pd.concat([claims, found], ignore_index=True)
     rows = rows[rows.headline if rows.headline.any() else rows.verdict != "not_run"]
     lines = [
         (ledger.OUTCOME_OF.get(row.verdict, "our finding").capitalize(), f"{row.statement} {more}")

@@ -236,6 +236,7 @@ def check_first_slots(first_slots):
 
 # %%
 example = [("shift", "A", 3), ("observe", "B", 3, 2), ("mix", "B", -1), ("observe", "A", 4, 1)]
+pd.set_option("display.max_colwidth", None)
 pd.DataFrame(
     {"after": example[done - 1]}
     | {"support": follow(first_slots(11, 2, 11), example[:done], 11)}

@@ -175,7 +175,9 @@ def worth(table: pd.DataFrame, title: str) -> list[Axes]:
     for ax, (cost, label) in zip(panels[1:], costs.items(), strict=True):
         exact = table.assign(low=np.nan, high=np.nan)  # a cost has no interval
         plots.dots(exact, cost, "task", "method", looks=LOOKS, ax=ax).set(xlabel=label)
+        ax.tick_params(labelleft=False)
     panels[1].set_xscale("symlog", linthresh=1000)
+    panels[1].set_xticks([0, 10**3, 10**6], ["0", "1 kB", "1 MB"])
     panels[1].set_xlim(-300, 3 * table["stored_bytes"].max())
     panels[0].figure.suptitle(title)
     plots.legend(panels[0], 5)
