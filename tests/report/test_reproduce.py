@@ -16,7 +16,7 @@ import pytest
 from memfront import report
 from memfront.cli import lab
 from memfront.core import files, paths
-from memfront.report import agreement, results, runner, summary
+from memfront.report import agreement, refresh, results, runner, summary
 from memfront.report.layout import Layout
 
 HEAD = """# %% [markdown]
@@ -90,6 +90,23 @@ def test_only_our_own_notebooks_share_a_kernel_and_never_a_variable(cli, write, 
     assert list(pd.factorize(stored.measured)[0]) == [0, 0, 1, 0, 0, 2]
     assert set(stored.statement) == {"False"}
     assert not any(map(psutil.pid_exists, stored.measured.astype(int)))
+
+
+def test_a_lane_keeps_its_kernel_from_one_paper_to_the_next(cli, write, monkeypatch):
+    monkeypatch.setattr(runner.parallel, "cores", lambda: 1)
+    for name in ("50_support_a", "51_parity_a"):
+        write(name, f"import os\nreport.finding('{name}', 'kernel', os.getpid())\nreport.finish()")
+    cli("reproduce")
+    kernels = results.findings(results.load(Layout(Path.cwd()))).measured
+    assert len(kernels) == 2 and kernels.nunique() == 1
+
+
+def test_a_committed_notebook_does_not_show_when_its_prints_were_flushed(cli, write):
+    write("50_support_a", "print('a', flush=True)\nprint('b')\nreport.finish()")
+    cli("reproduce")
+    refresh.refresh(Layout(Path.cwd()))
+    cells = json.loads((paths.NOTEBOOKS / "50_support_a.ipynb").read_text("utf-8"))["cells"]
+    assert cells[-1]["outputs"][0]["text"] == ["a\n", "b\n"]
 
 
 def test_a_readers_notebook_runs_from_their_folder_and_is_counted_apart(cli, tmp_path, monkeypatch):

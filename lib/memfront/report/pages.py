@@ -13,6 +13,7 @@ import jinja2
 import nbformat
 from latex2mathml.converter import convert
 from nbconvert import HTMLExporter
+from nbconvert.filters import Highlight2HTML
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments.formatters import HtmlFormatter
 
@@ -72,6 +73,11 @@ class Page(HTMLExporter):
     def __init__(self, **options: Any) -> None:
         ours = {"template_file": "page.html.j2", "extra_template_paths": [str(TEMPLATES)]}
         super().__init__(**ours, default_preprocessors=[], **options)
+
+    def from_notebook_node(self, *given: Any, **options: Any) -> Any:
+        """HTMLExporter's own spends most of its time on a search for JupyterLab's classes."""
+        self.register_filter("highlight_code", Highlight2HTML(parent=self))
+        return super(HTMLExporter, self).from_notebook_node(*given, **options)
 
     def _create_environment(self) -> jinja2.Environment:
         templates = super()._create_environment()

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+from nbconvert.preprocessors import CoalesceStreamsPreprocessor
 
 from memfront.core import files, paths
 from memfront.core.errors import RunError
@@ -26,6 +27,7 @@ def cleaned(source: catalogue.Notebook, executed: nbformat.NotebookNode) -> nbfo
         if cell.cell_type == "code":
             cell.execution_count = count = count + 1
             cell.outputs = [_cleaned_output(output, count) for output in pages.shown(done.outputs)]
+    CoalesceStreamsPreprocessor().preprocess(notebook, {})  # timing decides where a print is cut
     return notebook
 
 

@@ -5,10 +5,11 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -93,11 +94,16 @@ def execute(
     return outcome, content
 
 
-def _passes_its_kernel(outcome: Outcome, following: Notebook | None, job: Job) -> bool:
+def _may_share(notebook: Notebook, job: Job) -> bool:
     """Imports are half of a short run, and ours leave nothing behind but their variables."""
-    if outcome.error or job.profile.real_data or following is None:
-        return False
-    return paper_of(outcome.notebook) != OWN
+    return not job.profile.real_data and paper_of(notebook.name) != OWN
+
+
+def _taken(papers: deque[list[Notebook]]) -> Iterator[Notebook]:
+    """The notebooks of one paper after another, until other lanes have left none."""
+    with suppress(IndexError):
+        while True:
+            yield from papers.popleft()
 
 
 def run(
@@ -108,16 +114,26 @@ def run(
 ) -> list[Outcome]:
     """Run every notebook: a paper's in order, two papers side by side, and the summary last."""
     outcomes: list[Outcome] = []
+    running: list[Future[None]] = []
     stopping = threading.Event()
+    papers: dict[str, list[Notebook]] = {}
+    for notebook in job.notebooks:
+        papers.setdefault(paper_of(notebook.name), []).append(notebook)
+    last = papers.pop("start", []) + papers.pop("summary", [])
+    # The longest go first, so that the lanes end together.
+    queue = deque([*sorted(papers.values(), key=len)[::-1], last])
 
-    def run_in_order(notebooks: Sequence[Notebook], others: Sequence[Future[None]] = ()) -> None:
-        kernel = kernels.Kernel()
+    def run_lane(lane: int) -> None:
+        kernel, clean = kernels.Kernel(), True
         try:
-            for notebook, following in zip_longest(notebooks, notebooks[1:]):
+            for notebook in _taken(queue):
                 if paper_of(notebook.name) == "summary":
-                    wait(others)
+                    wait(running[:lane] + running[lane + 1 :])
                 if stopping.is_set():
                     return
+                if not (clean and _may_share(notebook, job)):
+                    kernel.close()
+                    kernel = kernels.Kernel()
                 outcome, content = execute(notebook, job, kernel, on_cell)
                 if stopping.is_set():
                     return
@@ -125,26 +141,16 @@ def run(
                 files.write_text(path, nbformat.writes(content))
                 outcomes.append(outcome)
                 on_finish(outcome)
-                if not _passes_its_kernel(outcome, following, job):
-                    kernel.close()
-                    kernel = kernels.Kernel()
+                clean = not outcome.error and _may_share(notebook, job)
         finally:
             kernel.close()
 
-    papers: dict[str, list[Notebook]] = {}
-    for notebook in job.notebooks:
-        papers.setdefault(paper_of(notebook.name), []).append(notebook)
-    last = papers.pop("start", []) + papers.pop("summary", [])  # the first readies the kernel
     # Large models get the machine to themselves; small ones gain little from a second thread.
     lanes = 1 if job.profile.real_data else max(1, min(2, parallel.cores(), len(papers)))
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     with kernels.own_kernel(_variables(job, lanes)), ThreadPoolExecutor(lanes) as pool:
-        running = []
         try:
-            # The longest go first, so that the lanes end together.
-            for notebooks in sorted(papers.values(), key=len, reverse=True):
-                running.append(pool.submit(run_in_order, notebooks))
-            running.append(pool.submit(run_in_order, last, tuple(running)))
+            running.extend(pool.submit(run_lane, lane) for lane in range(lanes))
             waiting = set(running)
             while waiting:
                 done, waiting = wait(waiting, WAIT_SECONDS, FIRST_COMPLETED)
