@@ -179,6 +179,9 @@ report.table("guard_recording", pd.concat(r.progress.assign(model=r.model) for r
 for each in recordings:
     report.attach(each.page_name, each.page(back="../../reports/40_guard_strategies.html"))
 
+# %% [markdown]
+# Where a task has a fixed set of answers, a dashed line marks what blind guessing gets.
+
 # %%
 complete = [task for task in recording.progress.task if not recording.lacks(task)]
 greedy = recording.scores("planned").query("sample == 0 and task in @complete")

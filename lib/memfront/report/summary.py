@@ -154,7 +154,8 @@ def show(paper: Paper) -> None:
     lines = [(paper.title, paper.question), ("It concludes", paper.concludes)]
     lines += [("We found", paper.found), *(("Fails", text) for text in failures.statement)]
     for row in paper.findings[paper.findings.headline].itertuples():
-        lines.append(("Beyond the paper", f"{row.statement} {results.brief(row)}".strip()))
+        said = f"{row.statement.removesuffix('.')}. {results.brief(row)}"
+        lines.append(("Beyond the paper", said.strip()))
     html = "".join(f"<p><b>{escape(k)}.</b> {escape(v)}</p>" for k, v in lines)
     text = "\n".join(f"{k}. {v}" for k, v in lines)
     show_output({"text/html": html, "text/plain": text})
