@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from memfront import memory
-from memfront.core import cache
+from memfront.core import cache, paths, recordings
 from memfront.memory.analysis import diagnostics, estimates
 from memfront.memory.model import evaluation
-from memfront.memory.settings import CONTROLS
+from memfront.memory.settings import ANSWERING, CONTROLS
 from memfront.memory.tasks import benchmarks
 from memfront.memory.tasks.benchmarks import OFF_TOPIC
 
@@ -26,6 +26,13 @@ def test_the_recording_is_the_full_profile_with_every_control(recorded):
     assert recorded.settings == replace(expected, model=model) and model.name == expected.model.name
     assert set(estimates.controls(recorded)["condition"]) == {"base", *estimates.CONTROL_CONDITIONS}
     assert recorded.rows.loc["gold_memory"].groupby("task").size().tolist() == [64] * 5
+
+
+def test_a_stores_defaults_are_those_that_their_benchmark_chose(root):
+    benchmark = runpy.run_path(str(root / "benchmarks/memory_defaults.py"))
+    found = recordings.read(paths.recorded("memory/defaults"))
+    chosen = found.manifest["plan"]["recipe"] | {"lr": benchmark["best_rate"](found.rows)}
+    assert found.complete and chosen == ANSWERING | {"steps": 50}  # one pass over its 200 rows
 
 
 def test_todays_code_repeats_rows_of_the_recording(recorded, shared, smol):
