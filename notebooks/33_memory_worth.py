@@ -133,7 +133,7 @@ report.table("memory_leads", leads, show=stats.readable(leads, "+.0%"))
 #
 # ## Against LoRA of two ranks
 #
-# A second experiment mends those faults. It has three skills at which a pilot was neither perfect
+# A second experiment addresses both. It has three skills at which a pilot was neither perfect
 # nor guessing, eight seeds, wider grids, and LoRA of rank 1 beside rank 8. Its test rows use names
 # and values that training never saw. Its plan is `data/recorded/memory/plan.md`.
 
@@ -186,11 +186,15 @@ for rival, rank in worth.RANKS.items():
 for each, rows in list(contests.items())[:1]:
     mean = follow_ups.worth(rows).groupby("method")[["exact", "stored_bytes"]].mean()
     exact, times = mean["exact"], mean["stored_bytes"] / mean["stored_bytes"]["memory"]
+    leads_over = [lead(rows, rival) for rival in worth.RANKS]
+    apart = sum(found.low > 0 or found.high < 0 for found in leads_over)
+    told = ("neither rank", "one rank", "both ranks")[apart]
     report.finding(
         "memory.beside_lora",
         f"A memory answers {exact['memory']:.0%} of unseen rows exactly. LoRA of rank 1 answers "
         f"{exact['lora_1']:.0%} at {times['lora_1']:.1f} times the size, and of rank 8 "
-        f"{exact['lora']:.0%} at {times['lora']:.0f} times (the memory's lead over rank 8)",
+        f"{exact['lora']:.0%} at {times['lora']:.0f} times. Over all the skills together, the "
+        f"memory is told apart from {told} (its lead over rank 8)",
         lead(rows, "lora"),
         placebo=lead(rows, "lora", "commonest").value,
         unit="points",

@@ -60,7 +60,7 @@ def test_a_committed_recording_follows_the_full_profiles_plan(name):
     )
     assert found.complete == bool(recording.studies(name, Profile()))
     if not found.manifest:
-        assert name in ("skill", "rivals")
+        assert name == "skill"
         return
     recorded = found.manifest["plan"]
     planned = files.plain(vars(plan) | {"settings": plan.settings.shareable()})

@@ -94,3 +94,5 @@ def test_lora_is_judged_only_when_whole(states, tiny):
     before, after = (results.findings(stored).query("headline") for stored in (partial, whole))
     assert before["statement"].item().endswith("still to be run")
     assert after["id"].item() == "memory.beside_lora"
+    said = results.sentences(next(after.itertuples()))
+    assert "told apart from one rank (its lead over rank 8). On ours/tiny: " in said

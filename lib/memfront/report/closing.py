@@ -49,9 +49,8 @@ def _fill_answer(claims: pd.DataFrame, findings: pd.DataFrame) -> None:
     rows = pd.concat([claims, found], ignore_index=True)
     rows = rows[rows.headline if rows.headline.any() else rows.verdict != "not_run"]
     lines = [
-        (ledger.OUTCOME_OF.get(row.verdict, "our finding").capitalize(), f"{row.statement} {more}")
+        (ledger.OUTCOME_OF.get(row.verdict, "our finding").capitalize(), results.sentences(row))
         for row in rows.itertuples()
-        for more in [row.note if row.verdict == "not_run" else results.brief(row)]
     ]
     items = "".join(f"<li><b>{outcome}.</b> {escape(text)}</li>" for outcome, text in lines)
     html = f'<div class="mathjax_ignore"><p><b>The answer</b></p><ul>{items}</ul></div>'

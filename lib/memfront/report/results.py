@@ -160,6 +160,12 @@ def _measured(row: Any) -> str:
     return _with_unit(row.measured, row.unit) + (f" [{low}, {high}]" if row.low < row.high else "")
 
 
+def sentences(row: Any) -> str:
+    """A claim or a finding, and then its figure on a model, or why it was not run."""
+    more = row.note if getattr(row, "verdict", "") == "not_run" else brief(row)
+    return f"{row.statement.removesuffix('.')}. {more}".strip()
+
+
 def brief(row: Any) -> str:
     """A claim's or a finding's figure on a language model, in a sentence. Others have none."""
     if not row.model or math.isnan(row.measured):

@@ -154,8 +154,7 @@ def show(paper: Paper) -> None:
     lines = [(paper.title, paper.question), ("It concludes", paper.concludes)]
     lines += [("We found", paper.found), *(("Fails", text) for text in failures.statement)]
     for row in paper.findings[paper.findings.headline].itertuples():
-        said = f"{row.statement.removesuffix('.')}. {results.brief(row)}"
-        lines.append(("Beyond the paper", said.strip()))
+        lines.append(("Beyond the paper", results.sentences(row)))
     html = "".join(f"<p><b>{escape(k)}.</b> {escape(v)}</p>" for k, v in lines)
     text = "\n".join(f"{k}. {v}" for k, v in lines)
     show_output({"text/html": html, "text/plain": text})

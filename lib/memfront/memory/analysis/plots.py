@@ -175,6 +175,7 @@ def worth(table: pd.DataFrame, title: str) -> list[Axes]:
     for ax, (cost, label) in zip(panels[1:], costs.items(), strict=True):
         exact = table.assign(low=np.nan, high=np.nan)  # a cost has no interval
         plots.dots(exact, cost, "task", "method", looks=LOOKS, ax=ax).set(xlabel=label)
+        ax.set_xlim(np.array([-0.05, 1.05]) * table[cost].max())  # from zero, so that ratios show
         ax.tick_params(labelleft=False)
     panels[1].set_xscale("symlog", linthresh=1000)
     panels[1].set_xticks([0, 10**3, 10**6], ["0", "1 kB", "1 MB"])
