@@ -186,8 +186,8 @@ for rival, rank in worth.RANKS.items():
 for each, rows in list(contests.items())[:1]:
     mean = follow_ups.worth(rows).groupby("method")[["exact", "stored_bytes"]].mean()
     exact, times = mean["exact"], mean["stored_bytes"] / mean["stored_bytes"]["memory"]
-    leads_over = [lead(rows, rival) for rival in worth.RANKS]
-    apart = sum(found.low > 0 or found.high < 0 for found in leads_over)
+    over = {rival: lead(rows, rival) for rival in worth.RANKS}
+    apart = sum(found.excludes_zero for found in over.values())
     told = ("neither rank", "one rank", "both ranks")[apart]
     report.finding(
         "memory.beside_lora",
@@ -195,7 +195,7 @@ for each, rows in list(contests.items())[:1]:
         f"{exact['lora_1']:.0%} at {times['lora_1']:.1f} times the size, and of rank 8 "
         f"{exact['lora']:.0%} at {times['lora']:.0f} times. Over all the skills together, the "
         f"memory is told apart from {told} (its lead over rank 8)",
-        lead(rows, "lora"),
+        over["lora"],
         placebo=lead(rows, "lora", "commonest").value,
         unit="points",
         headline=True,
@@ -223,7 +223,7 @@ notes = {
 for rival, name in (("lora", "LoRA"), ("few_shot", "examples in the prompt")):
     found = lead(rows, rival)
     leading = rival == "lora" and not contests
-    told = "tell" if found.low > 0 or found.high < 0 else "cannot tell"
+    told = "tell" if found.excludes_zero else "cannot tell"
     report.finding(
         f"memory.worth_{rival}",
         f"On three small skills a memory answers {exact['memory']:.0%} exactly and {name} "

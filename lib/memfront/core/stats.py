@@ -34,6 +34,10 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
     def __repr__(self) -> str:
         return f"{self.value:.4g} (95% interval {self.low:.4g} to {self.high:.4g})"
 

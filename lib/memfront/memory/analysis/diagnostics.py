@@ -100,7 +100,7 @@ def choice_length_bias(rows: pd.DataFrame) -> Reading:
     changes = (rows["choice_acc_len_norm"] - rows["choice_acc_sum_loss"]).dropna()
     gap = stats.difference(changes) if len(changes) else estimates.NOTHING
     measure = "per-token minus summed-loss accuracy"
-    return Reading("choice length bias", measure, gap, gap.low > 0 or gap.high < 0)
+    return Reading("choice length bias", measure, gap, gap.excludes_zero)
 
 
 def failure_modes(results: Results) -> pd.DataFrame:
