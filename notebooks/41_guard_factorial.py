@@ -205,6 +205,29 @@ counted = counted.agg(
 report.table("guard_refusals", counted.reset_index())
 
 # %% [markdown]
+# Here are the four kinds of block on the same questions, under the paper's marking.
+
+# %%
+SWAPS = {
+    "theirs": [("known_trivia", "M3"), ("blocks", "none_block")],
+    "ours": [("blocks, our prompts", "blank_block"), ("blocks, our prompts", "M3")],
+}
+rows = []
+for prompts, swap in SWAPS.items():
+    if any(recording.lacks(task) or recording.right(task).empty for task, _ in swap):
+        continue
+    blank, none = (recording.right(task)[cell] for task, cell in swap)
+    blank = blank[none.index]
+    rows.append(
+        {"prompts": prompts, "problems": len(none)}
+        | {"right if blank": int(blank.sum()), "if (none)": int(none.sum())}
+        | stats.columns("difference", stats.difference(none - blank))
+    )
+if rows:
+    swaps = pd.DataFrame(rows)
+    report.table("guard_blocks", swaps, show=stats.readable(stats.in_points(swaps), "+.1f"))
+
+# %% [markdown]
 # ## A first look at what the model knows
 #
 # `trivia_qa` can be read as the paper's test too: as a share of what `M0` gets right, or on the
@@ -310,7 +333,6 @@ report.finding(
     **about,
     placebo=(guessed.M3 - guessed.M0).mean(),
     unit="points",
-    headline=True,
     note="Giving the question authority then changes accuracy by "
     f"{stats.text(stats.in_points(recovery), '+.1f')} points. This reading was not planned.",
     evidence="guard_trivia_relative",
@@ -334,13 +356,13 @@ report.finding(
     evidence="guard_contrasts",
     row=complete.index((recording, "trivia_qa, our prompts", "M3", "M0")),
 )
-if not recording.lacks("blocks, our prompts"):
+if not recording.lacks("blocks, our prompts") and len(recording.right("blocks, our prompts")):
     report.finding(
         "guard_none_decides",
         'The change in accuracy when our empty block says "(none)" rather than nothing.',
         **recording.facts("blocks, our prompts", "M3", "blank_block"),
         unit="points",
-        evidence="guard_refusals",
+        evidence="guard_blocks",
     )
 
 
