@@ -19,7 +19,8 @@ from memfront.core import datasets, models, stats
 from memfront.guard.backends import decoding, int8
 from memfront.guard.backends.sampling import Request, Sampling
 
-ROWS, PROMPT, STEPS, READ_ROWS = 48, 64, 8, 6
+ROWS, STEPS = 48, 8
+PROMPT, READ_ROWS = 450, 1  # as in a study, where one such prompt fills a step
 
 
 def measure(name: str, dtype: str) -> dict[str, float]:
