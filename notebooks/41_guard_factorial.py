@@ -351,8 +351,8 @@ report.finding(
     unit="points",
     headline=True,
     note=f"Ours give {100 * ours['model'].mean():+.1f} points, and theirs "
-    f"{100 * authors['model'].mean():+.1f}. The prompts differ in four ways, so this does not say "
-    "which of them matters.",
+    f"{100 * authors['model'].mean():+.1f}. The prompts differ in four ways, and only "
+    "one of them is tested alone.",
     evidence="guard_contrasts",
     row=complete.index((recording, "trivia_qa, our prompts", "M3", "M0")),
 )
@@ -362,7 +362,9 @@ if not recording.lacks("blocks, our prompts") and len(recording.right("blocks, o
         'The change in accuracy when our empty block says "(none)" rather than nothing.',
         **recording.facts("blocks, our prompts", "M3", "blank_block"),
         unit="points",
+        note="The table also has the same swap in the authors' prompt.",
         evidence="guard_blocks",
+        row=len(swaps) - 1,
     )
 
 

@@ -59,9 +59,6 @@ def test_a_committed_recording_follows_the_full_profiles_plan(name):
         recording.plan(name, Profile("full")),
     )
     assert found.complete == bool(recording.studies(name, Profile()))
-    if not found.manifest:
-        assert name == "skill"
-        return
     recorded = found.manifest["plan"]
     planned = files.plain(vars(plan) | {"settings": plan.settings.shareable()})
     for described in (recorded, planned):
