@@ -25,6 +25,28 @@ for _ in range(int8.PACK_AFTER + 1):
     assert torch.allclose(layer(x).double(), wanted, rtol=1e-6)
 """
 
+EVERY_LOOP = """
+import hashlib, types, torch
+from memfront.guard.backends import attention, int8
+torch.manual_seed(0)
+layer = int8.Int8Linear(**int8.round_weights(torch.randn(1024, 192)))
+asked, keys, values = layer(torch.randn(150, 192)).view(1, 8, 150, 128).div(9).split([4, 2, 2], 1)
+cache = torch.zeros(1, 2, 2, 150, 128, dtype=torch.bfloat16)
+spans, module = attention.table([attention.Span(cache, 0, 150)]), types.SimpleNamespace(layer_idx=0)
+found, _ = attention.compiled(module, asked, keys, values, None, spans=spans, scaling=0.1)
+print(hashlib.sha256(found.numpy()).hexdigest(), len(attention._attend.stats.cache_hits))
+"""
+
+
+def test_loops_give_the_same_bits_when_just_compiled_and_when_loaded(tmp_path):
+    empty = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    compiled, loaded = (
+        subprocess.check_output([sys.executable, "-c", EVERY_LOOP], env=empty, text=True).split()
+        for _ in range(2)
+    )
+    assert (compiled[1], loaded[1]) == ("0", "1")
+    assert compiled[0] == loaded[0]
+
 
 @pytest.mark.parametrize("instructions", ["ALL", "AVX2"])
 def test_integer_sums_are_exact_with_any_instructions(instructions):

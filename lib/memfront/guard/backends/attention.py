@@ -161,7 +161,7 @@ def _address(context: Any, builder: Any, signature: Any, array: Any, index: Any)
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.call(function, arguments, fastmath=("fast",) * (result != ir.VoidType()))
+    return builder.call(function, arguments)
 
 
 @intrinsic
@@ -214,8 +214,7 @@ def _spread(_: Any, value: Any) -> Any:
 @intrinsic
 def _add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
     def add(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        product = builder.fmul(*arguments[1:], flags=["fast"])
-        return builder.fadd(arguments[0], product, flags=["fast"])
+        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *arguments[1:], arguments[0])
 
     return _lanes(total, a, b), add
 
@@ -223,13 +222,17 @@ def _add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def _sum(_: Any, lanes: Any) -> Any:
     def total(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        name = f"llvm.vector.reduce.fadd.v{LANES}f32"
-        return _call(builder, name, ir.FloatType(), ir.FloatType()(-0.0), *arguments)
+        (sums,) = arguments
+        while half := sums.type.count // 2:
+            kind = ir.VectorType(ir.IntType(32), half)
+            halves = (kind(list(range(start, start + half))) for start in (0, half))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, part) for part in halves))
+        return builder.extract_element(sums, ir.IntType(32)(0))
 
     return numba.float32(lanes), total
 
 
-@numba.njit(cache=True, fastmath=True, parallel=True)
+@numba.njit(cache=True, fastmath=int8.FINITE, parallel=True)
 def _attend(
     asked: np.ndarray, table: np.ndarray, layer: int, window: int, output: np.ndarray
 ) -> None:
@@ -253,7 +256,7 @@ def _widen(stored: np.ndarray, first: int, four: np.ndarray) -> None:
             _store(four, i * width + d, _load(stored, start + d))
 
 
-@numba.njit(cache=True, fastmath=True, inline="always")
+@numba.njit(cache=True, fastmath=int8.FINITE, inline="always")
 def _exp(x: Any) -> Any:
     """For x <= 0, to float32's precision. A loop over the library's own is not vectorised."""
     x = max(x, np.float32(-87))
@@ -264,11 +267,12 @@ def _exp(x: Any) -> Any:
     return series * np.int32((np.int32(twos) + 127) << 23).view(np.float32)
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@numba.njit(cache=True, fastmath=int8.FINITE, error_model="numpy")
 def _head(asked: np.ndarray, keys: np.ndarray, values: np.ndarray, output: np.ndarray) -> None:
     """softmax(asked @ keys.T) @ values, four positions at a time."""
     (group, width), length = asked.shape, len(keys)
-    weights, tops = np.empty((group, length + 3), np.float32), np.full(group, -3e38, np.float32)
+    weights = np.zeros((group, length + LANES), np.float32)
+    tops = np.full(group, -3e38, np.float32)
     spare = np.empty(4 * width + LANES, np.float32)
     four = spare[LANES - np.int64(spare.ctypes.data) // 4 % LANES :]  # begins a cache line
     for t in range(0, length, 4):
@@ -284,12 +288,14 @@ def _head(asked: np.ndarray, keys: np.ndarray, values: np.ndarray, output: np.nd
             for i, score in enumerate((_sum(s0), _sum(s1), _sum(s2), _sum(s3))):
                 weights[g, t + i], tops[g] = score, max(tops[g], score)
     for g in range(group):
-        row, top, total = weights[g], tops[g], np.float32(0)
+        row, top, totals = weights[g], tops[g], _spread(0)
+        for t in range(len(row)):
+            row[t] = _exp(row[t] - top) if t < length else 0
+        for t in range(0, length, LANES):
+            totals = _add_product(totals, _load(row, t), _spread(1))
+        share = np.float32(1) / _sum(totals)
         for t in range(length):
-            row[t] = _exp(row[t] - top)
-            total += row[t]
-        for t in range(length + 3):
-            row[t] = row[t] / total if t < length else 0
+            row[t] *= share
     for t in range(0, length, 4):
         _widen(values, t, four)
         for g in range(group):

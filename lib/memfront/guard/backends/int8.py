@@ -25,11 +25,14 @@ FORMAT_VERSION = 1  # of the stored weights
 BLOCK = 64  # channels that are rotated together
 PACK_AFTER = 32  # calls; oneDNN's own layout is quicker, but takes this many to repay its making
 ZERO = 128  # inputs are unsigned bytes
+# The compiler's only liberties. If it may also reorder sums, a loop that has just been compiled
+# rounds differently from the same loop loaded from numba's cache, and greedy replies change.
+FINITE = {"nnan", "ninf", "nsz"}
 UNWRITTEN = "cannot write the rounded weights; free some space, or move MEMFRONT_CACHE"
 DAMAGED = "the rounded weights are damaged; delete this file, and it will be made again"
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, fastmath=FINITE)
 def _rotate(row: np.ndarray) -> None:
     """The Walsh-Hadamard transform, in place, of each set of evenly spaced channels."""
     half = len(row)
@@ -41,7 +44,7 @@ def _rotate(row: np.ndarray) -> None:
                 left[i], right[i] = left[i] + right[i], left[i] - right[i]
 
 
-@numba.njit(cache=True, fastmath=True, parallel=True)
+@numba.njit(cache=True, fastmath=FINITE, parallel=True)
 def _inputs(x: np.ndarray, rounded: np.ndarray, scales: np.ndarray) -> None:
     for token in numba.prange(len(x)):
         row = x[token].copy()
@@ -55,7 +58,7 @@ def _inputs(x: np.ndarray, rounded: np.ndarray, scales: np.ndarray) -> None:
             out[i] = np.int32(row[i] * factor + np.float32(ZERO + 0.5))
 
 
-@numba.njit(cache=True, fastmath=True, parallel=True)
+@numba.njit(cache=True, fastmath=FINITE, parallel=True)
 def _weights(x: np.ndarray, rounded: np.ndarray, scales: np.ndarray) -> None:
     """Without VNNI, two neighbouring products are summed in 16 bits.
 
