@@ -212,19 +212,19 @@ SWAPS = {
     "theirs": [("known_trivia", "M3"), ("blocks", "none_block")],
     "ours": [("blocks, our prompts", "blank_block"), ("blocks, our prompts", "M3")],
 }
-rows = []
+swapped = {}
 for prompts, swap in SWAPS.items():
     if any(recording.lacks(task) or recording.right(task).empty for task, _ in swap):
         continue
     blank, none = (recording.right(task)[cell] for task, cell in swap)
     blank = blank[none.index]
-    rows.append(
+    swapped[prompts] = (
         {"prompts": prompts, "problems": len(none)}
         | {"right if blank": int(blank.sum()), "if (none)": int(none.sum())}
         | stats.columns("difference", stats.difference(none - blank))
     )
-if rows:
-    swaps = pd.DataFrame(rows)
+if swapped:
+    swaps = pd.DataFrame(swapped.values())
     report.table("guard_blocks", swaps, show=stats.readable(stats.in_points(swaps), "+.1f"))
 
 # %% [markdown]
@@ -356,7 +356,7 @@ report.finding(
     evidence="guard_contrasts",
     row=complete.index((recording, "trivia_qa, our prompts", "M3", "M0")),
 )
-if not recording.lacks("blocks, our prompts") and len(recording.right("blocks, our prompts")):
+if "ours" in swapped:
     report.finding(
         "guard_none_decides",
         'The change in accuracy when our empty block says "(none)" rather than nothing.',
@@ -364,7 +364,7 @@ if not recording.lacks("blocks, our prompts") and len(recording.right("blocks, o
         unit="points",
         note="The table also has the same swap in the authors' prompt.",
         evidence="guard_blocks",
-        row=len(swaps) - 1,
+        row=list(swapped).index("ours"),
     )
 
 
