@@ -387,11 +387,23 @@ learners = recording.studies("skill", run)
 if learners:
     skills = follow_ups.skills(learners[0].rows)
     print(f"{learners[0].model} ({learners[0].basis})")
-    report.table("memory_skill", skills, ".0%", stats.readable(skills, "+.0%"))
+    levels = {"base": "no help", "few_shot": "four examples", "shuffled": "shuffled answers"}
+    accuracy = skills.loc[:, :"memory"]
+    report.table("memory_skill_accuracy", accuracy, ".0%", accuracy.rename(columns=levels))
+    leads = {"task": "task", "gain": "the memory's lead over no help"}
+    leads |= {"memory_beyond_commonest": "over the commonest answer"}
+    leads |= {f"beyond_{name}": f"over {levels[name]}" for name in ("shuffled", "few_shot")}
+    shown = stats.readable(skills, "+.0%")[list(leads)].rename(columns=leads)
+    report.table("memory_skill", skills, show=shown)
 else:
     print(recording.unfinished("skill"), "Whether a memory can store a skill is still open.")
 
 # %% [markdown]
+# Read these with care. Shuffled answers can raise accuracy well above chance, since a model that
+# has learnt the form can show what it already knew. And 64 rows hold little science. So a *skill*
+# here is a way of answering that true answers teach and shuffled ones do not. It need not be new
+# knowledge, and examples in the prompt may bring out as much.
+#
 # ### Does the score choose good gates?
 #
 # Here are 5,000 scored gates against 5,000 drawn at random, after a shorter fit on two tasks.
@@ -460,6 +472,20 @@ for each in learners:
             row=row,
             **each.about,
         )
+for each in learners[:1]:
+    mean = skills[["memory", "few_shot", "commonest"]].mean()
+    report.finding(
+        "memory.skill_beside_examples",
+        f"On ARC-Easy and BoolQ a memory answers {mean['memory']:.0%} rightly, and four examples "
+        f"in the prompt {mean['few_shot']:.0%} (the memory's lead)",
+        estimates.average(stats.estimates(skills, "beyond_few_shot")),
+        placebo=mean["commonest"] - mean["few_shot"],
+        unit="points",
+        note="The plan has no rule for this comparison.",
+        headline=True,
+        evidence="memory_skill",
+        **each.about,
+    )
 
 # %%
 told = choices.loc[choices["memory_beyond_commonest_low"] > 0, "task"]
@@ -527,8 +553,8 @@ for id, (rival, ours, statement) in contrasts.items():
     )
 
 # %% [markdown]
-# The summary shows accuracy on ARC-Easy and BoolQ: from the larger model if that is recorded, and
-# otherwise from the benchmark.
+# The summary shows accuracy on ARC-Easy, the task of the headline claim. It comes from the larger
+# model, or from the benchmark while that study is unfinished.
 
 # %%
 if learners:
@@ -539,23 +565,27 @@ else:
     table = table.assign(
         shuffled=table["shuffled_accuracy"], beyond_shuffled_low=table["accuracy_beyond_format_low"]
     )
+table = table.set_index("task").rename(index={"arc_easy": "ARC-Easy", "boolq": "BoolQ"})
 beyond = table[["memory_beyond_commonest_low", "beyond_shuffled_low"]].gt(0).all(axis=1)
-title = f"On {source.name}, " + (
-    f"a memory holds more than the form of an answer on {beyond.sum()} of {len(table)} tasks"
-    if beyond.any()
-    else "a memory is not shown to hold more than the form of an answer"
+held, rest = (" and ".join(table.index[which]) for which in (beyond, ~beyond))
+title = f"On {source.name}, a memory " + (
+    f"holds more than an answer's form on {held}" + (rest and f", but is not shown to on {rest}")
+    if held
+    else "is not shown to hold more than an answer's form"
 )
-mean = table[["base", "memory", "shuffled", "commonest"]].mean()
+arc = table.loc["ARC-Easy"]
 ends = {"a memory": ("base", "memory"), "a memory of shuffled answers": ("base", "shuffled")}
-ends["the commonest answer"] = "commonest", "commonest"
+flat = {"few_shot": "four examples in the prompt", "commonest": "the commonest answer"}
+ends |= {label: (c, c) for c, label in (flat | {"chance": "chance"}).items() if c in arc}
 curve = pd.DataFrame(
-    {"series": series, "memory": count, "accuracy": mean[column]}
+    {"series": series, "memory": count, "accuracy": arc[column]}
     for series, columns in ends.items()
     for count, column in zip((0, size), columns, strict=True)
 )
-reach = estimates.average(stats.estimates(table, "memory_beyond_commonest"))
-curve.loc[1, ["low", "high"]] = [mean["commonest"] + end for end in reach[1:]]
-report.tradeoff(curve, title, "gates", "accuracy on ARC-Easy and BoolQ")
+if learners:  # the band is the interval of the memory's gain
+    for end in ("low", "high"):
+        curve.loc[[0, 1], end] = arc["base"], arc["base"] + arc[f"gain_{end}"]
+report.tradeoff(curve, title, "gates", "accuracy on ARC-Easy")
 report.finish()
 
 # %% [markdown]

@@ -5,7 +5,8 @@
 # model a small skill has two other choices. They can put a few *examples in the prompt*, which
 # needs no training but lengthens every query. Or they can train *LoRA*, which adds a low-rank
 # matrix to some of the weights, $W + BA$. How does a memory compare in right answers, and at what
-# cost? The paper claims nothing here.
+# cost? The paper claims nothing here. Whether a memory holds a skill of the paper's benchmarks, or
+# only the form of their answers, is judged in [notebook 30](30_memory_controllers.ipynb).
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"

@@ -93,7 +93,7 @@ def test_the_fit_is_the_unit_of_a_lead():
 def test_a_skill_must_show_beyond_both_rows_and_fits():
     def planted(memories):
         gold = np.arange(200) % 2
-        picked = {"base": 0 * gold, "few_shot": 0 * gold, "shuffled": 0 * gold}
+        picked = {"base": 0 * gold, "few_shot": gold, "shuffled": 0 * gold}
         frames = [
             pd.DataFrame({"gold": gold, "right": 1 * (p == gold), "row": range(200)}).assign(
                 task="t", condition=condition, seed=seed, choices=2
@@ -106,6 +106,7 @@ def test_a_skill_must_show_beyond_both_rows_and_fits():
     always, once, never = planted([1, 1, 1]), planted([1, 0, 0]), planted([0, 0, 0])
     assert (always["chance"], always["commonest"], always["gain"]) == (0.5, 0.5, 0.5)
     assert always["beyond_shuffled_low"] > 0.4 and always["memory_beyond_commonest_low"] > 0.4
+    assert (always["beyond_few_shot"], never["beyond_few_shot"]) == (0, -0.5)
     assert once["gain_low"] < 0 < once["gain"] and never["gain_low"] < never["gain"] == 0
 
 

@@ -78,7 +78,8 @@ def test_a_skill_is_judged_only_when_whole(states, tiny):
         summary.tradeoff_points(stored)["title"].iloc[0] for stored in (partial, whole)
     )
     assert "135M" in before and "not shown" in before
-    assert after.startswith("On tiny, a memory holds more") and "1 of 2" in after
+    assert after.startswith("On tiny, a memory holds more")
+    assert after.endswith("on ARC-Easy, but is not shown to on BoolQ")
 
 
 def test_lora_is_judged_only_when_whole(states, tiny):

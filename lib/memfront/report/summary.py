@@ -199,5 +199,5 @@ def tradeoff_figure(points: pd.DataFrame) -> Axes:
         ax.set(xlabel=labels.xlabel, ylabel=labels.ylabel, ylim=(-0.03, 1.03))
         ax.set_xscale("log" if labels.log else "linear")
         style.percent(ax.yaxis)
-        ax.legend(fontsize=8.5)
+        ax.legend(fontsize=8.5, ncols=2 if own.series.nunique() > 3 else 1)
     return panels[0]

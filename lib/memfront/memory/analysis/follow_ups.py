@@ -61,7 +61,7 @@ def over_fits_and_rows(changes: pd.DataFrame) -> Estimate:
 
 
 def skills(rows: pd.DataFrame) -> pd.DataFrame:
-    """By task: each condition's accuracy, the memory's gain, and its lead over both placebos."""
+    """By task: each condition's accuracy, the memory's gain, and its lead over each rival."""
     lines = []
     for task, own in rows.groupby("task", sort=False):
         base = guessed(own[own["condition"] == "base"].groupby("row").mean(numeric_only=True))
@@ -75,8 +75,9 @@ def skills(rows: pd.DataFrame) -> pd.DataFrame:
             ("memory_beyond_commonest", base["commonest"]),
         ):
             line |= stats.columns(name, over_fits_and_rows(right["memory"].sub(rival, axis=0)))
-        beyond = over_fits_and_rows(right["memory"] - right["shuffled"])
-        lines.append(line | stats.columns("beyond_shuffled", beyond))
+        for c in ("shuffled", "few_shot"):
+            line |= stats.columns(f"beyond_{c}", over_fits_and_rows(right["memory"] - right[c]))
+        lines.append(line)
     return pd.DataFrame(lines)
 
 
