@@ -472,7 +472,7 @@ for each in learners:
             row=row,
             **each.about,
         )
-for each in learners[:1]:
+if learners:
     mean = skills[["memory", "few_shot", "commonest"]].mean()
     report.finding(
         "memory.skill_beside_examples",
@@ -484,7 +484,7 @@ for each in learners[:1]:
         note="The plan has no rule for this comparison.",
         headline=True,
         evidence="memory_skill",
-        **each.about,
+        **learners[0].about,
     )
 
 # %%
@@ -575,8 +575,12 @@ title = f"On {source.name}, a memory " + (
 )
 arc = table.loc["ARC-Easy"]
 ends = {"a memory": ("base", "memory"), "a memory of shuffled answers": ("base", "shuffled")}
-flat = {"few_shot": "four examples in the prompt", "commonest": "the commonest answer"}
-ends |= {label: (c, c) for c, label in (flat | {"chance": "chance"}).items() if c in arc}
+flat = {
+    "four examples in the prompt": "few_shot",  # only the larger model's study has this
+    "the commonest answer": "commonest",
+    "chance": "chance",
+}
+ends |= {series: (column, column) for series, column in flat.items() if column in arc}
 curve = pd.DataFrame(
     {"series": series, "memory": count, "accuracy": arc[column]}
     for series, columns in ends.items()

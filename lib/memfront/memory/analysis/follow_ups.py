@@ -73,10 +73,10 @@ def skills(rows: pd.DataFrame) -> pd.DataFrame:
         for name, rival in (
             ("gain", base["right"]),
             ("memory_beyond_commonest", base["commonest"]),
+            ("beyond_shuffled", right["shuffled"]),
+            ("beyond_few_shot", right["few_shot"]),
         ):
             line |= stats.columns(name, over_fits_and_rows(right["memory"].sub(rival, axis=0)))
-        for c in ("shuffled", "few_shot"):
-            line |= stats.columns(f"beyond_{c}", over_fits_and_rows(right["memory"] - right[c]))
         lines.append(line)
     return pd.DataFrame(lines)
 
