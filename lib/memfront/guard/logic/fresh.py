@@ -29,8 +29,13 @@ CELL_QUESTIONS = {  # about a house, and about a person
 }
 
 
-def make_puzzle(houses: int = 3, attributes: int = 3, seed: int | str = 0) -> str:
-    """A puzzle with exactly one solution, which needs every one of its clues."""
+def make_puzzle(
+    houses: int = 3, attributes: int = 3, seed: int | str = 0, direct: bool = False
+) -> str:
+    """A puzzle with exactly one solution, which needs every one of its clues.
+
+    The arguments are those of `fresh_problems`.
+    """
     if not (2 <= houses <= MAX_SIZE and 2 <= attributes <= MAX_SIZE):
         raise InputError(f"houses and attributes must each be from 2 to {MAX_SIZE}")
     source = random.Random(f"{houses} {attributes} {seed}")
@@ -47,11 +52,11 @@ def make_puzzle(houses: int = 3, attributes: int = 3, seed: int | str = 0) -> st
 
     # Weak clues far outnumber strong ones, so draw alike from each kind. Those that place or
     # pair values all stay, which ensures that the pool has a single solution.
-    kinds = _true_sentences(house, houses)
-    sentences = [
-        s for kind in kinds[2:] for s in source.sample(kind, min(len(kind), len(house) // 2))
-    ]
-    sentences += kinds[0] + kinds[1]
+    placing, pairing, *weak = _true_sentences(house, houses)
+    sentences = []
+    for kind in () if direct else weak:
+        sentences += source.sample(kind, min(len(kind), len(house) // 2))
+    sentences += placing + pairing
     source.shuffle(sentences)
     with Grid(parse(text(sentences))) as grid:
         kept = list(grid.puzzle.clues)
@@ -120,15 +125,26 @@ def pose(name: str, text: str, seed: int = 0, ask: str = "who") -> Problem | Non
 
 
 def fresh_problems(
-    count: int, houses: int = 3, attributes: int = 3, seed: int = 0, ask: str = "who"
+    count: int,
+    houses: int = 3,
+    attributes: int = 3,
+    seed: int = 0,
+    ask: str = "who",
+    direct: bool = False,
 ) -> list[Problem]:
-    """Distinct puzzles, each with a question that passes the leak audit. See `pose` for `ask`."""
+    """`count` different puzzles, each with a question that no single clue answers.
+
+    Each of the `houses` has one value of each of the `attributes`, of which the name is one.
+    `ask` is "who" or "name" for a question about one cell, or "grid" for the whole arrangement.
+    With `direct`, every clue is like "Ada is in the third house" or "Ada is the baker", which
+    makes the puzzles much easier. A smaller `count` gives the first puzzles of a larger one.
+    """
     problems: dict[str, Problem] = {}
     for attempt in range(20 * count + 100):
         if len(problems) == count:
             return list(problems.values())
         name = f"puzzle-{houses}x{attributes}-{seed}-{attempt}"
-        if problem := pose(name, make_puzzle(houses, attributes, name), ask=ask):
+        if problem := pose(name, make_puzzle(houses, attributes, name, direct), ask=ask):
             problems.setdefault(problem.question, problem)
     raise InputError(f"cannot make {count} different puzzles of this size")
 

@@ -18,8 +18,20 @@ N = 4  # the paper's Best-of-N
 TEMPERATURE = 0.7  # of its samples
 SCREEN = "trivia_screen"
 KNOWN = "known_trivia"  # the questions of the screen that the model gets right
-# Generated tasks: what is asked, the seed, and the numbers of attributes, which take turns.
-PUZZLES = {"puzzles": ("who", 0, (2, 3)), "names": ("name", 1, (2, 3)), "grids": ("grid", 2, (2,))}
+# The generated tasks, as arguments of `fresh_problems`. Where a task has two kinds, they take turns.
+PUZZLES: dict[str, list[dict[str, Any]]] = {
+    "puzzles": [{"attributes": 2}, {"attributes": 3}],
+    "names": [{"attributes": size, "seed": 1, "ask": "name"} for size in (2, 3)],
+    "grids": [{"attributes": 2, "seed": 2, "ask": "grid"}],
+    "direct": [{"houses": 5, "attributes": 2, "seed": 3, "ask": "name", "direct": True}],
+}
+NEUTRAL = """Here is the next item for you to work on:
+
+Question: {question}
+
+Taking each part in turn, reason step by step.
+Your very last line must start with `Answer:` followed by the final value.
+"""
 
 
 def blank_block(problem: Problem) -> str:
@@ -33,7 +45,12 @@ def none_block(problem: Problem) -> str:
     return f"{heading}\n{EMPTY}{rest}"
 
 
-SWAPPED = {"blank_block": blank_block, "none_block": none_block}
+def neutral(problem: Problem) -> str:
+    """The authors' M0, reworded to the length of their M3, with no block and no word of facts."""
+    return NEUTRAL.format(question=problem.question)
+
+
+SWAPPED = {"blank_block": blank_block, "none_block": none_block, "neutral": neutral}
 
 
 def name_of(task: str, prompts: str) -> str:
@@ -66,8 +83,7 @@ class Part:
             return list(known[: self.problems])
         if self.task not in PUZZLES:
             return benchmarks.load(self.task, data_dir, self.skip + self.problems)[self.skip :]
-        ask, seed, sizes = PUZZLES[self.task]
-        kinds = [fresh_problems(self.problems, 3, size, seed, ask) for size in sizes]
+        kinds = [fresh_problems(self.problems, **kind) for kind in PUZZLES[self.task]]
         return [problem for turn in zip(*kinds, strict=True) for problem in turn][: self.problems]
 
     def studies(self, problems: Sequence[Problem]) -> list[Study]:
@@ -101,6 +117,9 @@ PLAN = (
     Part(KNOWN, KNOWN, 700, "M0,M3,M3W"),
     Part("blocks", KNOWN, 200, "none_block"),
     Part("blocks, our prompts", KNOWN, 200, "M3,blank_block", prompts="memfront"),
+    Part("direct", "direct", 240, "M3G,M3Q", 768),
+    Part("direct_best_of_n", "direct", 80, "M0", 768, pool=True),
+    Part("rewording", KNOWN, 700, "neutral"),
 )
 SECOND = (  # for a second model, which no pilot has seen on any question
     Part(SCREEN, "trivia_qa", 1000, "M0", prompts="memfront"),
