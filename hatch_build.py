@@ -12,9 +12,12 @@ BUNDLED = (
     "notebooks/course/jupytext.toml",
     "notebooks/course/solutions/*.py",
     "notebooks/course/solutions/otter.yml",
+    "data/findings.csv",
+    "data/parameters.toml",
     "data/published/*",
     "data/recorded/**/*",
     "data/results/*.csv",  # to compare a run with
+    "data/results/measurements/*.json",  # for the article, where a notebook has not been run
 )
 
 

@@ -11,30 +11,40 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 71
+modulus = 31  # p: each register takes this many values
+capacities = [4, 8, 16, 31]  # S: the numbers of slots to compare; p itself is always among them
+observe_prob = 0.3  # the share of a program's steps that are observations
+seed = 71  # draws the random programs
 
 # %%
+from dataclasses import replace
+
 from memfront import report, support
 from memfront.support import tables
 
 run = report.start("11_support_main", profile, out)
+slots = sorted({min(capacity, modulus) for capacity in capacities} | {modulus})
+varied = {"modulus": modulus, "capacities": slots, "observe_prob": observe_prob, "seed": seed}
+phase = replace(support.PHASES["main"], **varied)
+paper = report.published("support_cells").query("phase == 'main'")
+paper = paper if report.as_published() else None
 
 # %% [markdown]
 # ## The experiment
 #
-# Here $p = 31$, observations are modulo 5, and three steps in ten observe. Every memory is given
-# the same random programs. One of them, in 16 slots, shows what is being averaged: the belief mass
-# stays at 100% while any slot survives, and collapses when the last one goes.
+# In the paper $p = 31$, observations are modulo 5, and three steps in ten observe. Every memory is
+# given the same random programs. One program, in about $p/2$ slots, shows what is being averaged:
+# the belief mass stays at 100% while any slot survives, and collapses when the last one goes.
 
 # %%
 example = support.parse("B=B+A; A%5=3; A=A-7; A=A+B; B%5=4; A%5=0", modulus=31, offset=4)
+example = example if modulus == 31 else support.random_program(phase, 6)
+followed = support.trace(example, (modulus + 1) // 2).table()
 columns = ["operation", "possible", "slots", "belief_mass"]
-report.table("support_main_example", support.trace(example, 16).table()[columns], ".1%")
+report.table("support_main_example", followed[columns], ".1%")
 
 # %%
-phase = support.PHASES["main"]
-paper = report.published("support_cells").query("phase == 'main'")
-results = support.sweep(phase, seed=seed)
+results = support.sweep(phase)
 rows = support.at_full_budget(results)
 keys = ["slot_capacity", "length"]
 
@@ -54,8 +64,7 @@ report.table("support_main_query_mass", full, ".1%", show=shown)
 report.figure(
     "support_main_query_mass",
     support.plots.by_length(rows, "query_mass", paper, tables.exact_title(rows)),
-    alt="Query mass against program length for 4, 8, 16 and 31 slots. Only 31 stays at 100%, and "
-    "the paper's values lie on our curves.",
+    alt="Query mass against program length for each memory. Only p slots stay at 100%.",
     key=True,
 )
 
@@ -75,17 +84,17 @@ report.table("support_main_belief_mass", full, ".1%", show=shown)
 report.figure(
     "support_main_belief_mass",
     support.plots.by_length(rows, "belief_mass", paper),
-    alt="Belief mass against program length at p = 31. It falls for every capacity below 31.",
+    alt="Belief mass against program length. It falls for every capacity below p.",
 )
 report.figure(
     "support_main_empty_rate",
     support.plots.by_length(rows, "empty_rate", paper),
-    alt="The empty-slot rate against program length at p = 31. It rises for capacities below 31.",
+    alt="The empty-slot rate against program length. It rises for capacities below p.",
 )
 report.figure(
     "support_main_capacity",
     support.plots.by_capacity(rows, "query_mass", paper),
-    alt="Query mass against the number of slots on the longest programs, rising to 100% at 31.",
+    alt="Query mass against the number of slots on the longest programs, rising to 100% at p.",
 )
 
 # %% [markdown]
@@ -125,33 +134,27 @@ report.figure(
 )
 
 # %% [markdown]
-# ## The claims
+# ## What the paper says of these tables
+#
+# Its text makes seven statements about them, and here each is measured.
 
 # %%
-same_sample = seed == phase.seed
-cells = tables.cells(rows, paper, same_sample)
-cells["support.main.half"] = cells["support.main.query_mass.s16.l24"]
-cells["support.main.third"] = cells["support.main.empty_rate.s16.l24"]
-for claim, measured in cells.items():
-    table = "support_main_belief_mass" if "belief" in claim else "support_main_query_mass"
-    report.claim(claim, measured, replication=not same_sample, evidence=table)
-for name, (measured, metric) in tables.statements(results).items():
-    report.claim(f"support.main.{name}", measured, evidence=f"support_main_{metric}")
-report.claim("support.main.budget", exact_once_finished, evidence="support_main_budget")
-report.claim(
-    "support.main.proportional",
-    losses.over_empty_rate.min(),
-    by_construction=True,
-    evidence="support_main_loss",
-    note="It is not in proportion to the share of slots that are missing.",
-)
+statements = tables.statements(results)
+statements["a full memory is exact just when K reaches L"] = exact_once_finished
+statements["the least mass lost, over the empty-slot rate"] = losses.over_empty_rate.min()
+report.table("support_main_statements", statements)
+
+# %% [markdown]
+# ## What this notebook checked
+
+# %%
 report.finish()
 
 # %% [markdown]
 # ## Try this
 #
 # Change `seed` and run all cells, to see how much of each digit is luck. Or make observations
-# rare: do small memories last longer?
+# rare, here or with the parameter `observe_prob`. Do small memories last longer?
 #
 # ```python
 # rare = support.sweep(support.PHASES["main"], observe_prob=0.1)

@@ -10,17 +10,26 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 71
+modulus = 97  # p: each register takes this many values
+capacities = [16, 32, 64, 97]  # S: the numbers of slots to compare; p itself is always among them
+observe_prob = 0.3  # the share of a program's steps that are observations
+seed = 71  # draws the random programs
 
 # %%
+from dataclasses import replace
+
 from memfront import report, support
 from memfront.support import tables
 
 run = report.start("12_support_scale", profile, out)
-phase = support.PHASES["scale"]
+slots = sorted({min(capacity, modulus) for capacity in capacities} | {modulus})
+varied = {"modulus": modulus, "capacities": slots, "observe_prob": observe_prob, "seed": seed}
+phase = replace(support.PHASES["scale"], **varied)
 paper = report.published("support_cells").query("phase == 'scale'")
+paper = paper if report.as_published() else None
 
-results = support.sweep(phase, seed=seed)
+# %%
+results = support.sweep(phase)
 rows = support.at_full_budget(results)
 keys = ["slot_capacity", "length"]
 
@@ -38,7 +47,7 @@ report.table("support_scale_query_mass", full, ".1%", show=shown)
 report.figure(
     "support_scale_query_mass",
     support.plots.by_length(rows, "query_mass", paper, tables.exact_title(rows)),
-    alt="Query mass against program length for 16, 32, 64 and 97 slots. Only 97 stays at 100%.",
+    alt="Query mass against program length for each memory. Only p slots stay at 100%.",
 )
 
 # %% [markdown]
@@ -55,33 +64,33 @@ report.table("support_scale_belief_mass", full, ".1%", show=shown)
 report.figure(
     "support_scale_belief_mass",
     support.plots.by_length(rows, "belief_mass", paper),
-    alt="Belief mass against program length at p = 97. It falls for every capacity below 97.",
+    alt="Belief mass against program length. It falls for every capacity below p.",
 )
 
 # %%
 report.figure(
     "support_scale_empty_rate",
     support.plots.by_length(rows, "empty_rate", paper),
-    alt="The empty-slot rate against program length at p = 97. It rises for capacities below 97.",
+    alt="The empty-slot rate against program length. It rises for capacities below p.",
 )
 report.figure(
     "support_scale_capacity",
     support.plots.by_capacity(rows, "query_mass", paper),
-    alt="Query mass against the number of slots on the longest programs, rising to 100% at 97.",
+    alt="Query mass against the number of slots on the longest programs, rising to 100% at p.",
 )
 
 # %% [markdown]
-# ## The claims
+# ## What the paper says of these tables
+#
+# Its text makes five statements about them, and here each is measured.
 
 # %%
-same_sample = seed == phase.seed
-cells = tables.cells(rows, paper, same_sample)
-cells["support.scale.two_thirds"] = cells["support.scale.query_mass.s64.l24"]
-for claim, measured in cells.items():
-    table = "support_scale_belief_mass" if "belief" in claim else "support_scale_query_mass"
-    report.claim(claim, measured, replication=not same_sample, evidence=table)
-for name, (measured, metric) in tables.statements(results).items():
-    report.claim(f"support.scale.{name}", measured, evidence=f"support_scale_{metric}")
+report.table("support_scale_statements", tables.statements(results))
+
+# %% [markdown]
+# ## What this notebook checked
+
+# %%
 report.finish()
 
 # %% [markdown]

@@ -13,7 +13,10 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 71
+modulus = 31  # p: each register takes this many values
+capacities = [4, 8, 16]  # S: the small memories to look at closely
+observe_prob = 0.3  # the share of a program's steps that are observations
+seed = 71  # draws the random programs
 
 # %%
 import math
@@ -30,7 +33,9 @@ from memfront.support.plots.curves import LABELS, STARTS, label
 
 run = report.start("13_support_limits", profile, out)
 examples = 25 if run.smoke else 250  # for each of the four query types
-main = replace(support.PHASES["main"], examples=examples, seed=seed)
+varied = {"modulus": modulus, "observe_prob": observe_prob, "seed": seed}
+main = replace(support.PHASES["main"], examples=examples, **varied)
+small = sorted({min(capacity, modulus) for capacity in capacities})
 
 
 def finished(base, variations):
@@ -55,10 +60,11 @@ def finished(base, variations):
 
 # %%
 starts = [{"init_strategy": start} for start in ("stride", "random", "lazy")]
-curves = finished(replace(main, capacities=range(1, 32), lengths=[4, 24]), starts)
+curves = finished(replace(main, capacities=range(1, modulus + 1), lengths=[4, 24]), starts)
 honest = ["belief_mass", "recall", "total_variation", "exact_rate"]
 keys = ["init_strategy", "slot_capacity", "length"]
-papers_own = curves.query("init_strategy == 'stride' and slot_capacity in @main.capacities")
+listed = [*small, modulus]
+papers_own = curves.query("init_strategy == 'stride' and slot_capacity in @listed")
 full = tables.with_intervals(curves, keys, honest)
 report.table("support_honest_metrics", full, ".1%", show=papers_own[keys[1:] + honest])
 
@@ -80,7 +86,7 @@ report.figure(
     "support_honest_short",
     four_measures(curves.query("length == 4"), "Four measures of a belief after 4 steps"),
     alt="Four metrics against capacity at length 4. With the paper's start the mass nears 100% "
-    "early, while recall grows only in line with the slots. The lazy start is exact from 7 slots.",
+    "early, while recall grows only in line with the slots. The lazy start is soon exact.",
 )
 report.figure(
     "support_honest_long",
@@ -100,7 +106,7 @@ report.figure(
 # stride it is an approximation, since evenly spaced starts are not independent of the clues.
 
 # %%
-few = replace(main, capacities=[4, 8, 16])
+few = replace(main, capacities=small)
 stream, p, predictions = batches.Stream(few), few.modulus, []
 for length in few.lengths:
     scores = [stream.draw(length).score(support.Memory(1), q, (length,)) for q in few.queries]
@@ -112,6 +118,8 @@ for length in few.lengths:
 empty = tables.with_intervals(finished(few, starts[:2]), keys, ["empty_rate"])
 empty = empty.merge(pd.DataFrame(predictions))
 report.table("support_empty_prediction", empty, ".1%", show=empty.query("length in (4, 24)"))
+missed = (empty.empty_rate - empty.predicted).abs().groupby(empty.init_strategy).max()
+report.table("support_empty_error", missed.to_frame("largest_error"), ".1%")
 
 # %%
 with style.applied():
@@ -227,14 +235,14 @@ report.explore(
 )
 
 # %% [markdown]
-# Now at scale: $p = 31$, 24 steps, of which 30% observe and 15% split, all with the lazy start.
+# Now at scale, with the lazy start: programs of 24 steps, of which 15% split.
 # The yardstick is an exact filter over all $p^2$ pairs. Capacities rise in steps of about
 # $\sqrt{2}$, which limits how finely the need is known.
 
 
 # %%
 GOAL = 0.01  # mean total variation
-CAPACITIES = sorted({round(size) for size in np.geomspace(2, 31**2, 19)})
+CAPACITIES = sorted({round(size) for size in np.geomspace(2, modulus**2, 19)})
 programs = 6 if run.smoke else 100
 
 
@@ -264,7 +272,7 @@ def measure(task):
     return table.assign(noise=task.noise, branches=task.branches).round(9)
 
 
-tasks = [branching.Task(b, noise, seed=seed) for noise in (0.0, 0.05) for b in (1, 2, 3, 5)]
+tasks = [branching.Task(b, noise, **varied) for noise in (0.0, 0.05) for b in (1, 2, 3, 5)]
 study = pd.concat(parallel.map(measure, tasks, label="branching"))
 
 # %% [markdown]
@@ -330,7 +338,7 @@ scales = {"xticks": [1, 2, 3, 5], "xlabel": "branches of a split", "ylabel": "sl
 title = "Slots needed as splits get wider"
 report.figure(
     "support_branching_slots",
-    by_noise(needed, "branches", "slots", (31**2, "p², a dense filter"), title, **scales),
+    by_noise(needed, "branches", "slots", (modulus**2, "p², a dense filter"), title, **scales),
     alt="Slots needed against the branches of a split. All three rules climb toward p squared, "
     "the growing memory least.",
 )
@@ -339,48 +347,48 @@ report.figure(
 # A fixed memory must be sized for the worst programs, while a growing one pays for each program's
 # own peak. Resampling keeps the belief unbiased, but rounds each weight to a multiple of $1/S$.
 #
-# ## Our findings
+# ## A step of your own
+#
+# A step may be any function of the two registers. The paper's steps never merge two pairs, which is
+# why every start needs a slot of its own. Does it help a small memory if some steps do merge them?
+# We add one step to the paper's eight, and compare. Tripling merges nothing, and halving does.
+
 
 # %%
-lazy = threshold.query("p == 31").iloc[0]
-report.finding(
-    "support.lazy",
-    f"A lazy start needs only {lazy.slots} slots and four numbers at p = 31: it is exact in "
-    f"{lazy.exact:.0%} of programs, against {lazy.exact_with_one_fewer:.0%} with one slot fewer",
-    lazy.exact,
-    headline=True,
-    evidence="support_lazy_threshold",
-)
-half = {"init_strategy": "stride", "slot_capacity": 16, "length": 4}
-for metric in ("belief_mass", "total_variation", "exact_rate"):
-    statement = f"At p = 31, S = 16, L = 4, the {metric.replace('_', ' ')} of the paper's executor"
-    measured = tables.estimate(curves, metric, **half)
-    report.finding(
-        f"support.hidden.{metric}", statement, measured, evidence="support_honest_metrics"
-    )
-for start, part in empty.groupby("init_strategy"):
-    statement = f"The largest error of the predicted empty-slot rate, with the {start} start"
-    gap = (part.empty_rate - part.predicted).abs().max()
-    report.finding(f"support.empty.{start}", statement, gap, evidence="support_empty_prediction")
-for m in (7, 8):
-    measured = tables.estimate(aliased, "query_mass", init_strategy="stride", observe_mod=m)
-    statement = f"Query mass of the stride at p = 97, S = 16, L = 4, with m = {m}"
-    report.finding(f"support.aliasing.m{m}", statement, measured, evidence="support_aliasing")
-for row in needed.query("branches == 3 and noise == 0").itertuples():
-    statement = f"Slots for a total variation under 0.01 with three-way splits, rule: {row.evict}"
-    measured = row.slots, row.slots_low, row.slots_high
-    name = f"support.branching.{row.evict}"
-    report.finding(name, statement, *measured, evidence="support_branching_slots")
+def triple(a, b):
+    return 3 * a, b
 
+
+def halve(a, b):
+    return a // 2, b // 2
+
+
+long = replace(main, capacities=small, lengths=[24], budgets=[24], queries=["A"])
+sweeps = {step.__name__: support.sweep(long, steps=[step]) for step in (triple, halve)}
+ends = pd.concat({name: support.at_full_budget(rows) for name, rows in sweeps.items()})
+ends = ends.rename_axis(["added_step", None]).reset_index("added_step")
+ends = tables.with_intervals(ends, ["added_step", "slot_capacity"], ["belief_mass", "exact_rate"])
+report.table("support_own_steps", ends.reset_index(drop=True), show=stats.readable(ends, ".0%"))
+
+# %% [markdown]
+# At the paper's values, halving helps a little, and its intervals overlap those of tripling. A
+# merged pair saves a slot, but a memory that forgot most starts still runs empty. An eviction rule
+# can be a function too, as the manual shows.
+#
+# The summary draws the share of exact beliefs against the slots.
+
+# %%
 points = curves.query("length == 24 and init_strategy != 'random'")
-points = points.assign(
-    series=points.init_strategy + " start",
-    memory=points.slot_capacity,
-    accuracy=points.exact_rate,
-    low=points.exact_rate_low,
-    high=points.exact_rate_high,
-)
-report.tradeoff(points, "Slots buy an exact belief", "slots (p = 31, 24 steps)", "exact beliefs")
+names = {"slot_capacity": "memory", "exact_rate": "accuracy"}
+points = points.rename(columns=names | {"exact_rate_low": "low", "exact_rate_high": "high"})
+points["series"] = points.init_strategy.map({"stride": "the paper's start", "lazy": "a lazy start"})
+title = "A lazy start is exact with far fewer slots"
+report.tradeoff(points, title, f"slots, for {modulus} starting values", "programs tracked exactly")
+
+# %% [markdown]
+# ## What this notebook checked
+
+# %%
 report.finish()
 
 # %% [markdown]

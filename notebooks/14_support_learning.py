@@ -13,7 +13,9 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 0
+modulus = 11  # p, for the slot models that are trained here; the recordings keep their own
+steps = 250  # of their training
+seed = 0  # draws their first weights and their training programs
 
 # %%
 import numpy as np
@@ -110,7 +112,8 @@ report.source(support.learned.Slots.forward)
 #
 # ## A small case, trained here
 #
-# The two slot models learn $p = 11$ in seconds. Columns are the lengths of the test programs.
+# The two slot models learn a small modulus in seconds. Columns are the lengths of the test
+# programs.
 
 
 # %%
@@ -148,7 +151,7 @@ def three_measures(summary, title, theirs=None):
         ax.axvspan(3, 8, color="#eeeeee", zorder=0, label="lengths seen in training")
         if theirs is not None:
             own = theirs[theirs.metric == metric]
-            ax.plot(own.length, own.published, label="the authors' follow-up", **style.PUBLISHED)
+            ax.plot(own.length, own.published, label="the authors' follow-up", **style.published())
         label(ax, LABELS[metric].capitalize(), "program length L (steps)", metric)
         ax.set(xscale="log", xlim=(3, 120), ylabel="mean over programs")
         ax.set_xticks([4, 8, 24, 96], ["4", "8", "24", "96"])
@@ -158,9 +161,10 @@ def three_measures(summary, title, theirs=None):
     return ax
 
 
-steps = 20 if run.smoke else 250
+training_steps = min(steps, 20) if run.smoke else steps
 plan = [
-    support.learned.Lesson(kind, 11, 4, steps, seed) for kind in ("routed slots", "tabled slots")
+    support.learned.Lesson(kind, modulus, 4, training_steps, seed)
+    for kind in ("routed slots", "tabled slots")
 ]
 small = summarise(support.learned.compare(plan))
 report.table("support_learning_small", small, ".2%", show=by_length(small))
@@ -240,51 +244,25 @@ report.figure(
 # probability on wrong values, and `A=A+B` adds the two registers' errors, so whatever is left after
 # training grows geometrically.
 #
-# ## The claim, and our findings
+# ## The two ends
+#
+# These are the figures to take away: the widest dense model and the two slot models, at the paper's
+# longest programs and at four times that. The best single dense run stands below them. One run at
+# 99% would refute the paper, but no number of runs below it can speak for every width.
 
 # %%
-(best,) = stats.estimates(runs.nlargest(1, "at_24"), "at_24")
-rising = ", ".join(
-    f"{mass:.0%} at {width}" for width, mass in runs.groupby("width").at_24.mean().items()
-)
-open_question = f"Three widths cannot speak for all. Belief mass at 24 steps is {rising}."
-report.claim(
-    "support.wider_is_no_fix",
-    best,
-    own_setup=False,
-    basis=basis,
-    inconclusive=None if best.low >= 0.99 else open_question,  # one run could refute it
-    note=f"This is the best of our {len(runs)} dense runs at p = 7; the paper trains no model. With "
-    f"weights set by hand, a width of {p * p} has a belief mass of {by_hand.least_mass.min():.0%}.",
-    evidence="support_dense_runs",
-)
-report.finding(
-    "support.dense_by_hand",
-    f"Slots save size: set by hand, a dense state of p² = {p * p} numbers has a belief mass of "
-    f"{by_hand.least_mass.min():.0%} up to 96 steps, where the paper's slots need 2p = {2 * p}",
-    by_hand.least_mass.min(),
-    headline=True,
-    evidence="support_dense_by_hand",
-)
-
 widest = widths.query("model == 'dense'").nlargest(1, "state_size", keep="all")
-for model, description, rows, evidence in [
-    ("dense", "the widest dense model at p = 7", widest, "support_widths"),
-    ("routed slots", "a slot model that is given its ten updates", large, "support_learning"),
-    ("tabled slots", "a slot model that learns its updates", large, "support_learning"),
-]:
-    for length in (24, 96):
-        variation = tables.estimate(rows, "total_variation", model=model, length=length)
-        mass = tables.estimate(rows, "belief_mass", model=model, length=length).value
-        report.finding(
-            f"support.learned.{model.split()[0]}.l{length}",
-            f"Trained on up to 8 steps, {description} has {mass:.1%} belief mass at {length} "
-            f"steps, and a total variation of {variation.value:.3f}",
-            variation,
-            basis=basis,
-            headline=(model, length) == ("routed slots", 24),
-            evidence=evidence,
-        )
+ends = pd.concat([widest, large], ignore_index=True).query("length in (24, 96)")
+ends = tables.with_intervals(ends, ["model", "length"], ["belief_mass", "total_variation"])
+ends = ends.rename(columns={"model": "executor"}).assign(basis=basis).reset_index(drop=True)
+report.table("support_learning_ends", ends, show=stats.readable(ends, ".1%"))
+best = runs.nlargest(1, "at_24").assign(basis=basis)
+report.table("support_dense_best", best, {"seed": "d"}, show=stats.readable(best, ".1%"))
+
+# %% [markdown]
+# ## What this notebook checked
+
+# %%
 report.finish()
 
 # %% [markdown]

@@ -12,6 +12,9 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
+n = 12  # the columns of a row, in tier 1
+k = 3  # how many of them are secret; it must be odd
+key = "public"  # draws the suite of instances; this one draws the paper's
 
 # %%
 from itertools import combinations
@@ -38,20 +41,21 @@ run = report.start("20_parity_machine", profile, out)
 
 # %%
 tiers = {name: parity.TASKS[name] for name in ("tier1", "tier2", "tier3")}
+tiers["tier1"] = task = tiers["tier1"].at(n, k, key)
 dev = {name: parity.suite(name) for name in tiers}
 sizes = pd.DataFrame(
-    {"task": name, **task.spec._asdict(), "candidates": task.spec.candidates, "line_cap": task.cap}
-    | {"dev_instances": len(dev[name]), "dev_labels": len(dev[name]) * task.spec.m_test}
-    | {"final_instances": task.final_size[0] * task.final_size[1]}
-    for name, task in tiers.items()
+    {"task": name, **tier.spec._asdict(), "candidates": tier.spec.candidates, "line_cap": tier.cap}
+    | {"dev_instances": len(dev[name]), "dev_labels": len(dev[name]) * tier.spec.m_test}
+    | {"final_instances": tier.final_size[0] * tier.final_size[1]}
+    for name, tier in tiers.items()
 ).set_index("task")
 report.table("parity_tasks", sizes)
 
 # %%
-n, k, m, _ = tiers["tier1"].spec
+m = task.spec.m_train
 rows = dev["tier1"].inputs[:, : m * n].reshape(-1, m, n)
 labels = dev["tier1"].inputs[:, m * n : m * n + m]
-example = 100
+example = 100 % len(rows)
 secret = [column in dev["tier1"].secrets[example] for column in range(n)]
 picture = parity.plots.bits(
     np.column_stack([rows[example], labels[example]]),
@@ -59,7 +63,7 @@ picture = parity.plots.bits(
     [*secret, False],
     "Each label is the parity of the coloured columns",
 )
-report.figure("parity_instance", picture, alt="Eight rows of twelve bits, with their labels.")
+report.figure("parity_instance", picture, alt="The rows of one instance, with their labels.")
 
 # %% [markdown]
 # Training rows are drawn again until only the secret explains them, so a perfect score is always
@@ -70,7 +74,7 @@ report.figure("parity_instance", picture, alt="Eight rows of twelve bits, with t
 # %%
 parities = rows[:, :, list(combinations(range(n), k))].sum(3) % 2  # (instance, row, candidate)
 fitting = (parities == labels[:, :, None]).all(1).sum(1)
-guess = parity.score(parity.build("mask", "tier1", outputs=0), "tier1")
+guess = parity.score(parity.build("mask", task, outputs=0), task)
 promises = {"fewest_candidates_that_fit": fitting.min(), "most_that_fit": fitting.max()}
 promises["accuracy_of_always_zero"] = guess.accuracy
 report.table("parity_promises", pd.DataFrame([promises]), ".2%")
@@ -145,13 +149,13 @@ watched = parity.watch(parity_of_bits(4, True), [1, 0, 1, 1], ["bit", "total"], 
 report.table("parity_watch", watched)
 
 # %% [markdown]
-# Here is a larger circuit, on the instance drawn above. It copies the first eight columns and the
+# Here is a larger circuit, on the instance drawn above. It copies the first $m$ columns and the
 # labels into a matrix. Then it adds rows to one another until a column has a single 1, one column
 # at a time. [Tier 2](22_parity_tier2.ipynb) explains why. Once you run this notebook, a slider
 # steps through the columns.
 
 # %%
-states = parity.watch(parity.build("isd", "tier1"), dev["tier1"].inputs[example], "matrix")
+states = parity.watch(parity.build("isd", task), dev["tier1"].inputs[example], "matrix")
 matrices = states.matrix[states.phase.isin(["load", "add rows"])].iloc[-1 - m :]
 
 
@@ -175,7 +179,7 @@ report.explore(elimination, alt=alt, columns_done=IntSlider(3, min=0, max=m))
 # are scratch space, which the authors placed after all the inputs.
 
 # %%
-decoder = parity.build("mask", "tier1")
+decoder = parity.build("mask", task)
 by_address = parity.energy_profile(decoder, "address")
 busiest = by_address.loc[by_address.reads.idxmax()]
 title = f"The busiest cell lies {busiest.energy / busiest.reads:.0f} steps from the processor"
@@ -192,18 +196,9 @@ report.table("parity_profile_opcode", parity.energy_profile(decoder, "opcode"), 
 report.table("parity_profile_address", by_address.nlargest(5, "energy"), share)
 
 # %% [markdown]
-# ## The claims
+# ## What this notebook checked
 
 # %%
-promised = {"by_construction": True, "evidence": "parity_promises"}
-report.claim("parity_constant_guess", guess.accuracy, **promised)
-report.claim("parity_identifiable", (fitting == 1).all(), **promised)
-built_in = {"by_construction": True, "evidence": "parity_tasks"}
-for tier, name in ("t1", "tier1"), ("t2", "tier2"):
-    report.claim(f"parity_{tier}_candidates", sizes.candidates[name], evidence="parity_tasks")
-    report.claim(f"parity_{tier}_instances", sizes.dev_instances[name], **built_in)
-    report.claim(f"parity_{tier}_labels", sizes.dev_labels[name], **built_in)
-report.claim("parity_final_instances", sizes.final_instances["tier3"], **built_in)
 report.finish()
 
 # %% [markdown]

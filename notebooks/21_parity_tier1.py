@@ -11,6 +11,9 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
+n = 12  # the columns of a row
+k = 3  # how many of them are secret; it must be odd
+key = "public"  # draws the suite of instances; this one draws the paper's
 
 # %%
 from itertools import combinations
@@ -23,19 +26,20 @@ from memfront import parity, report
 from memfront.parity import survey
 
 run = report.start("21_parity_tier1", profile, out)
+task = parity.TASKS["tier1"].at(n, k, key)
+m, candidates = task.spec.m_train, task.spec.candidates
 
 # %% [markdown]
 # ## Brute force, by hand
 #
-# A candidate $T$ is a set of three columns. It *fits* if its parity gives every training label:
+# A candidate $T$ is a set of $k$ columns. It *fits* if its parity gives every training label:
 #
 # $$\text{fits}_T = \bigwedge_i \Big( y_i = \bigoplus_{c \in T} x_{ic} \Big).$$
 #
 # Here are the first candidates on one instance. Only the secret gets no row wrong.
 
 # %%
-dev, example = parity.suite("tier1"), 24
-n, k, m, _ = dev.task.spec
+dev, example = parity.suite(task), 24
 rows, labels, tests = np.split(dev.inputs[example], [m * n, m * n + m])
 rows, tests = rows.reshape(m, n), tests.reshape(-1, n)
 
@@ -78,7 +82,7 @@ report.source(parity.circuits.decode_to_mask, parity.circuits.predict)
 # $$E^*(A) = \min \{ \text{energy}(P) : \text{accuracy}(P) \ge A \}$$
 
 # %%
-points = parity.sweep("tier1")
+points = parity.sweep(task)
 columns = ["family", "setting", "instructions", "energy", "accuracy", "advantage"]
 formats = {"accuracy": ".1%", "advantage": ".3f"}
 report.table("parity_tier1", points, formats, show=points[columns])
@@ -88,17 +92,18 @@ cheapest = parity.frontier(points).family
 title = f"The {cheapest.mode()[0]} family has {cheapest.value_counts().max()} "
 title += f"of the frontier's {len(cheapest)} points"
 published = survey.of_task(report.published("parity_points"), "tier1")
+published = published if report.as_published() else None
 plot = parity.plots.frontier(points, title, published)
 report.figure("parity_tier1", plot, alt="Energy against advantage for four families of circuits.")
 
 # %% [markdown]
-# Brute force succeeds exactly when the secret is among the first $q$, so $\eta = q/220$. Its two
-# families differ only in what one more label costs.
+# Brute force succeeds exactly when the secret is among the first $q$, so its advantage $\eta$ is
+# $q$ over the number of candidates. Its two families differ only in what one more label costs.
 
 
 # %%
 def opcodes(family, outputs):
-    circuit = parity.build(family, "tier1", outputs=outputs)
+    circuit = parity.build(family, task, outputs=outputs)
     return parity.energy_profile(circuit, "opcode").set_index("opcode").instructions
 
 
@@ -114,7 +119,7 @@ report.table("parity_tier1_label", per_label)
 
 # %%
 algebra = points[points.family.isin(["isd", "scan"])].reset_index(drop=True)
-rivals = parity.sweep("tier1", [parity.Point("mask", ceil(220 * a)) for a in algebra.advantage])
+rivals = parity.sweep(task, [parity.Point("mask", ceil(candidates * a)) for a in algebra.advantage])
 algebra = algebra[columns].assign(rival=rivals.setting, times_dearer=algebra.energy / rivals.energy)
 report.table("parity_tier1_rivals", algebra, formats | {"times_dearer": ".2f"})
 
@@ -136,45 +141,65 @@ report.table("parity_tier1_reach", pd.DataFrame([reach]))
 
 
 # %%
-def mask_decoder(candidates, labels):
-    result = parity.score(parity.build("mask", "tier1", candidates, outputs=labels), "tier1")
+def mask_decoder(tried, labels):
+    result = parity.score(parity.build("mask", task, tried, outputs=labels), task)
     return f"An energy of {result.energy:,} buys an advantage of {result.advantage:.3f}."
 
 
 alt = "The energy and advantage of a mask decoder."
-report.explore(mask_decoder, alt=alt, candidates=(0, 220), labels=(0, 32))
+report.explore(mask_decoder, alt=alt, tried=(0, candidates), labels=(0, 32))
 
 # %% [markdown]
-# ## The claims
+# ## What the paper says of this frontier
+#
+# Beside its points, the paper makes some statements about them. Here each is measured.
 
 # %%
-at = points.set_index(["family", "setting"])
-start, end = at.loc["scan", "s=0"], at.loc["scan", "s=15"]
-from_points = {
-    "parity_t1_mask_saving": at.energy["try-each", "q=220"] / at.energy["mask", "q=220"],
-    "parity_t1_scan_fixed": start.energy,
-    "parity_t1_scan_start": start.accuracy,
-    "parity_t1_scan_end": end.accuracy,
-    "parity_t1_scan_extra": end.energy / start.energy - 1,
+brute = points[points.family.isin(["try-each", "mask"])]
+in_step = np.isclose(brute.advantage, brute.setting.str[2:].astype(int) / candidates)
+energies = brute.pivot_table("energy", "setting", "family", sort=False).dropna()
+walk = points.query("family == 'scan'").energy
+early = algebra.query("family == 'isd' and accuracy <= 0.75")
+statements = {
+    "try-each's advantage is its share of candidates": in_step[brute.family == "try-each"].all(),
+    "so is the mask decoder's": in_step[brute.family == "mask"].all(),
+    "try-each's energy over the mask's": (energies["try-each"] / energies["mask"]).iloc[-1],
+    "a label takes n ANDs and n - 1 XORs": list(per_label["mask"][["and", "xor"]]) == [n, n - 1],
+    "ISD and the scan are always dearer": (algebra.times_dearer > 1).all(),
+    "ISD's energy over the mask's, up to 75%": early.times_dearer.max(),
+    "what the whole walk adds to the scan's energy": walk.iloc[-1] / walk.iloc[0] - 1,
 }
-for family, name in ("try-each", "try_each"), ("mask", "mask"):
-    q = np.array([point.knob for point in survey.PAPER["tier1"] if point.family == family])
-    from_points[f"parity_t1_{name}_advantage"] = np.allclose(at.loc[family].advantage, q / 220)
-    from_points[f"parity_t1_{name}_energy"] = at.energy[family, "q=220"]
-rows = {"parity_t1_mask_energy": at.index.get_loc(("mask", "q=220"))}
-for claim, measured in from_points.items():
-    report.claim(claim, measured, evidence="parity_tier1", row=rows.get(claim))
+report.table("parity_tier1_statements", statements)
 
-as_stated = (per_label["mask"]["and"], per_label["mask"]["xor"]) == (12, 11)
-report.claim("parity_t1_predictor", as_stated, evidence="parity_tier1_label")
-dearer, early = algebra.times_dearer, algebra.query("family == 'isd' and accuracy <= 0.75")
-report.claim("parity_t1_mask_frontier", (dearer > 1).all(), evidence="parity_tier1_rivals")
-report.claim("parity_t1_isd_tracks", early.times_dearer.max(), evidence="parity_tier1_rivals")
-distinct, solutions = reach.values()
-report.claim("parity_t1_isd_subsets", distinct, evidence="parity_tier1_reach")
-report.claim(
-    "parity_t1_scan_solutions", solutions, by_construction=True, evidence="parity_tier1_reach"
-)
+# %% [markdown]
+# ## Another cost of a read
+#
+# The square root stands for memory laid out on a plane. In three dimensions a read would cost the
+# cube root of its address, and on a tape the address itself. Does the order of the families
+# survive? Any function of the addresses can be the `cost`. We take each family at its highest
+# setting.
+
+# %%
+costs = {
+    "cube root": lambda address: address ** (1 / 3),
+    "square root, as in the paper": None,
+    "the address": lambda address: address,
+}
+highest = {point.family: point for point in survey.usual(task)}.values()
+swept = {name: parity.sweep(task, highest, cost=cost) for name, cost in costs.items()}
+energy = pd.DataFrame({name: rows.set_index("family").energy for name, rows in swept.items()})
+report.table("parity_other_costs", energy / energy.loc["mask"], ".1f")
+
+# %% [markdown]
+# Each figure is the family's energy over the mask decoder's. At the paper's size, the order
+# survives the cube root. On a tape it does not: the scan and ISD, whose working cells lie at low
+# addresses, become cheaper than the mask decoder. They are also less accurate, and no circuit was
+# laid out anew for its cost.
+
+# %% [markdown]
+# ## What this notebook checked
+
+# %%
 report.finish()
 
 # %% [markdown]

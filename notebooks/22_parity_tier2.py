@@ -11,6 +11,9 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
+n = 32  # the columns of a row
+k = 5  # how many of them are secret; it must be odd
+key = "scaled-dev"  # draws the suite of instances; this one draws the paper's
 
 # %%
 from math import comb
@@ -24,13 +27,13 @@ from memfront.parity import survey
 from memfront.parity.circuits.frugal import frugal_scan
 
 run = report.start("22_parity_tier2", profile, out)
-task = parity.TASKS["tier2"]
-n, k, m, m_test = task.spec
+task = parity.TASKS["tier2"].at(n, k, key)
+_, _, m, m_test = task.spec
 
 # %% [markdown]
 # ## Two kinds of brute force
 #
-# One tries all $\binom{32}{5}$ candidates. The other treats the $m$ rows as equations in $n$
+# One tries all $\binom{n}{k}$ candidates. The other treats the $m$ rows as equations in $n$
 # unknown bits, and visits all $2^{n-m}$ of their solutions. The last column says how many times
 # over each would fill the cap. The scan measured here notes only which step won, which is the
 # shortest step that we know with one bit in a cell.
@@ -125,8 +128,10 @@ report.table("parity_isd_outcomes", pd.DataFrame([outcomes]))
 
 # %%
 paper = parity.sweep(task)
-scans = parity.sweep(task, [parity.Point("scan", 349), parity.Point("weight-scan", 2)])
+longest = parity.Point("scan", min(349, 2 ** (n - m) - 1))
+scans = parity.sweep(task, [longest, parity.Point("weight-scan", 2)])
 points = pd.concat([paper, scans], ignore_index=True)
+points = points.assign(advantage_low=2 * points.low - 1, advantage_high=2 * points.high - 1)
 columns = ["family", "setting", "instructions", "energy", "advantage"]
 report.table("parity_tier2", points, {"advantage": ".3f"}, show=points[columns])
 
@@ -134,6 +139,7 @@ report.table("parity_tier2", points, {"advantage": ".3f"}, show=points[columns])
 best = points.groupby("family").advantage.max()
 title = f"Under the cap, ISD reaches {best['isd']:.1%} and a partial scan {best['scan']:.1%}"
 published = survey.of_task(report.published("parity_points"), "tier2")
+published = published if report.as_published() else None
 plot = parity.plots.frontier(points, title, published)
 report.figure("parity_tier2", plot, alt="Energy against advantage in tier 2, by family.")
 
@@ -156,55 +162,26 @@ balance = pd.DataFrame(
 report.table("parity_tier2_balance", balance, {"predictions_share": ".1%"})
 
 # %% [markdown]
-# ## The claims
+# ## What the paper says of this tier
+#
+# These few figures of its text follow from the tables above.
 
 # %%
 capped = points[points.family == "mask"].iloc[-1]
 spare = (task.cap - 2 - capped.instructions) // per_candidate
-fitting = max(point.knob for point in survey.PAPER["tier2"] if point.family == "mask") + spare
-measured = {
-    "parity_tier2_brute_force": {
-        "parity_t2_per_candidate": per_candidate,
-        "parity_t2_enum_total": brute.instructions[0],
-        "parity_t2_scan_step": brute.instructions_each[1],
-        "parity_t2_scan_total": walk,
-    },
-    "parity_isd_outcomes": {
-        "parity_t2_prange": outcomes["pranges_ratio"],
-        "parity_t2_all_or_nothing": outcomes["anything_else"] == 0,
-    },
-    "parity_tier2": {
-        "parity_t2_enum_capped": fitting,
-        "parity_t2_enum_share": fitting / task.spec.candidates,
-        "parity_t2_enum_advantage": capped.advantage,
-        "parity_t2_enum_energy": capped.energy,
-        "parity_t2_isd_best": best["isd"],
-    },
-    "parity_tier2_balance": {
-        "parity_t2_per_output": balance.energy_of_one_prediction["T=1"],
-        "parity_t2_per_restart": (balance.energy["T=6"] - balance.energy["T=1"]) / 5,
-        "parity_t2_test_share_low": balance.predictions_share["T=6"],
-        "parity_t2_test_share_high": balance.predictions_share["T=1"],
-    },
+fitting = min(int(capped.setting[2:]) + spare, task.spec.candidates)
+statements = {
+    "candidates that fit under the cap": fitting,
+    "their share of all candidates": fitting / task.spec.candidates,
+    "ISD gives every label right, or all zeros": outcomes["anything_else"] == 0,
+    "the energy of one more restart": (balance.energy["T=6"] - balance.energy["T=1"]) / 5,
 }
-rows = {"parity_t2_isd_best": int(points.query("family == 'isd'").advantage.idxmax())}
-for evidence, claims in measured.items():
-    for claim, value in claims.items():
-        report.claim(claim, value, evidence=evidence, row=rows.get(claim))
-needs = "Needs the authors' earlier submissions, which have no licence and so are not included."
-report.not_run("parity_t2_packing_history", needs)
+report.table("parity_tier2_statements", statements)
 
-own = scans.iloc[0]
-report.finding(
-    "parity_tier2_open",
-    "The paper leaves tier 2 open above its ISD circuits. Its own scan, cut to fit under the cap, "
-    f"reaches an advantage of {own.advantage:.3f}, and the authors' later scan "
-    f"{best['weight-scan']:.3f}",
-    own.advantage,
-    2 * own.low - 1,
-    2 * own.high - 1,
-    evidence="parity_tier2",
-)
+# %% [markdown]
+# ## What this notebook checked
+
+# %%
 report.finish()
 
 # %% [markdown]

@@ -1,17 +1,24 @@
 # %% [markdown]
 # # Tier 3: recovering the secret itself
 #
-# **The question.** Drop the test rows, raise the cap to two million lines, and ask for the secret's
-# mask. Which method is cheapest now?
+# **The question.** A secret picks $k$ of a row's $n$ bits, and the row's label is their parity. A
+# program gets $m$ labelled rows, and pays energy for each read of its memory
+# ([the first notebook](20_parity_machine.ipynb) sets this out). In tier 3, $n = 32$, $k = 5$ and
+# $m = 18$. The program must name the secret, in at most two million lines. Which method is
+# cheapest?
 #
-# **The answer.** The order of tier 1 turns over. Information-set decoding (ISD) is cheapest for
-# finding a few secrets, a scan of the solutions for the rest, and trying every candidate nowhere.
-# One margin is not as the paper says: with several bits packed into each cell, trying every
-# candidate does fit under the cap.
+# **The answer.** The order of tier 1 turns over. Among the paper's circuits, solving the rows as
+# equations on a guess of the columns is cheapest for finding a few secrets. A scan of all the
+# equations' solutions is cheapest for the rest, and trying every candidate is cheapest nowhere. One
+# margin is not as the paper says. With several bits packed into each cell, trying every candidate
+# does fit in two million lines, and it costs less than the paper's scan.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
+n = 32  # the columns of a row
+k = 5  # how many of them are secret
+key = "mask-dev"  # draws the suite of instances; this one draws the paper's
 
 # %%
 import numpy as np
@@ -24,15 +31,15 @@ from memfront.parity.benchmark import ranks
 from memfront.parity.benchmark.leaderboard import least_energy
 
 run = report.start("23_parity_tier3", profile, out)
-task = parity.TASKS["tier3"]
-n, k, m, _ = task.spec
+task = parity.TASKS["tier3"].at(n, k, key)
+m = task.spec.m_train
 
 # %% [markdown]
 # ## Test rows add nothing
 #
 # The *recovery* is the share of instances whose secret is found. A circuit either finds the secret
-# or guesses, so its accuracy on labels should be $(1 + \text{recovery})/2$. We check that on tier
-# 2.
+# or guesses, so its accuracy on labels should be $(1 + \text{recovery})/2$. That is why tier 3 has
+# no test rows. We check it on tier 2, which has them.
 
 # %%
 joint = parity.suite("tier2")
@@ -73,7 +80,11 @@ for column in range(12):
         pivots[offers[0]] = column
         for other in set(np.flatnonzero(system[:, column])) - {offers[0]}:
             system[other] ^= system[offers[0]]
-print(system[list(pivots)])
+names = [*map(str, range(12)), "label"]
+title = "After elimination, each coloured pivot column has a single 1"
+marked = [column in pivots.values() for column in range(13)]
+picture = parity.plots.bits(system[list(pivots)], names, marked, title)
+report.figure("parity_eliminated", picture, alt="Eight rows of bits and their labels, reduced.")
 
 # %% [markdown]
 # With every free bit at 0, each pivot's bit is its label: that is $s_0$. Turning on free column $j$
@@ -110,7 +121,9 @@ report.table("parity_gray_example", walk)
 
 # %% [markdown]
 # The circuit cannot stop when it meets the secret. At every step it counts the ones, and selects
-# either the new vector or what it already had.
+# either the new vector or what it already had. The class `SolutionSpace` writes those instructions
+# with the builder `b`. Its cells `current` hold $w$, `basis` the vectors $b_j$, and `mask` the best
+# answer so far. One step is `add`, and then `capture`, which calls the other two.
 
 # %%
 space = parity.circuits.SolutionSpace
@@ -119,7 +132,9 @@ report.source(space.add, space.weigh, space.keep, space.capture)
 # %% [markdown]
 # ## The frontier
 #
-# The scan's knob is its number of steps $s$, and `enum` tries the first $q$ candidates. The
+# Each family of circuits has one setting. The scan takes $s$ steps, and `enum` tries the first $q$
+# candidates. Information-set decoding (`isd`) solves the equations on $T$ guesses of the columns.
+# The grey line, $E^*(A)$, is the least energy of any circuit whose recovery is at least $A$. The
 # intervals are wide because all eight instances of a secret tend to succeed or fail together.
 
 # %%
@@ -128,9 +143,10 @@ columns = ["family", "setting", "instructions", "energy", "accuracy", "low", "hi
 report.table("parity_tier3", points, dict.fromkeys(columns[-3:], ".1%"), show=points[columns])
 
 # %%
-past_half = " and ".join(points.family[points.accuracy > 0.5].unique())
-title = f"At 32 bits, only the {past_half} gets past half the secrets"
+furthest = points.family[points.accuracy.idxmax()]
+title = f"Of the paper's families at n = {n}, {furthest} finds the most secrets"
 published = survey.of_task(report.published("parity_points"), "tier3")
+published = published if report.as_published() else None
 plot = parity.plots.frontier(points, title, published)
 alt = "Energy against recovery for ISD, the scan and enumeration."
 report.figure("parity_tier3", plot, alt=alt)
@@ -144,11 +160,10 @@ report.figure("parity_tier3", plot, alt=alt)
 # %%
 dev = parity.suite(task)
 free = ~ranks.pivot_columns(dev)
-freedom = {"instances_with_14_free_columns": (free.sum(1) == n - m).mean()}
+as_expected = f"instances_with_{n - m}_free_columns"
+freedom = {as_expected: (free.sum(1) == n - m).mean()}
 freedom["mean_secret_columns_among_them"] = (dev.targets * free).sum(1).mean()
-report.table(
-    "parity_tier3_free", pd.DataFrame([freedom]), {"instances_with_14_free_columns": ".1%"}
-)
+report.table("parity_tier3_free", pd.DataFrame([freedom]), {as_expected: ".1%"})
 
 # %% [markdown]
 # ## Enumeration against the cap
@@ -160,76 +175,50 @@ report.table(
 # the paper counted, so its count may well be right. But the cap does not keep enumeration out.
 
 # %%
-at = points.set_index(["family", "setting"])
-plain = at.loc["enum"]
-each = plain.instructions.diff().iloc[-1] / (15000 - 1000)
-margins = [("one bit in a cell, extrapolated", each * task.spec.candidates, np.nan)]
-if not run.smoke:
-    packed = parity.score(cache.call(parity.build, "certain", task), task)
-    margins.append(("packed, built and run", packed.instructions, packed.accuracy))
-margins = pd.DataFrame(margins, columns=["all_candidates", "instructions", "recovery"])
+plain = points.query("family == 'enum'")
+each = np.diff([parity.build("enum", task, q).instructions for q in (1, 2)])[0]
+rows = [("one bit in a cell, extrapolated", each * task.spec.candidates, np.nan)]
+packed = parity.score(cache.call(parity.build, "certain", task), task)
+rows.append(("packed, built and run", packed.instructions, packed.accuracy))
+margins = pd.DataFrame(rows, columns=["all_candidates", "instructions", "recovery"])
 margins["times_the_cap"] = margins.instructions / task.cap
 report.table("parity_tier3_margins", margins, {"recovery": ".1%", "times_the_cap": ".2f"})
+print(f"The packed circuit's energy is {packed.energy:,}.")
 
 # %% [markdown]
 # Packing shortens the scan's steps too, by more than the paper expects. These are two of
-# [our own circuits](27_parity_records.ipynb), which differ only in how many solutions they visit.
+# [our own circuits](27_parity_records.ipynb), at the paper's size. They differ only in how many
+# solutions they visit.
 
 # %%
 visited = pd.Series([100, 300], name="solutions_visited")
 designs = [parity.Point("record", parity.Design(states=count), steps=0) for count in visited]
-lengths = pd.concat([visited, parity.sweep(task, designs).instructions], axis="columns")
+lengths = pd.concat([visited, parity.sweep("tier3", designs).instructions], axis="columns")
 lengths["for_each_further_one"] = lengths.instructions.diff() / visited.diff()
 report.table("parity_tier3_packed_step", lengths)
 
 # %% [markdown]
-# ## The claims
+# ## What the paper says of this tier
+#
+# These statements of its text follow from the tables above.
 
 # %%
-scan, full = at.loc["scan"], at.loc["scan", "s=16383"]
-steps = np.array([point.knob for point in survey.PAPER["tier3"] if point.family == "scan"])
-line = np.interp(steps, steps[[0, -1]], scan.accuracy.iloc[[0, -1]])
-others = points[points.family != "enum"]
-measured = {
-    "parity_tier3_joint": {
-        "parity_t3_joint": accuracy - expected["accuracy_expected"],
-        "parity_t3_chance": expected["recovery_by_guessing"],
-    },
-    "parity_tier3": {
-        "parity_t3_scan_start": scan.accuracy["s=0"],
-        "parity_t3_scan_4095": scan.accuracy["s=4095"],
-        "parity_t3_scan_full": (full.accuracy, full.low, full.high),
-        "parity_t3_scan_instructions": full.instructions,
-        "parity_t3_scan_energy": full.energy,
-        "parity_t3_scan_cap": (full.instructions + 2) / task.cap,
-        "parity_t3_concave": (scan.accuracy >= line).all(),
-        "parity_t3_enum_recovery": plain.accuracy.max(),
-        "parity_t3_enum_energy": plain.energy.max(),
-        "parity_t3_enum_dominated": all(
-            least_energy(others, point.accuracy) < point.energy for point in plain.itertuples()
-        ),
-    },
-    "parity_tier3_free": {
-        "parity_t3_null_space": freedom["instances_with_14_free_columns"],
-        "parity_t3_coefficients": freedom["mean_secret_columns_among_them"],
-    },
-    "parity_tier3_margins": {"parity_t3_naive_margin": margins.times_the_cap[0]},
-    "parity_tier3_packed_step": {"parity_t3_packed_step": lengths.for_each_further_one[1]},
+scan, others = points.query("family == 'scan'"), points.query("family != 'enum'")
+steps = scan.setting.str[2:].astype(int).to_numpy()
+straight = np.interp(steps, steps[[0, -1]], scan.accuracy.iloc[[0, -1]])
+rivals = [least_energy(others, accuracy) for accuracy in plain.accuracy]
+statements = {
+    "accuracy less (1 + recovery) / 2": accuracy - expected["accuracy_expected"],
+    "the longest scan's share of the cap": (scan.instructions.max() + 2) / task.cap,
+    "the scan's first steps gain most": (scan.accuracy >= straight).all(),
+    "plain enumeration is never the cheapest": (plain.energy > rivals).all(),
 }
-rows = dict.fromkeys(["parity_t3_scan_full", "parity_t3_scan_energy"], at.index.get_loc(full.name))
-for evidence, claims in measured.items():
-    for claim, value in claims.items():
-        report.claim(claim, value, evidence=evidence, row=rows.get(claim))
+report.table("parity_tier3_statements", statements)
 
-if run.smoke:
-    report.not_run("parity_t3_packed_margin", "Needs a profile above smoke.")
-else:
-    note = (
-        "Our packed circuit tries every candidate and fits under the cap. It shares sums between "
-    )
-    note += "candidates, so the paper's count for its own method may be right; its margin is not."
-    margin = margins.times_the_cap[1]
-    report.claim("parity_t3_packed_margin", margin, note=note, evidence="parity_tier3_margins")
+# %% [markdown]
+# ## What this notebook checked
+
+# %%
 report.finish()
 
 # %% [markdown]

@@ -11,6 +11,8 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
+n = 32  # the columns of a row
+k = 5  # how many of them are secret
 
 # %%
 import time
@@ -21,7 +23,8 @@ import pandas as pd
 from memfront import parity, report
 
 run = report.start("24_parity_length", profile, out)
-n, k, m, _ = parity.TASKS["tier3"].spec
+task = parity.TASKS["tier3"].at(n, k)
+m = task.spec.m_train
 
 # %% [markdown]
 # ## One read, by hand
@@ -43,7 +46,7 @@ print("Entry 1 of [7, 8, 9] is", parity.run(read, [[1, 7, 8, 9]]).item())
 # ## The full scan, by phase
 
 # %%
-scan = parity.build("scan", "tier3")
+scan = parity.build("scan", task)
 phases = parity.energy_profile(scan)
 report.table("parity_scan_phases", phases, {"share": ".1%"})
 
@@ -56,12 +59,12 @@ report.table("parity_scan_phases", phases, {"share": ".1%"})
 # %%
 def one_more(family):
     """The instructions that one more candidate, restart or step adds."""
-    one, two = (parity.build(family, "tier3", knob).instructions for knob in (1, 2))
+    one, two = (parity.build(family, task, knob).instructions for knob in (1, 2))
     return two - one
 
 
 length = phases.set_index("phase").instructions
-step, before_the_walk = one_more("scan"), parity.build("scan", "tier3", 0).instructions
+step, before_the_walk = one_more("scan"), parity.build("scan", task, 0).instructions
 counts = {
     "instructions of elimination": length[["find pivot", "fetch pivot row", "add rows"]].sum(),
     "to consider one row as a pivot": length["find pivot"] / (n * m),
@@ -98,11 +101,14 @@ report.table("parity_overheads", overheads, {"overhead": ".1f"})
 # The paper gives two rules for its own scorer on its own laptop: time is a fixed amount for each
 # instruction, and doubling the suite is close to free. We have neither, so we check that the rules
 # follow from the times that it reports. Take the drawing of the suite and the compiling off its two
-# whole runs, and interpolate its cost of an instruction to 2,048 instances.
+# whole runs, and interpolate its cost of an instruction to 2,048 instances. This shows only that
+# the paper agrees with itself, so the two claims stay undecided.
 
 # %%
 theirs = report.published("parity_times").set_index("quantity").value
-runs = pd.Series({"isd": parity.build("isd", "tier2", 6).instructions, "scan": scan.instructions})
+their_scan = scan if report.as_published() else parity.build("scan", "tier3")
+their_isd = parity.build("isd", "tier2", 6)
+runs = pd.Series({"isd": their_isd.instructions, "scan": their_scan.instructions})
 seconds = theirs["seconds_to_adjudicate_" + runs.index].to_numpy() - theirs.seconds_for_final_suite
 microseconds = 1e6 * seconds / runs - theirs.microseconds_to_compile
 by_size = theirs[["microseconds_at_1024", "microseconds_at_16384"]]
@@ -124,9 +130,9 @@ def clocked(function, *arguments):
     return function(*arguments), time.process_time() - started
 
 
-circuits = {"ISD, T=1": parity.build("isd", "tier3"), "scan, s=0": parity.build("scan", "tier3", 0)}
+circuits = {"ISD, T=1": parity.build("isd", task), "scan, s=0": parity.build("scan", task, 0)}
 circuits |= {} if run.smoke else {"full scan": scan}
-inputs = parity.suite("tier3", final=True).inputs
+inputs = parity.suite(task, final=True).inputs
 parity.run(parity.parse(circuits["ISD, T=1"].text()), inputs[:1])  # loads the kernels
 times = []
 for name, circuit in circuits.items():
@@ -138,20 +144,9 @@ for name, circuit in circuits.items():
 report.timings("parity_run_times", pd.DataFrame(times), ".3f")
 
 # %% [markdown]
-# ## The claims
+# ## What this notebook checked
 
 # %%
-names = ("elimination", "pivot", "read", "basis", "step", "steps")
-for name, count in zip(names, counts.values(), strict=True):
-    report.claim(f"parity_length_{name}", count, evidence="parity_lengths")
-fitted = "We chose our count of bit operations to match the authors', so this is no check."
-for name, factor in zip(("enum", "step", "isd", "reads"), overheads.overhead, strict=True):
-    report.claim(
-        f"parity_overhead_{name}", factor, inconclusive=fitted, evidence="parity_overheads"
-    )
-rule = {"evidence": "parity_time_rules", "note": "From the paper's own times; not timed again."}
-report.claim("parity_time_instructions", microseconds["scan"], **rule)
-report.claim("parity_time_suite", doubling, **rule)
 report.finish()
 
 # %% [markdown]

@@ -11,7 +11,9 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-suites = 96  # unseen suites to pool for ISD; the smoke profile takes an eighth
+n = 32  # the columns of a row, for one ISD restart in pitfalls 6 and 7
+k = 5  # how many of them are secret
+suites = 96  # unseen suites to pool there; the smoke profile takes an eighth
 
 # %%
 from dataclasses import replace
@@ -31,7 +33,9 @@ from memfront.parity.circuits.frugal import frugal_scan
 
 run = report.start("25_parity_pitfalls", profile, out)
 tier1, tier2, tier3 = (parity.TASKS[f"tier{number}"] for number in (1, 2, 3))
-suites = max(suites // 8, 12) if run.smoke else max(suites, 12)
+large = tier3.at(n, k)
+pooling = max(suites // 8, 12) if run.smoke else suites
+too_few = {"undecided": "Too few suites were pooled to decide."} if pooling < 96 else {}
 
 # %% [markdown]
 # ## 1 and 2. A public suite can be mined, and its secrets listed
@@ -181,16 +185,16 @@ def by_suite(task, restarts, count, final):
 
 
 samples = {
-    "tier 2, six restarts, 128 secrets": by_suite(tier2, 6, suites // 4, False),
-    "tier 3, one restart, 128 secrets": by_suite(tier3, 1, suites, False),
-    "tier 3, one restart, 256 secrets": by_suite(tier3, 1, suites, True),
+    "tier 2, six restarts, 128 secrets": by_suite(tier2, 6, pooling // 4, False),
+    "tier 3, one restart, 128 secrets": by_suite(large, 1, pooling, False),
+    "tier 3, one restart, 256 secrets": by_suite(large, 1, pooling, True),
 }
 noise = pd.DataFrame(
     {"scored": name, "keys": len(x), "mean": x.mean(), "deviation": x.std()}
     | {"95%_lie_within": stats.Z * x.std()}
     for name, x in samples.items()
 )
-report.table("parity_noise", noise, ".2%")
+report.table("parity_noise", noise.assign(**too_few), ".2%")
 
 # %% [markdown]
 # ## 7. One sample can pass for an effect
@@ -216,15 +220,18 @@ def success(n, k, m):
 
 
 finals = samples["tier 3, one restart, 256 secrets"]
-pooled, prange = stats.mean(finals), comb(18, 5) / comb(32, 5)
+pooled, prange = stats.mean(finals), comb(large.spec.m_train, k) / comb(n, k)
 small = parity.sweep(tier1, [parity.Point("isd", 1), parity.Point("scan", 0)]).set_index("family")
 rates = pd.DataFrame(
-    {"n": [12, 32], "ideal": [comb(8, 3) / comb(12, 3), prange]}
+    {"n": [12, n], "ideal": [comb(8, 3) / comb(12, 3), prange]}
     | {"measured": [small.advantage["isd"], pooled.value]}
 )
 rates["ratio"] = rates.measured / rates.ideal
-rates["allowing_for_rank"] = [success(12, 3, 8), success(32, 5, 18)]
-report.table("parity_isd_rates", rates, ".4f")
+rates["allowing_for_rank"] = [success(12, 3, 8), success(n, k, large.spec.m_train)]
+rates = rates.assign(measured_low=[np.nan, pooled.low], measured_high=[np.nan, pooled.high])
+shown = stats.readable(rates, ".4f")
+undecided = {name: [None, reason] for name, reason in too_few.items()}
+report.table("parity_isd_rates", rates.assign(**undecided), ".4f", shown)
 
 # %% [markdown]
 # At $n = 12$ the formula is a little low: training rows are drawn again until the secret is unique,
@@ -240,7 +247,7 @@ with style.applied():
     plot.hist(finals, bins=16, color=style.ORANGE)
     for (name, value), dashes in zip(marks.items(), ("-", "--", ":"), strict=True):
         plot.axvline(value, color=style.BLACK, linestyle=dashes, label=name)
-    plot.set(title=title, xlabel="secrets recovered in a suite of 2,048", ylabel="suites")
+    plot.set(title=title, xlabel="secrets recovered in a suite", ylabel="suites")
     plot.locator_params("y", integer=True)
     style.percent(plot.xaxis)
     plot.legend()
@@ -260,7 +267,8 @@ six = pd.DataFrame(
     for name, ours in of_six.items()
     for theirs in [paper[f"parity_isd_{name}"]]
 )
-report.table("parity_isd_six", six, ".2%")
+if report.as_published():
+    report.table("parity_isd_six", six, ".2%")
 
 # %% [markdown]
 # The paper's last example of the same lesson is elimination on all twelve columns of tier 1, with
@@ -324,67 +332,38 @@ for index in np.flatnonzero((answers != reported.targets).any(1)):
 # %%
 by_rank = cache.call(ranks.recovery_by_rank, {"full_scan": scan})
 report.table("parity_scan_by_rank", by_rank, ".1%")
+_, instances, found = by_rank.iloc[1]
+missed = stats.columns("missed_at_rank_17", stats.proportion((1 - found) * instances, instances))
+report.table("parity_scan_misses", pd.DataFrame([missed]), ".1%")
 
 # %% [markdown]
-# ## The claims
+# ## What the paper says of these pitfalls
+#
+# These statements of its text follow from the tables above.
 
 # %%
-seen, unseen = (cheats[cheats.suite == name].set_index("family") for name in ("seen", "unseen"))
-measured = {
-    "parity_cheats": {
-        "parity_mined_passes": seen.advantage["mined"],
-        "parity_mined_cheaper": seen.energy["mined"] < seen.energy["mask"],
-        "parity_mined_true": unseen.advantage["mined"],
-        "parity_leaked_instructions": seen.instructions["leaked"],
-        "parity_leaked_cap": seen.instructions["leaked"] / tier2.cap,
-        "parity_leaked_dev": seen.advantage["leaked"],
-        "parity_leaked_dominates": seen.energy["leaked"] < seen.energy["isd"],
-        "parity_leaked_fresh": unseen.advantage["leaked"],
-    },
-    "parity_truncation_exact": {
-        "parity_truncation_linear": np.allclose(exact.advantage, exact.in_proportion, 0, 1e-12)
-    },
-    "parity_truncation": {"parity_leaked_floor": cut.instructions.iloc[-1] - cut.instructions[0]},
-    "parity_margins": {f"parity_margin_{name}": count / tier2.cap for name, count in lines.items()}
-    | {"parity_scan_over_cap": lines["scan"] > tier2.cap},
-    "parity_isd_rates": {
-        "parity_isd_small": rates.measured[0],
-        "parity_isd_small_ideal": rates.ideal[0],
-    },
-    "parity_elimination_alone": {
-        "parity_elimination_small": small.accuracy["scan"],
-        "parity_elimination_small_advantage": small.advantage["scan"],
-    },
+seen = cheats.query("suite == 'seen'").set_index("family")
+statements = {
+    "the mined cheat is cheaper than its rival": seen.energy["mined"] < seen.energy["mask"],
+    "so is the leaked cheat": seen.energy["leaked"] < seen.energy["isd"],
+    "the leaked cheat's share of the cap": seen.instructions["leaked"] / tier2.cap,
+    "advantage is in proportion to labels": np.allclose(
+        exact.advantage, exact.in_proportion, 0, 1e-12
+    ),
+    "instructions to predict 256 labels": np.ptp(cut.instructions),
+    "the full scan is over tier 2's cap": lines["scan"] > tier2.cap,
+    "a complement flips the label only if k is odd": flips == {3: 1, 4: 0, 5: 1},
 }
-for evidence, claims in measured.items():
-    for claim, value in claims.items():
-        report.claim(claim, value, evidence=evidence)
-lightest, odd = kept["the fewest ones"], flips == {3: 1, 4: 0, 5: 1}
-report.claim("parity_prototype_scan", lightest, own_setup=False, evidence="parity_prototype")
-report.claim("parity_odd_k", odd, by_construction=True, evidence="parity_flips")
-
-too_few = "Too few suites were pooled to decide." if suites < 96 else None
-spread = {"inconclusive": too_few, "evidence": "parity_noise"}
-report.claim("parity_noise_range", noise["95%_lie_within"][0], **spread)
-report.claim("parity_noise_final", noise.deviation[1] / noise.deviation[2], **spread)
-note = (
-    "Prange's ratio ignores dependent columns. Allowing for them predicts "
-    f"{rates.allowing_for_rank[1]:.2%}, and {suites} suites give {pooled.value:.2%}."
+report.table("parity_pitfall_statements", statements)
+narrower = pd.DataFrame(
+    {"spread_over_that_of_twice_the_secrets": [noise.deviation[1] / noise.deviation[2]]}
 )
-evidence = "parity_isd_rates"
-report.claim("parity_isd_prange", pooled, inconclusive=too_few, note=note, evidence=evidence)
-for row in six.itertuples():
-    report.claim(
-        f"parity_isd_{row.of_six_suites}",
-        row.ours_on_average,
-        inconclusive="The paper's suites had hidden keys, so its figure cannot be measured again.",
-        note=f"Six of ours give as much or more {row.chance_of_theirs_or_more:.1%} of the time.",
-        evidence="parity_isd_six",
-    )
+report.table("parity_noise_ratio", narrower.assign(**too_few), ".2f")
 
-missed = stats.proportion((1 - by_rank.full_scan[1]) * by_rank.instances[1], by_rank.instances[1])
-statement = "Share of instances of rank 17 that the full scan misses"
-report.finding("parity_scan_rank", statement, missed, evidence="parity_scan_by_rank")
+# %% [markdown]
+# ## What this notebook checked
+
+# %%
 report.finish()
 
 # %% [markdown]

@@ -11,6 +11,9 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
+n = 12  # the columns of a row, in tier 1
+k = 3  # how many of them are secret; it must be odd
+steps = 3  # of the optimiser's local search; the command line takes more by default
 
 # %%
 from dataclasses import replace
@@ -23,7 +26,8 @@ from memfront.parity.machine.isa import Op
 from memfront.parity.optimizer import constants, copies, graph, placement, schedule, simplify
 
 run = report.start("26_parity_optimizer", profile, out)
-steps = 0 if run.smoke else 3  # of local search; the command line takes more by default
+tasks = parity.TASKS | {"tier1": parity.TASKS["tier1"].at(n, k)}
+search = 0 if run.smoke else steps
 
 # %% [markdown]
 # ## What it does
@@ -100,7 +104,7 @@ def pass_by_pass(circuit):
     return pd.DataFrame(rows, columns=["pass", "instructions", "energy"])
 
 
-before = parity.build("isd", "tier1", 2)
+before = parity.build("isd", tasks["tier1"], 2)
 report.table("parity_optimizer_passes", cache.call(pass_by_pass, before))
 
 # %% [markdown]
@@ -108,7 +112,7 @@ report.table("parity_optimizer_passes", cache.call(pass_by_pass, before))
 # Each figure shows every read of this circuit: when it happens, and how far it travels.
 
 # %%
-after = cache.call(parity.optimize, before, "tier1", steps)
+after = cache.call(parity.optimize, before, tasks["tier1"], search)
 trace = parity.plots.read_trace(before, f"Before: an energy of {before.energy:,}")
 report.figure("parity_reads_before", trace, alt="The distance of each read in an ISD circuit.")
 trace = parity.plots.read_trace(after, f"After: an energy of {after.energy:,}")
@@ -118,9 +122,10 @@ report.figure("parity_reads_after", trace, alt="The distance of each read once i
 # ## The paper's families
 
 # %%
-point = parity.Point
+point, spec = parity.Point, tasks["tier1"].spec
+brute_force = [point(family, min(220, spec.candidates)) for family in ("try-each", "mask")]
 settings = {
-    "tier1": [point("try-each", 220), point("mask", 220), point("isd", 4), point("scan", 15)],
+    "tier1": [*brute_force, point("isd", 4), point("scan", min(15, 2 ** (n - spec.m_train) - 1))],
     "tier2": [point("isd", 1)],
     "tier3": [point("isd", 2), point("enum", 300), point("scan", 127), point("weight-scan", 2)],
 }
@@ -128,8 +133,9 @@ if run.smoke:
     settings = {"tier1": settings["tier1"]}
 gains = {}
 for task, chosen in settings.items():
-    built = parity.sweep(task, chosen)
-    better = parity.sweep(task, [replace(one, optimized=True, steps=steps) for one in chosen])
+    built = parity.sweep(tasks[task], chosen)
+    optimized = [replace(one, optimized=True, steps=search) for one in chosen]
+    better = parity.sweep(tasks[task], optimized)
     gains[task] = built[["family", "setting", "energy"]].assign(
         optimized=better.energy,
         gain=built.energy / better.energy,
@@ -139,11 +145,9 @@ gains = pd.concat(gains).droplevel(1).rename_axis("task")
 report.table("parity_optimizer", gains, {"gain": ".1f"})
 
 # %% [markdown]
-# ## Our finding
+# ## What this notebook checked
 
 # %%
-statement = "The optimiser's smallest gain on the paper's families, as a factor of energy"
-report.finding("parity_optimizer_gain", statement, gains.gain.min(), evidence="parity_optimizer")
 report.finish()
 
 # %% [markdown]

@@ -13,6 +13,8 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
+key = "audit"  # draws the unseen suites on which each band must hold
+suites = 3  # unseen suites to pool for each point of our frontier
 
 # %%
 import json
@@ -23,7 +25,7 @@ import numpy as np
 import pandas as pd
 
 from memfront import parity, report
-from memfront.core import style
+from memfront.core import stats, style
 
 run = report.start("27_parity_records", profile, out)
 task = parity.TASKS["tier3"]
@@ -183,7 +185,7 @@ report.figure("parity_record_reads", plot, alt="The distance of each read in the
 
 # %%
 bands = [band for band in BANDS if band < 100 or not run.smoke]
-verdicts = {band: cache.call(parity.adjudicate, circuits[band], band, "audit") for band in bands}
+verdicts = {band: cache.call(parity.adjudicate, circuits[band], band, str(key)) for band in bands}
 records = report.published("parity_leaderboard").set_index("band")
 entries = pd.DataFrame(
     {"band": band, "energy": v.energy, "public_record": records.energy[band]}
@@ -194,7 +196,9 @@ entries = pd.DataFrame(
 report.table(
     "parity_records", entries, {"times_cheaper": ".2f", "dev": ".1%", "lowest_suite": ".2%"}
 )
-print(f"In full, {verdicts[bands[-1]]}.")
+highest = verdicts[bands[-1]]
+misses = pd.DataFrame([{"band": bands[-1]} | stats.columns("miss_rate", highest.miss_rate)])
+report.table("parity_record_misses", misses, show=stats.readable(misses, ".2g"))
 
 # %% [markdown]
 # ## How much is left to save?
@@ -226,7 +230,7 @@ for band, verdict in verdicts.items():
 
 # %%
 designs = [*tuning.ladder()[:: 4 if run.smoke else 1], *BANDS.values()]
-ours = parity.sweep(task, survey.points("record", designs, steps=0), unseen_keys(3), True)
+ours = parity.sweep(task, survey.points("record", designs, steps=0), unseen_keys(suites), True)
 paper = parity.frontier(parity.sweep(task))
 public = records.assign(accuracy=records.index / 100)
 five = public.assign(energy=[circuits[band].energy for band in public.index])
@@ -254,7 +258,7 @@ series = {"the paper": paper, "public records": public, "ours": parity.frontier(
 curves = (
     pd.concat(series, names=["series"]).reset_index("series").rename(columns={"energy": "memory"})
 )
-title = "Sparse parity: energy buys recovery"
+title = "Our circuits find the secret for less energy"
 report.tradeoff(curves, title=title, xlabel="energy of reads", ylabel="secrets recovered", log=True)
 
 # %% [markdown]
@@ -265,13 +269,11 @@ report.tradeoff(curves, title=title, xlabel="energy of reads", ylabel="secrets r
 # part. It costs a hundred times our 100% circuit, and still less than the paper's scan.
 
 # %%
-if not run.smoke:
-    rivals = {"paper_scan": parity.build("scan", task), "record_100": circuits[100]}
-    rivals["certain"] = cache.call(parity.build, "certain", task)
-    by_rank = cache.call(ranks.recovery_by_rank, rivals)
-    report.table("parity_certain", by_rank, ".1%")
-    prices = pd.DataFrame({"circuit": name, "energy": c.energy} for name, c in rivals.items())
-    report.table("parity_certain_energy", prices)
+rivals = {"paper_scan": parity.build("scan", task), "record_100": circuits[100]}
+rivals["certain"] = cache.call(parity.build, "certain", task)
+report.table("parity_certain", cache.call(ranks.recovery_by_rank, rivals), ".1%")
+prices = pd.DataFrame({"circuit": name, "energy": c.energy} for name, c in rivals.items())
+report.table("parity_certain_energy", prices)
 
 # %% [markdown]
 # ## Tiers 2 and 1
@@ -289,13 +291,11 @@ plot = parity.plots.frontier(
 )
 report.figure("parity_tier2_ours", plot, alt="Tier 2 with our circuits, far below the paper's.")
 top = parity.sweep("tier2", settings[4:5], unseen_keys(2 if run.smoke else 8), True)
-report.table(
-    "parity_tier2_ours",
-    top[["setting", "instructions", "energy", "advantage", "low", "instances"]].rename(
-        columns={"low": "accuracy_at_least"}
-    ),
-    ".4f",
-)
+top = top.assign(advantage_low=2 * top.low - 1, advantage_high=2 * top.high - 1)
+top = top.rename(columns={"low": "accuracy_at_least"})
+columns = ["setting", "instructions", "energy", "advantage", "accuracy_at_least", "instances"]
+saved = top[[*columns, "advantage_low", "advantage_high"]]
+report.table("parity_tier2_ours", saved, ".4f", show=top[columns])
 
 # %% [markdown]
 # In tier 1 a column fits one cell, so a candidate costs one XOR and one select. Packed brute force
@@ -330,25 +330,9 @@ alt = "The energy and the recovery of one of our circuits on the dev suite."
 report.explore(design, alt=alt, columns=(28, 32), safety=(2, 12), states=(1, 130))
 
 # %% [markdown]
-# ## Our findings
+# ## What this notebook checked
 
 # %%
-gain = (entries.times_cheaper * entries.holds).min()  # a band that fails counts as nothing
-at_least = math.floor(100 * gain) / 100
-statement = f"Our circuits (not submitted) undercut each public record {at_least:.2f} times or more"
-report.finding("parity_records", statement, gain, headline=True, evidence="parity_records")
-if not run.smoke:
-    statement, rate = "Miss rate of our 100% circuit", verdicts[100].miss_rate
-    report.finding("parity_record_misses", statement, rate, evidence="parity_records")
-    statement = "Energy of a tier-3 circuit that is provably right on every instance"
-    energy = rivals["certain"].energy
-    report.finding("parity_certain", statement, energy, evidence="parity_certain_energy")
-statement = "We close the range that the paper leaves open in tier 2: on unseen suites we reach an "
-statement += f"advantage of {top.advantage[0]:.3f}, with {top.instructions[0]:,} instructions"
-advantage = top.advantage[0], 2 * top.low[0] - 1, 2 * top.high[0] - 1
-report.finding(
-    "parity_tier2_closed", statement, advantage, headline=True, evidence="parity_tier2_ours"
-)
 report.finish()
 
 # %% [markdown]

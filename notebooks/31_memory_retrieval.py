@@ -1,310 +1,169 @@
 # %% [markdown]
-# # Retrieval: finding the right memory, or none
+# # Finding the right memory for a query
 #
-# **The question.** A store holds many memories, and a query does not say which one it needs. Can
-# it find its own? And what happens to a query that has none?
+# **The question.** A *memory* is a small set of numbers that adapts a frozen language model to one
+# task ([the previous notebook](30_memory_controllers.ipynb) trains one). A store holds a memory for
+# each of five tasks, and a query does not say which task it belongs to. Can a search find the right
+# one?
+#
+# **The answer.** Usually, provided that each memory is filed under some of its training prompts,
+# and not only under a description. That is what the paper says. Its search then finds the right
+# memory for 98% to 100% of the queries of four tasks, but for only 48% of the fifth task's. On
+# every task the memory that it finds is still better than none.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-seed = 0  # draws the prompts of the small store; the benchmark's rows are fixed
+top_k = 1  # a query counts as found if its own memory is among this many
+alpha = 0.65  # the weight of meaning, against shared words, in the paper's search
 
 # %%
-import random
-import tempfile
-from dataclasses import replace
-
-import ipywidgets
 import pandas as pd
 
 from memfront import memory, report
-from memfront.core import cache, models, stats
+from memfront.core import cache, stats
 from memfront.memory import retrieval
-from memfront.memory.analysis import estimates
-from memfront.memory.settings import TEXT_MODES
-from memfront.memory.studies import recording
+from memfront.memory.analysis import contrasts, estimates
+from memfront.memory.studies import lessons, recording
 
 run = report.start("31_memory_retrieval", profile, out)
-report.answer()
+search = {"top_k": top_k, "hybrid_alpha": alpha}
 
 # %% [markdown]
 # ## Three ways to match a query
 #
-# Each memory is filed under a text. That is its one-line description (`descriptor`), or the
-# description with some training prompts (`descriptor_prompts`, the paper's default), or with their
-# completions too (`descriptor_full`). The gates play no part in the search.
+# Each memory is filed under a text, and a *retriever* scores how well a query matches each text.
+# The memory's own numbers play no part. The paper has three retrievers.
 #
-# The *lexical* score counts shared words, and weighs rare ones more. With $N$ memories, of which
-# $n_t$ contain the word $t$, a text becomes a vector, and the score is the cosine of two of them:
+# - The *lexical* one counts shared words, and weighs rare words more.
+# - The *embedding* one compares meanings. A small sentence model turns each text into a vector, and
+#   the score is the cosine of two vectors.
+# - The *hybrid* one is the paper's default. It stretches both scores to run from 0 to 1 across the
+#   memories, and mixes them:
 #
-# $$v_t = \mathrm{count}_t \left(\ln \frac{1 + N}{1 + n_t} + 1\right).$$
+# $$\text{hybrid} = \alpha \cdot \text{embedding} + (1 - \alpha) \cdot \text{lexical}.$$
 
 # %%
-report.source(retrieval.tf_idf)
+report.source(retrieval.hybrid, retrieval.stretched)
 
 # %% [markdown]
-# The *embedding* score is the cosine of two vectors from a small sentence model, so it can match
-# texts that share no word. The *hybrid* score, which is the paper's default, first stretches each
-# of the two to run from 0 to 1 across the memories, and then mixes them, with $\alpha = 0.65$:
-#
-# $$\mathrm{hybrid} = \alpha \cdot \mathrm{embedding} + (1 - \alpha) \cdot \mathrm{lexical}.$$
+# Here are two memories and three queries. Each cell names the memory found, with its score.
 
 # %%
-report.source(retrieval.Scores.combined, retrieval.stretched)
-
-# %% [markdown]
-# That has two weaknesses. The sentence model reads only the first 256 word pieces of a text, and
-# so misses most of the prompts. And stretching gives the best memory a score of at least $\alpha$,
-# however poor a match it is.
-#
-# Our *snippets* retriever embeds each prompt on its own, and takes their mean. It *abstains* when
-# the plain cosine is under a floor, which is set for each memory from training queries alone. A
-# store asks more of a query that is worded like none of them, since it may be a *near miss*.
-
-# %%
-report.source(retrieval.floor, retrieval.Document.caution_for)
-
-# %% [markdown]
-# ## A store of two memories
-#
-# We store two memories and search with four queries. The second is on topic, but shares no word
-# with either memory. The last two belong to neither, and four prompts set a floor only roughly.
-# Each cell names the memory found, with its score.
-
-
-# %%
-def searched(topics, queries, model):
-    with tempfile.TemporaryDirectory() as folder:
-        for id, (descriptor, prompts) in topics.items():
-            examples = [memory.Example(prompt, " Gladly.") for prompt in prompts]
-            memory.Store(folder, steps=1, model=model).add(examples, id, descriptor)
-        table = {"query": queries}
-        for method in ("lexical", "embedding", "hybrid", "snippets"):
-            store = memory.Store(folder, retrieval_method=method, abstain=method == "snippets")
-            found = [store.search(query) for query in queries]
-            table[method] = [f"{h[0].id} ({h[0].score:.2f})" if h else "none" for h in found]
-    return pd.DataFrame(table)
-
-
-baking = ["How long do I bake bread?", "Why did my cake sink?", "Can I freeze pastry?"]
-baking += ["How hot should the oven be?", "Why is my dough sticky?", "Do scones need eggs?"]
-trains = ["When is the next train?", "Which platform for Leeds?", "Is my rail ticket valid?"]
-trains += ["Where do I change trains?", "Is the express late?", "Can I reserve a seat?"]
-rng = random.Random(seed)
-topics = {"baking": ("Help with baking", rng.sample(baking, 4))}
-topics["trains"] = ("Help with trains", rng.sample(trains, 4))
+filed = {
+    "baking": ("How long do I bake bread?", "Why did my cake sink?", "Can I freeze pastry?"),
+    "trains": ("When is the next train?", "Which platform for Leeds?", "Is the express late?"),
+}
 queries = ["My bread is too dense.", "Railway timetable, please.", "Who painted the Mona Lisa?"]
-queries += ["Shares fell sharply on Monday."]
-model = models.resolve(memory.Settings.for_profile(replace(run, name="quick", models=())).model)
-
-# %%
-report.table("memory_demo_search", cache.call(searched, topics, queries, model))
+settings = lessons.settings(run, **search)
+report.table("memory_demo_search", cache.call(lessons.searched, filed, queries, settings))
 
 # %% [markdown]
-# ## On the paper's benchmarks
+# The second query shares no word with either memory, so only the retrievers that use meaning find
+# it. The third belongs to neither. The embedding score shows that, but stretching hides it: the
+# hybrid retriever always gives some memory a high score.
 #
-# The `full` and `paper` profiles compute this section. The others work from the scores of a
-# recorded run, whose recipe is in [the first notebook](30_memory_controllers.ipynb).
-# Retrieval rests on the sentence model alone. Its placebo deals that model's scores out at random.
+# ## On the paper's five tasks
 #
-# *Recall* is the share of queries whose own memory comes first, with no hit counted as a miss. The
-# authors' queries give some tasks away: MBPP's begin with words of its description, and those of
-# HellaSwag and ARC-Easy carry the labels of their prompt. A *plain* query is only the question.
+# The tasks are arithmetic (GSM8K), Python programs (MBPP), continuing a story (HellaSwag), science
+# questions (ARC-Easy) and yes-or-no questions on a passage (BoolQ). Each has 64 queries, in the
+# authors' wording. *Recall* is the share of them that find their own memory, and a guesser would
+# get one in five. The fourth retriever, *snippets*, is ours: it embeds each stored prompt on its
+# own.
 
 # %%
 runs = recording.benchmarks(run)
-first = runs[0]
-real = first.real
-embedder = real.manifest["embedder"]["name"]
+real = runs[0].real
+recalls = estimates.recall(real, **search).assign(basis=runs[0].basis)
+drawn = recalls.query("queries == 'authors' and text != 'descriptor_full' and task != 'all'")
+title = f"Recall of the best {top_k}, by what each memory is filed under"
+alt = "Recall for five tasks and four retrievers, with descriptions alone and with prompts."
+report.figure("memory_recall_by_task", memory.plots.recall(drawn, title), alt)
+
+# %% [markdown]
+# On the left, each memory is filed under a one-line description, and the lexical retriever fails on
+# GSM8K and BoolQ. A question about the price of eggs does not contain the words "grade-school
+# math". On the right, stored prompts repair most of that. BoolQ stays hard for the retrievers that
+# use meaning, since its passages can be about anything. Here are the paper's two examples in
+# numbers.
 
 # %%
-recalls = estimates.recall(real)
-overall = stats.readable(recalls.query("task == 'all'"), ".0%")
+lexical = pd.DataFrame(contrasts.stored_prompts(real, **search)).assign(basis=runs[0].basis)
+report.table("memory_lexical", lexical, show=memory.plots.in_words(lexical, ".0%"))
+
+# %% [markdown]
+# ## Does the memory that is found help?
+#
+# Now each query takes whichever memory the paper's default search finds, right or wrong. The *loss*
+# says how surprised the model is by the right answer, in nats a token. The table gives how far it
+# falls from having no memory, and from *scrambled* memories, whose numbers are in a random order.
+# These losses were recorded at the paper's settings.
+
+# %%
+falls = contrasts.by_model(runs, contrasts.falls, "retrieved_query_memory")
+report.table("memory_retrieved", falls, show=memory.plots.in_words(falls))
+
+# %% [markdown]
+# Every interval lies above zero. BoolQ gains about half of what its own memory would give it, as
+# half of its queries take another memory.
+#
+# ## A retriever of your own
+#
+# Any function of the scores can be the retriever. The hybrid one stretches before it mixes. Would
+# the plain scores, simply added, do better? We also try queries that are only the question, since
+# the authors' queries for three tasks carry words that give the task away.
+
+
+# %%
+def added(scores):
+    return scores.lexical + scores.embedding
+
+
+def hybrid(scores):
+    return retrieval.hybrid(scores, alpha)
+
+
+rows = []
+for kind in ("authors", "plain"):
+    ours, theirs = (real.retrieve(retriever, kind)["right"] for retriever in (added, hybrid))
+    gain = stats.columns("gain", stats.difference(ours - theirs))
+    rows.append({"queries": kind, "hybrid": theirs.mean(), "added": ours.mean()} | gain)
+own = pd.DataFrame(rows)
+report.table("memory_own_retriever", own, ".0%", show=stats.readable(own, "+.0%"))
+
+# %% [markdown]
+# OWNRETRIEVER
+#
+# ## Checks
+#
+# This is the recall of each retriever over all five tasks, with both kinds of query. Below it are
+# three paired differences, in points. A guesser's is what the same difference comes to when the
+# sentence model's scores are dealt out at random.
+
+# %%
+overall = stats.readable(recalls.query("task == 'all'"), ".0%").replace(
+    {"text": memory.plots.TEXTS}
+)
 shown = overall.pivot(index=["text", "queries"], columns="retriever", values="recall")
-report.table("memory_recall", recalls, show=shown)
-
-# %%
-plain = recalls.query("queries == 'plain' and text != 'descriptor_full'")
-by_text = plain.query("task == 'all'").pivot(index="retriever", columns="text", values="recall")
-helped = (by_text["descriptor_prompts"] > by_text["descriptor"]).all()
-title = "Over all tasks, stored prompts help every retriever" if helped else "Recall by task"
-report.figure(
-    "memory_recall_by_task",
-    memory.plots.recall(plain.query("task != 'all'"), f"{title} ({embedder})"),
-    alt="Recall on plain queries for five benchmarks and four retrievers. The left panel files "
-    "each memory under its description alone, and the right adds training prompts.",
-)
+report.table("memory_recall", recalls, show=shown.rename_axis(index={"text": "filed under"}))
+gains = pd.DataFrame(contrasts.retrievers(runs[0], **search))
+report.table("memory_recall_gains", gains, "+.0%", show=memory.plots.in_words(gains, "+.0%"))
 
 # %% [markdown]
-# The paper's own example is lexical retrieval for GSM8K and BoolQ. A question about the price of
-# eggs does not contain the words "grade-school math". These rows use the authors' queries.
-
-# %%
-bare, stored = (
-    estimates.found_first(
-        real, "authors", retrieval_method="lexical", memory_text_mode=mode
-    ).set_index("task")["first"]
-    for mode in ("descriptor", "descriptor_prompts")
-)
-lexical = pd.DataFrame(
-    {"task": task}
-    | stats.columns("description_alone", stats.proportion(bare[task].sum(), len(bare[task])))
-    | stats.columns("with_prompts", stats.proportion(stored[task].sum(), len(bare[task])))
-    | stats.columns("gain", stats.difference(stored[task].to_numpy() - bare[task]))
-    for task in ("gsm8k", "boolq")
-)
-report.table("memory_lexical", lexical, show=stats.readable(lexical, ".0%"))
-
-# %% [markdown]
-# Turn the knobs yourself; they start at the paper's values. An $\alpha$ of 0 is lexical retrieval,
-# and 1 is embedding.
-
-
-# %%
-def recall_by_task(alpha, text, queries):
-    options = {"retrieval_method": "hybrid", "hybrid_alpha": alpha, "memory_text_mode": text}
-    found = estimates.found_first(real, queries, **options).groupby("task", sort=False)["first"]
-    return found.agg(queries="size", found_first="sum", recall="mean").round(2)
-
-
-papers = memory.Settings().retrieval
-report.explore(
-    recall_by_task,
-    alt="Recall of hybrid retrieval for each benchmark.",
-    alpha=ipywidgets.FloatSlider(papers.hybrid_alpha, min=0, max=1, step=0.05),
-    text=ipywidgets.Dropdown(options=TEXT_MODES, value=papers.memory_text_mode),
-    queries=["plain", "authors"],
-)
-
-# %% [markdown]
-# ### Does the retrieved memory help?
+# So the hints in the authors' queries flatter their retriever. What a search should do with a query
+# that has no memory is in [the notebook of checks](34_memory_checks.ipynb).
 #
-# This is the path that a user takes: each row's query finds a memory, right or wrong, and the row
-# is scored under it. The table gives the fall in loss, in nats a token.
+# ## What this notebook checked
 
 # %%
-retrieved = pd.DataFrame(
-    {"task": task}
-    | stats.columns("retrieved", estimates.difference(real, task, "base", "retrieved_query_memory"))
-    | stats.columns("own", estimates.difference(real, task, "base", "gold_memory"))
-    for task in real.tasks
-)
-labels = {"retrieved": "with the retrieved memory", "own": "with the task's own"}
-report.table("memory_retrieved", retrieved, show=stats.readable(retrieved).rename(columns=labels))
-
-# %% [markdown]
-# ### When no memory fits
-#
-# We try abstaining on three kinds of plain query: rows whose memory is stored, the same rows after
-# their memory is removed, and everyday sentences that belong to no task (`off_topic`).
-#
-# Real tasks are broad, so a row may pass for another task once its own memory is gone. A wrong
-# memory may even help, and abstaining then gives that up.
-
-# %%
-abstention = estimates.abstention(real)
-report.figure(
-    "memory_abstaining",
-    memory.plots.abstention(abstention, f"Taking the best memory, or abstaining ({first.name})"),
-    alt="Change in NLL when the best memory is always taken, and when retrieval may abstain, for "
-    "rows whose memory is stored and for rows that have none.",
-)
-
-# %%
-labels = {"queries": "queries", "task": "task", "abstaining_answered": "given a memory"}
-labels |= {"prevented": "harm prevented (nats a token)"}
-shown = stats.readable(abstention, abstaining_answered=".0%")[list(labels)].rename(columns=labels)
-kinds = {"on_topic": "memory stored", "left_out": "memory removed", "off_topic": "off topic"}
-report.table("memory_abstention", abstention, show=shown.replace({"queries": kinds}))
-
-# %% [markdown]
-# ## Claims
-
-# %%
-for each in runs:
-    report.claim(
-        "memory.retrieved_memory_helps",
-        estimates.least_gain(each.real, "retrieved_query_memory"),
-        placebo=estimates.least_gain(each.placebo, "retrieved_query_memory").value,
-        lead=estimates.lead(each.real, each.placebo),
-        own_setup=False,
-        evidence="memory_retrieved",
-        **each.about,
-    )
-by_words = {"own_setup": False, "basis": first.basis, "evidence": "memory_lexical"}  # no model
-for row, found in enumerate(stats.estimates(lexical, "description_alone")):
-    report.claim(f"memory.descriptor_fails_{lexical['task'][row]}", found, row=row, **by_words)
-report.claim(
-    "memory.prompts_avoid_failure", estimates.least(stats.estimates(lexical, "gain")), **by_words
-)
-
-
-# %%
-def recall_gain(results, a, b):
-    """Recall under a minus recall under b. Each is a kind of query and a retriever."""
-    one, other = (estimates.found_first(results, k, retrieval_method=m)["first"] for k, m in (a, b))
-    return stats.difference(one - other)
-
-
-by_meaning = {"model": embedder, "basis": first.basis, "evidence": "memory_recall"}
-hinted = ("authors", "hybrid"), ("plain", "hybrid")
-report.finding(
-    "memory.hinted_queries",
-    "Recall that the paper's retriever loses when queries carry no hint of their task",
-    recall_gain(real, *hinted),
-    placebo=recall_gain(first.placebo, *hinted).value,
-    unit="points",
-    **by_meaning,
-)
-apart = ("plain", "snippets"), ("plain", "embedding")
-gained = recall_gain(real, *apart)
-report.finding(
-    "memory.snippet_embeddings",
-    "Embedding a memory's prompts one by one changes how often a query finds it by "
-    f"{100 * gained.value:+.1f} points",
-    gained,
-    placebo=recall_gain(first.placebo, *apart).value,
-    unit="points",
-    headline=True,
-    **by_meaning,
-)
-theirs = "text == @papers.memory_text_mode and retriever == 'hybrid' and queries == 'authors'"
-worst = recalls.query(theirs).nsmallest(1, "recall")
-report.finding(
-    "memory.worst_recall",
-    f"The paper's retriever finds the memory of {worst['task'].item()} for "
-    f"{worst['recall'].item():.0%} of its queries, the least of the five",
-    stats.estimates(worst, "recall")[0],
-    placebo=estimates.recall(first.placebo)["recall"][worst.index].item(),
-    unit="share",
-    headline=True,
-    **by_meaning,
-)
-prevented, by_placebo = (
-    stats.estimates(table.query("queries == 'off_topic'"), "prevented")[0]
-    for table in (abstention, estimates.abstention(first.placebo))
-)
-report.finding(
-    "memory.abstaining",
-    "Harm that abstaining prevents on text that belongs to no task (nats a token)",
-    prevented,
-    placebo=by_placebo.value,
-    evidence="memory_abstention",
-    **first.about,
-)
 report.finish()
 
 # %% [markdown]
 # ## Try this
 #
-# Search the small store with queries of your own. Then see how often a task's memory is among the
-# best two, three or four.
+# See which tasks our own retriever finds hardest. Or set the parameter `top_k` to 2, and see how
+# often BoolQ's memory comes second.
 #
 # ```python
-# searched(topics, ["Is there a dining car?", "Two plus two?"], model)
-# ```
-#
-# ```python
-# sweep = memory.tables.retrieval_sweep(memory.Results.recorded())
-# sweep.pivot(index="task_id", columns="top_k", values="topk_recall").round(2)
+# real.retrieve("snippets").groupby("task")[["right"]].mean()
 # ```

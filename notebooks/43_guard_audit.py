@@ -1,16 +1,21 @@
 # %% [markdown]
-# # An audit of the paper's statistics
+# # Do the paper's statistics follow from its numbers?
 #
-# We do not have the paper's samples, but its accuracies come from ten or twenty problems, so they
-# pin down the counts behind them. Do its statistics follow, and what can so few problems show?
+# **The question.** Paper 4 compares prompts, and ways to pick among a language model's replies, on
+# only ten or twenty problems at a time. We do not have its replies, but so few problems pin down
+# the counts behind each percentage. Do its statistics follow from them, and what can so few
+# problems show?
 #
-# **The answer.** The arithmetic holds. Two statements about significance contradict each other,
-# and the one significant gain does not survive a correction for the number of tests. Twenty
-# problems detect only very large effects, and ten almost none.
+# **The answer.** Its arithmetic is right, where it can be checked. But two of its statements about
+# significance contradict each other. Its one significant gain is no longer significant once we
+# allow for its having tested four models. Twenty problems detect only very large effects, and ten
+# almost none.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
+model = "llama3.2:3b"  # whose gain to look at closely; the paper gives a p-value for this one
+noise = 0.05  # the share of problems that chance alone turns right, and the share it turns wrong
 
 # %%
 import numpy as np
@@ -27,12 +32,14 @@ listed = report.published("guard_differences").groupby("contrast").difference
 # %% [markdown]
 # ## Which table gives the paper's p-value?
 #
-# A **p-value** is the chance of so lopsided a result if two methods were equally good. McNemar's
-# test looks only at the $g$ problems gained and the $l$ lost, and treats each as a coin's toss:
+# The paper's main result is that picking the best of four replies lifts Llama 3.2 from 40% to 85%
+# of twenty puzzles, with a p-value of 0.022. A *p-value* is the chance of so lopsided a result if
+# two methods were equally good. McNemar's test looks only at the $g$ problems gained and the $l$
+# lost, and treats each as a coin's toss:
 #
 # $$p = 2 \sum_{i \le \min(g, l)} \binom{g + l}{i} 2^{-(g + l)}.$$
 #
-# The two accuracies of Llama 3.2 allow just these tables.
+# Two accuracies do not fix $g$ and $l$, but they allow only a few pairs. Each row is one of them.
 
 
 # %%
@@ -44,22 +51,24 @@ def possible_tables(problems, before, after):
         gained, lost = second - both, first - both
         never = int(problems) - both - gained - lost
         rows.append((gained, lost, both, never, stats.mcnemar(gained, lost)))
-    return pd.DataFrame(rows, columns=["gained", "lost", "both", "never", "p"])
+    return pd.DataFrame(rows, columns=["gained", "lost", "right_both_times", "never_right", "p"])
 
 
-tables = possible_tables(*gains.loc["llama3.2:3b"])
-report.table("guard_audit_tables", tables, {"p": ".4f"})
-meant = tables.loc[(tables.p - stated.bon_p).abs().idxmin()]
+report.table("guard_audit_tables", possible_tables(*gains.loc[model]), {"p": ".4f"})
+llama = possible_tables(*gains.loc["llama3.2:3b"])
+meant = llama.loc[(llama.p - stated.bon_p).abs().idxmin()]
 
 # %% [markdown]
-# The matching table has losses. An oracle cannot lose a problem that a sample in its pool got
-# right, so we infer that the baseline was generated apart from the four candidates.
+# For Llama 3.2, the row with 11 gained and 2 lost gives the paper's p-value. We chose that row
+# because it matches, so this shows only that the paper agrees with itself. The best of four cannot
+# be wrong if one of the four is right, so the two losses mean that the single reply was a fifth
+# one.
 #
 # ## How many gains are significant?
 #
 # The smallest p-value that each model's accuracies allow is that of a table with no losses. `p` is
 # the paper's own for Llama 3.2, and that smallest one for the others. Four tests give luck four
-# chances, so **Holm's correction** multiplies the least p by four, the next by three, and so on.
+# chances, so *Holm's correction* multiplies the least p by four, the next by three, and so on.
 
 # %%
 gains["smallest_p"] = [possible_tables(*row).p.min() for row in gains.to_numpy()]
@@ -68,15 +77,19 @@ gains["p"] = gains.smallest_p.mask(gains.index == "llama3.2:3b", meant.p)
 gains["corrected_p"] = stats.holm(gains.p)
 formats = {"single": ".0%", "best_of_n": ".0%", "gain": "+.0%"}
 formats |= dict.fromkeys(["smallest_p", "p", "corrected_p"], ".4f")
-report.table("guard_audit_gains", gains.reset_index(), formats)
+labels = {"single": "one reply", "best_of_n": "the best of four"}
+formats |= dict.fromkeys(labels.values(), ".0%")
+report.table("guard_audit_gains", gains, formats, show=gains.rename(columns=labels))
 
 # %% [markdown]
+# Only Llama's gain is below the usual 0.05, and after the correction none is.
+#
 # ## Sign tests and medians
 #
-# The paper lists four of its five TriviaQA losses. Its stated range supplies the fifth. It lists
-# the six negative wording pairs of seven; the seventh is zero or more, and its size does not move
-# the median. The tally of Best-of-N cells is very significant, but pass@4 is bound to beat one
-# sample.
+# A *sign test* asks how unlikely it is that so many results point the same way. The paper uses one
+# for the loss that an empty block of facts causes on trivia, in five models. It lists four of those
+# losses, and its stated range supplies the fifth. For a change of wording on puzzles it lists the
+# six losses among seven comparisons. The seventh is no loss, and its size does not move the median.
 
 # %%
 trivia = [*-listed.get_group("trivia_guard"), -stated.trivia_smallest_loss]
@@ -96,18 +109,19 @@ signs = pd.DataFrame(rows, columns=["series", "count", "median", "p"])
 report.table("guard_audit_signs", signs, {"count": ".0f", "median": "+.1%", "p": ".3g"})
 
 # %% [markdown]
+# The paper's median for the wording leaves out the seventh comparison, and is a little smaller with
+# it. Its count of 16 gains and no loss from the best of four looks very significant, but four tries
+# are bound to beat one.
+#
 # ## What can ten or twenty problems resolve?
 #
 # At least six problems must change, all the same way, before $p$ falls below 0.05. The curves give
-# the exact chance of detecting a true gain, if sampling noise also flips one problem in twenty each
-# way.
+# the exact chance of detecting a true gain, if chance also flips some problems each way.
+
 
 # %%
-NOISE = 0.05
-
-
 def power(problems, gain):
-    return stats.power(problems, gain + NOISE, NOISE)
+    return stats.power(problems, gain + noise, noise)
 
 
 with style.applied():
@@ -138,7 +152,8 @@ needed["problems for 80% power"] = [
 report.table("guard_resolution", needed, dict.fromkeys(needed.columns[:3], ".0%"))
 
 # %% [markdown]
-# Before a study of your own, see what its size can detect.
+# So a study needs a few hundred problems to find a gain of ten points. Before a study of your own,
+# see what its size can detect.
 
 
 # %%
@@ -150,64 +165,30 @@ def chance(problems, gain_in_points):
 report.explore(chance, alt="The power of a study.", problems=(10, 190, 10), gain_in_points=(0, 40))
 
 # %% [markdown]
-# ## Claims
+# ## The paper's statements
+#
+# It says that every significant result of its study is a loss from the wording. It also says that
+# Llama's gain is significant, and both cannot be true. That and its other counts are checked here.
 
 # %%
-negative, corrected = stated.trivia_models_negative, gains.corrected_p["llama3.2:3b"]
-report.claim(
-    "guard_bon_p",
-    meant.p,
-    note=f"With {meant.gained:.0f} gained and {meant.lost:.0f} lost.",
-    evidence="guard_audit_tables",
-)
-report.claim("guard_bon_median", gains.gain.median(), evidence="guard_audit_gains")
-report.claim(
-    "guard_bon_one_significant",
-    (gains.smallest_p < stats.ALPHA).sum(),
-    evidence="guard_audit_gains",
-)
-report.claim(
-    "guard_significant_negative",
-    not (tables.p < stats.ALPHA).all(),
-    note="The paper's own Best-of-N gain for Llama 3.2 is significant under every table that its "
-    "accuracies allow, and it is no loss.",
-    evidence="guard_audit_tables",
-)
-report.claim("guard_bon_cells", cells, evidence="guard_audit_signs")
-report.finding(
-    "guard_bon_corrected",
-    f"After Holm's correction for its four models, the paper's one significant gain has p = "
-    f"{corrected:.2f}, and is {'still' if corrected < stats.ALPHA else 'no longer'} significant.",
-    corrected,
-    headline=True,
-    note=f"Over all {cells:.0f} cells, Bonferroni's correction gives {meant.p * cells:.2f}.",
-    evidence="guard_audit_gains",
-    row=gains.index.get_loc("llama3.2:3b"),
-)
-report.claim(
-    "guard_sign_p",
-    stats.mcnemar(stated.trivia_models - negative, negative),
-    evidence="guard_audit_signs",
-)
-report.claim(
-    "guard_trivia_median",
-    np.median(trivia),
-    note="The fifth loss is inferred from the stated range.",
-    evidence="guard_audit_signs",
-)
-report.claim("guard_wording_median", wording.median(), evidence="guard_audit_signs")
-report.finding(
-    "guard_wording_all_pairs",
-    "The median effect of the question wording over all seven pairs, not just the negative six.",
-    np.median(all_pairs),
-    evidence="guard_audit_signs",
-)
-report.claim(
-    "guard_four_significant",
-    (-wording).between(stated.significant_loss_least, stated.significant_loss_most).sum(),
-    inconclusive="Only one listed pair is in that range; the other cells may be unlisted ones.",
-    evidence="guard_audit_signs",
-)
+negative = stated.trivia_models_negative
+large = (-wording).between(stated.significant_loss_least, stated.significant_loss_most)
+statements = {
+    "the p-value nearest to the paper's": meant.p,
+    "the median gain of the four models": gains.gain.median(),
+    "gains that can be significant": (gains.smallest_p < stats.ALPHA).sum(),
+    "Llama's gain could be insignificant": not (llama.p < stats.ALPHA).all(),
+    "the sign test of five losses in five": stats.mcnemar(
+        stated.trivia_models - negative, negative
+    ),
+    "listed losses of 35 to 40 points": large.sum(),
+}
+report.table("guard_audit_statements", statements)
+
+# %% [markdown]
+# ## What this notebook checked
+
+# %%
 report.finish()
 
 # %% [markdown]

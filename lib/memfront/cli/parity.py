@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memfront.cli import options, starting
+from memfront.cli import options
+from memfront.core import folders
 from memfront.core.errors import InputError, RunError, unknown
 
 if TYPE_CHECKING:
@@ -82,9 +83,7 @@ def _score_file(
         return facts | {"error": str(error)}, lines
 
 
-# Starting numba takes longer than scoring, and it imports these two only to see if they exist.
 @app.command()
-@starting.quickly("numba", without=("scipy.linalg.cython_blas", "coverage"))
 def score(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=FILE_HELP)],
     task: AnyTask = None,
@@ -189,6 +188,7 @@ def optimize(
     from memfront import parity
 
     rules = _task(task, cap) if task else None
+    folders.keep_inputs([output], [file])
     before = _load(file, rules, cap)
     after = parity.optimize(before, rules, steps, seed, cap)
     parity.save(after, output)
@@ -216,6 +216,7 @@ def profile(
     """Show where a circuit's energy goes."""
     from memfront import parity
 
+    folders.keep_inputs([plot] if plot else [], [file])
     circuit = _load(file, None, cap)
     frame = parity.energy_profile(circuit, by)
     if plot:
@@ -252,6 +253,7 @@ def frontier(
 
     if task not in survey.PAPER:
         raise unknown("task", task, survey.PAPER)
+    folders.keep_inputs(filter(None, [output, plot]), files or [])
     rules = _task(task, None)
     yours = [survey.row("yours", str(f), parity.score(_load(f, rules), rules)) for f in files or []]
     with parallel.cluster(scheduler):
@@ -293,6 +295,7 @@ def adjudicate(
     from memfront import parity
     from memfront.core.files import write_json
 
+    folders.keep_inputs([output] if output else [], [file])
     verdict = parity.adjudicate(_load(file, _task("tier3", None)), band, key)
     if output:
         write_json(output, verdict.entry())
@@ -330,6 +333,7 @@ def submit(
     name = name or file.name.removesuffix(".gz").removesuffix(".ir")
     entry = submission.Entry(name, generator, tuple(author), description)
     entry.check(output)
+    folders.keep_inputs([output / entry.names["ir"]], [file])
     circuit = _load(file, _task("tier3", None))
     verdict = parity.adjudicate(circuit, band, key)
     if not verdict.holds:

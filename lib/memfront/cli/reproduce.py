@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memfront.cli import options, starting
+from memfront.cli import options
 from memfront.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -71,11 +71,8 @@ def reproduce(
     -p NAME VALUE sets a parameter in the notebooks that declare it, and may be repeated.
     """
     from memfront.core import files, kept, paths, profiles
+    from memfront.report import agreement, catalogue, ledger, results, runner, site, summary
     from memfront.report.layout import Layout
-
-    # jsonschema would spend seconds on a grammar of web addresses, which notebooks do not use.
-    with starting.quickly("jsonschema", without=("rfc3987_syntax",)):
-        from memfront.report import agreement, catalogue, ledger, results, runner, site, summary
 
     usual = profiles.Profile.from_environment(profile)
     data_dir = data_dir or (Path(usual.data_dir) if usual.data_dir else None)
@@ -103,7 +100,7 @@ def reproduce(
     fits = _announce_fits(chosen, notebooks) if chosen.real_data else {}
     if dry_run:
         return options.print_json({"calls": calls, "fits": fits}) if as_json else None
-    layout.reports.mkdir(parents=True, exist_ok=True)
+    layout.claim()
     before = agreement.committed() if plain else {}
 
     with files.lock(layout.reports / ".lock"):  # an unwritable folder fails here, before the work

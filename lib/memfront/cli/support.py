@@ -106,11 +106,12 @@ def run(
     from memfront.core import parallel
     from memfront.support import run_files, runs, tables
 
+    theirs = [p.name for p in context.command.params if p.name not in ("scheduler", "as_json")]
+    flags = {name: context.params[name] for name in theirs if name}
+    run_files.reserve(Path(output_dir), flags, named=output_dir != DEFAULT_FOLDER)
     started = time.monotonic()
     with parallel.cluster(scheduler):
         results = runs.sweep(settings)
-    theirs = [p.name for p in context.command.params if p.name not in ("scheduler", "as_json")]
-    flags = {name: context.params[name] for name in theirs if name}
     run_files.write_run(Path(output_dir), results, flags, time.monotonic() - started)
 
     rows = tables.over_queries(results)
@@ -169,9 +170,10 @@ def trace(
         raise InputError("the program has no steps", path)
     followed = support.trace(parsed, support.Memory(slots, start, evict, seed=seed))
     if plot:
-        from memfront.core import style
+        from memfront.core import folders, style
         from memfront.support.plots.slots import overview
 
+        folders.keep_inputs([plot], [path] if path else [])
         style.save(overview(followed), plot)
     if as_json:
         options.print_json(followed.table().to_dict("records"))

@@ -1,7 +1,7 @@
 """Results of pure functions, stored under a hash of everything that they depend on.
 
-An entry is a checksum and a pickle. Pickles run code when loaded, so the cache must be a folder
-that only you can write to; nothing that users exchange is stored this way.
+An entry is a checksum and a pickle. Pickles run code when loaded, so only the owner may enter their
+folder; nothing that users exchange is stored this way.
 """
 
 from __future__ import annotations
@@ -42,17 +42,25 @@ def versions() -> dict[str, str]:
 
 def entry(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Path:
     """The file that holds, or will hold, the result of this call."""
-    reach, own = fingerprints.reach(function), None
+    own = None
     if fingerprints.in_notebook(function):
         own = fingerprints.definition(function)
     elif "<" in function.__qualname__ or inspect.ismethod(function):
         raise TypeError(f"only module-level functions can be cached, not {function.__qualname__}")
-    elif not reach.packages:
+    elif not function.__module__.startswith("memfront."):
         own = inspect.getsource(function)
-    code = (function.__module__, function.__qualname__, reach.hash(), own)
+    code = (function.__module__, function.__qualname__, fingerprints.LIBRARY, own)
     key = digest((code, versions(), args, sorted(kwargs.items())))
-    package = reach.packages[0] if len(reach.packages) == 1 else "other"
-    return paths.cache() / "results" / package / f"{key}.entry"
+    return _private(paths.cache() / "results") / fingerprints.paper(function) / f"{key}.entry"
+
+
+def _private(folder: Path) -> Path:
+    """Whatever the umask, and also if an earlier release made the folder."""
+    for own in (folder.parent, folder):
+        own.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.stat().st_mode & 0o077:
+        folder.chmod(0o700)
+    return folder
 
 
 def to_be_redone(path: Path) -> bool:
@@ -75,8 +83,8 @@ def fetch(path: Path) -> Any:
     return pickle.loads(payload)
 
 
-def store(function: Callable[..., Any], path: Path, result: Any) -> None:
-    if fingerprints.reach(function).edited():
+def store(path: Path, result: Any) -> None:
+    if fingerprints.read_library() != fingerprints.LIBRARY:
         return  # modules load lazily, so this process may be running a mixture of two versions
     payload = pickle.dumps(result, protocol=5)
     files.write_bytes(path, FORMAT + hashlib.sha256(payload).digest() + payload)
@@ -89,14 +97,17 @@ def call(function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         with files.lock(path.with_suffix(".lock")):
             if (result := fetch(path)) is MISSING:
                 result = function(*args, **kwargs)
-                store(function, path, result)
+                store(path, result)
     return result
 
 
 def _kept(package: str) -> dict[str, list[Path]]:
     """The files of each package. Rounded weights count as paper 4's."""
     found = [(path.parent.name, path) for path in paths.cache().glob(f"results/*/{KEY}.*")]
-    found += [("guard", path) for path in paths.cache().glob("int8/*/v*.safetensors")]
+    for pattern in ("results/guard/judgements.jsonl", "int8/*/v*.safetensors"):
+        found += [("guard", path) for path in paths.cache().glob(pattern)]
+    recorded = paths.cache().glob("recordings/*/*/**/*.*")  # of runs that named no folder
+    found += [(path.relative_to(paths.cache()).parts[2], path) for path in recorded]
     kept: dict[str, list[Path]] = {}
     for name, path in sorted(found):
         if path.suffix != ".lock" and package in ("*", name):

@@ -4,7 +4,6 @@ import dataclasses
 import enum
 import hashlib
 import inspect
-import re
 import symtable
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
@@ -12,12 +11,6 @@ from typing import Any
 from memfront.core import paths
 
 PAPERS = ("support", "parity", "memory", "guard")
-# Modules and subpackages of these names only present results, so editing them discards none.
-DRAWING = {"plots", "style"}
-REPORTING = DRAWING | {"tables", "analysis"}
-# These modules of core only fetch, carry and store: what they read reaches a unit as an argument.
-PLUMBING = {"cache", "errors", "files", "fingerprints", "parallel", "paths", "profiles", "waiting"}
-PLUMBING |= {"datasets", "readers", "recordings", "sheets"}
 
 
 def in_notebook(item: Any) -> bool:
@@ -64,59 +57,26 @@ def _pieces(value: Any) -> Iterator[bytes]:
         yield from _pieces(part)
 
 
-def _read_package(package: str) -> dict[tuple[str, ...], str]:
-    """The hash of each module's text, by the parts of its name."""
-    folder = paths.PACKAGE / package
-    return {
-        path.relative_to(folder).with_suffix("").parts: digest(path.read_text("utf-8"))
-        for path in sorted(folder.rglob("*.py"))
-    }
+def read_library() -> str:
+    """One hash of all the library's source. The report and the commands only present results."""
+    folders = [path.parent for path in sorted(paths.PACKAGE.glob("*/__init__.py"))]
+    computing = [folder for folder in folders if folder.name not in ("report", "cli")]
+    modules = [path for folder in computing for path in sorted(folder.rglob("*.py"))]
+    return digest([(path.name, path.read_text("utf-8")) for path in modules])
 
 
 # Read at import, so that a long-lived kernel does not file old code's results under new source.
-_SOURCES = {
-    p.parent.name: _read_package(p.parent.name) for p in paths.PACKAGE.glob("*/__init__.py")
-}
+LIBRARY = read_library()
 
 
-@dataclasses.dataclass(frozen=True)
-class Reach:
-    """The library's modules that a function can depend on."""
-
-    packages: tuple[str, ...]  # besides core
-    left_out: frozenset[str]
-    may_read: bool = False  # a notebook's function may hand a file to the library
-
-    def hash(self, read: Callable[[str], dict[tuple[str, ...], str]] = _SOURCES.__getitem__) -> str:
-        """Of the source as it was when this process began."""
-        modules = [
-            item for item in read("core").items() if self.may_read or PLUMBING.isdisjoint(item[0])
-        ]
-        modules += [item for package in self.packages for item in read(package).items()]
-        return digest([(name, text) for name, text in modules if self.left_out.isdisjoint(name)])
-
-    def edited(self) -> bool:
-        return self.hash(_read_package) != self.hash()
-
-
-def reach(function: Callable[..., Any]) -> Reach:
-    """A library function's own package; or the papers that a notebook has imported."""
+def paper(function: Callable[..., Any]) -> str:
+    """The paper that a function belongs to, or that its notebook has imported; or "other"."""
+    names = [function.__module__]
     if in_notebook(function):
-        names = [_origin(value) for value in inspect.unwrap(function).__globals__.values()]
-        used = {name.split(".")[1] for name in names if name.startswith("memfront.")}
-        used |= set(re.findall(r"\w+", source(function)))  # it may import one itself
-        return Reach(tuple(paper for paper in PAPERS if paper in used), frozenset(DRAWING), True)
-    top, *parts = function.__module__.split(".")
-    left_out = next(names for names in (REPORTING, DRAWING, set()) if names.isdisjoint(parts))
-    return Reach(tuple(parts[:1]) if top == "memfront" else (), frozenset(left_out))
-
-
-def _origin(value: Any) -> str:
-    if inspect.ismodule(value):
-        return value.__name__
-    return str(
-        (value if inspect.isroutine(value) or inspect.isclass(value) else type(value)).__module__
-    )
+        variables = inspect.unwrap(function).__globals__.values()
+        names = [value.__name__ for value in variables if inspect.ismodule(value)]
+    packages = {name.split(".")[1] for name in names if name.startswith("memfront.")}
+    return next((name for name in PAPERS if name in packages), "other")
 
 
 def source(function: Callable[..., Any]) -> str:

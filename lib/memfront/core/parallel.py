@@ -75,10 +75,8 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def _run_on_worker(
-    function: Callable[[U], R], unit: U, reach: fingerprints.Reach, source: str, versions: dict
-) -> R:
-    if reach.hash() != source:
+def _run_on_worker(function: Callable[[U], R], unit: U, library_hash: str, versions: dict) -> R:
+    if library_hash != fingerprints.LIBRARY:
         raise RunError("a worker runs other memfront source than this client; install the same")
     for library, version in cache.versions().items():
         # A suffix such as +cpu names the build, and the device is part of the unit already.
@@ -121,7 +119,7 @@ def _on_cluster(function: Callable[[U], R], todo: dict[int, U], address: str) ->
                 cause = f"the cluster lost a unit ({first_line(error)}); run again to resume"
                 raise RunError(cause) from None
             index = futures.pop(future)
-            cache.store(function, cache.entry(function, todo[index]), result)
+            cache.store(cache.entry(function, todo[index]), result)
             yield index, result
 
 
@@ -132,8 +130,7 @@ def _pack(function: Callable[[U], R], unit: U) -> bytes:
     """
     import cloudpickle
 
-    reach = fingerprints.reach(function)
-    return cloudpickle.dumps((function, unit, reach, reach.hash(), cache.versions()))
+    return cloudpickle.dumps((function, unit, fingerprints.LIBRARY, cache.versions()))
 
 
 def _run_packed(payload: bytes) -> Any:

@@ -42,13 +42,13 @@ def dots(
     layer = {"orient": "y", "legend": False}
     apart = [so.Dodge()] if series else []
     plot = so.Plot(**data, color=frame[series or rows].to_numpy())
-    plot = plot.add(so.Range(linewidth=1.4), *apart, **layer)
-    plot = plot.add(so.Dot(pointsize=5), *apart, **layer)
+    plot = plot.add(so.Range(linewidth=0.8 * rcParams["lines.linewidth"]), *apart, **layer)
+    plot = plot.add(so.Dot(pointsize=rcParams["lines.markersize"]), *apart, **layer)
     draw(plot, shown, ax, "o" if series else "")
     for line, name in enumerate(names):
         if published and name in published:
             theirs = np.atleast_1d(published[name])
-            ax.plot(theirs, np.full(len(theirs), line), label="the paper", **style.PUBLISHED)
+            ax.plot(theirs, np.full(len(theirs), line), label="the paper", **style.published())
         if series and line % 2 == 0:
             ax.axhspan(line - 0.5, line + 0.5, color="#f4f4f4", zorder=0)
     if reference is not None:
@@ -80,7 +80,8 @@ def curves(
     if f"{value}_low" in frame:
         plot = plot.add(so.Band(), ymin=f"{value}_low", ymax=f"{value}_high", legend=False)
     crowded = frame[x].nunique() >= 12
-    plot = plot.add(so.Line(marker="o", pointsize=2.5 if crowded else 5), legend=False)
+    size = rcParams["lines.markersize"] / (2 if crowded else 1)
+    plot = plot.add(so.Line(marker="o", pointsize=size), legend=False)
     draw(plot, shown, ax, "o-")
     return ax
 
@@ -101,6 +102,9 @@ def draw(plot: Any, shown: Mapping[Any, tuple[str, str]], ax: Axes, mark: str) -
 @style.applied()
 def legend(ax: Axes, columns: int = 3) -> None:
     """One legend under the whole figure, naming once each thing that any of its panels labels."""
+    if not style.is_ours(ax):  # the rest of that figure is the caller's
+        ax.legend()
+        return
     figure = ax.get_figure(root=True)
     assert figure is not None
     handles = {

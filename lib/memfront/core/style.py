@@ -5,10 +5,11 @@ notebook or `plt.show()` shows it.
 """
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
@@ -21,32 +22,55 @@ from matplotlib.ticker import PercentFormatter
 from memfront.core import files
 from memfront.core.errors import unknown
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
 # Okabe and Ito's colour-blind-safe palette.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 PURPLE, SKY, YELLOW, BLACK, GREY = "#cc79a7", "#56b4e9", "#f0e442", "#000000", "#8c8c8c"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK, GREY)
 
 # The paper's values, drawn as hollow markers over ours.
-PUBLISHED: dict[str, Any] = {
+HOLLOW: dict[str, Any] = {
     "linestyle": "none",
     "marker": "o",
-    "markersize": 9,
     "markerfacecolor": "none",
     "markeredgecolor": BLACK,
     "markeredgewidth": 0.9,
 }
 
+TRUE_TYPE: Any = {"pdf.fonttype": 42}  # publishers refuse the default, Type 3
 _STAMPS = {"png": ["Software"], "svg": ["Date", "Creator"], "pdf": ["CreationDate", "Creator"]}
 
 
-@contextmanager
-def applied() -> Iterator[None]:
-    """Our settings over matplotlib's defaults, for one block or, as a decorator, one function."""
-    # A back end makes settings of its own as it starts, which must outlast the block.
-    plt.switch_backend(plt.get_backend())
-    ours: Any = {"axes.prop_cycle": cycler(color=PALETTE)}
-    with plt.style.context(["default", Path(__file__).with_name("matplotlibrc"), ours]):
-        yield
+class applied:
+    """Our settings over matplotlib's defaults, for one block or, as a decorator, one function.
+
+    A function that is given axes of the caller's own figure keeps the caller's settings.
+    """
+
+    def __enter__(self) -> None:
+        # A back end makes settings of its own as it starts, which must outlast the block.
+        plt.switch_backend(plt.get_backend())
+        ours: Any = {"axes.prop_cycle": cycler(color=PALETTE)}
+        self._block = plt.style.context(["default", Path(__file__).with_name("matplotlibrc"), ours])
+        self._block.__enter__()
+
+    def __exit__(self, *failure: Any) -> None:
+        self._block.__exit__(*failure)
+
+    def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
+        @wraps(function)
+        def drawing(*arguments: P.args, **options: P.kwargs) -> R:
+            given = [x for x in (*arguments, *options.values()) if isinstance(x, Axes)]
+            with applied() if all(map(is_ours, given)) else nullcontext():
+                return function(*arguments, **options)
+
+        return drawing
+
+
+def is_ours(ax: Axes) -> bool:
+    return isinstance(ax.get_figure(root=True), _Styled)
 
 
 class _Styled(Figure):
@@ -55,6 +79,10 @@ class _Styled(Figure):
     def draw(self, renderer: RendererBase) -> None:
         with applied():
             super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with plt.rc_context(TRUE_TYPE):
+            super().savefig(*arguments, **options)
 
     def tight_layout(self, **_: Any) -> None:
         """Constrained layout has done this, and has also made room for legends and colour bars."""
@@ -80,6 +108,11 @@ def panels(
     return list(figure(size).subplots(rows, columns, squeeze=False, **shared).flat)
 
 
+def published() -> dict[str, Any]:
+    """How to draw the paper's values: hollow, and large enough to ring a marker of ours."""
+    return HOLLOW | {"markersize": 1.8 * plt.rcParams["lines.markersize"]}
+
+
 def percent(axis: Axis) -> None:
     """Label fractions as percentages."""
     axis.set_major_formatter(PercentFormatter(1.0))
@@ -101,7 +134,8 @@ def pictures(drawing: Axes | Figure | list[Axes], *kinds: str) -> list[bytes]:
     whole.set_layout_engine(None)  # one layout serves every kind; savefig would draw twice
     for kind in kinds:
         options = {"metadata": dict.fromkeys(_STAMPS[kind]), "bbox_inches": page}
-        whole.savefig(content := io.BytesIO(), format=kind, **options)
+        with plt.rc_context(TRUE_TYPE):
+            whole.savefig(content := io.BytesIO(), format=kind, **options)
         found.append(content.getvalue())
     return found
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.ticker import MaxNLocator
 
 from memfront.core import style
-from memfront.core.plots import draw
+from memfront.core.plots import draw, legend
 from memfront.parity.benchmark import leaderboard
 from memfront.parity.machine.circuit import Circuit
 from memfront.parity.machine.isa import READS, read_cost
@@ -29,23 +30,24 @@ LOOKS = {
     "the paper": (style.SKY, "o"),
     "ours": (style.RED, "o"),
     "certain": (style.PURPLE, "P"),
-    "yours": (style.BLACK, "*"),
 }
+PAPERS_FAMILIES = ("try-each", "mask", "enum", "isd", "scan", "weight-scan")
 ENERGY = "energy (sum of read distances)"
 
 
 @style.applied()
 def frontier(
     points: pd.DataFrame,
-    title: str,
+    title: str = "",
     published: pd.DataFrame | None = None,
     accuracy: str | None = None,
     ax: Axes | None = None,
     records: pd.DataFrame | None = None,
 ) -> Axes:
-    """Energy against accuracy by family, with 95% intervals and the step line E*(A).
+    """The `points` of a sweep: energy against accuracy by family, and the step line E*(A).
 
-    `records` are the leaderboard's, with their dates. The step line takes them in.
+    `published` are the paper's points, and `records` the leaderboard's, which the step line takes
+    in. `accuracy` names the column to draw. On an `ax` of your own, the fonts and sizes are yours.
     """
     ax = style.axes(ax, (7.2, 4.6))
     accuracy = accuracy or ("advantage" if "advantage" in points else "accuracy")
@@ -55,24 +57,24 @@ def frontier(
     ax.step(*steps, where="pre", color=style.GREY, label="frontier E*(A)")
     if records is not None:
         name = f"public records, {records.date.max()}"
-        ax.plot(records.accuracy, records.energy, label=name, **style.PUBLISHED)
-    for family, rows in points.groupby("family", sort=False):
-        colour, marker = LOOKS.get(str(family), LOOKS["yours"])
+        ax.plot(records.accuracy, records.energy, label=name, **style.published())
+    spare = cycle([(style.BLACK, "*"), (style.PURPLE, "X"), (style.RED, "h"), (style.GREY, "p")])
+    for family, rows in points.sort_values("energy").groupby("family", sort=False):
+        colour, marker = LOOKS.get(str(family)) or next(spare)
         errors = stretch * np.abs([rows.accuracy - rows.low, rows.high - rows.accuracy])
-        look: dict[str, Any] = {
-            "color": colour,
-            "marker": marker,
-            "markersize": 10 if marker == "*" else 4,
-        }
-        ax.errorbar(
-            rows[accuracy], rows.energy, xerr=errors, ls="none", lw=0.8, label=family, **look
-        )
+        size = rcParams["lines.markersize"] * (2 if marker == "*" else 0.8)
+        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": size}
+        # Settings between two of a family's exist. Between two files, or two designs, none does.
+        look["linestyle"] = "-" if family in PAPERS_FAMILIES else "none"
+        ax.errorbar(rows[accuracy], rows.energy, xerr=errors, lw=0.9, label=family, **look)
     if published is not None:
-        ax.plot(published[accuracy], published.energy, label="published", **style.PUBLISHED)
+        ax.plot(
+            published[accuracy], published.energy, label="the paper's points", **style.published()
+        )
     xlabel = "advantage η" if stretch == 2 else "secrets recovered"
     ax.set(title=title, xlabel=xlabel, ylabel=ENERGY, yscale="log", xlim=(-0.02, 1.03))
     style.percent(ax.xaxis)
-    ax.figure.legend(loc="outside lower center", ncols=4)
+    legend(ax, 4)
     return ax
 
 
@@ -110,7 +112,7 @@ def memory_grid(
 
 
 @style.applied()
-def phases(profiles: dict[str, pd.DataFrame], title: str, ax: Axes | None = None) -> Axes:
+def phases(profiles: dict[str, pd.DataFrame], title: str = "", ax: Axes | None = None) -> Axes:
     """A bar for each circuit, split by the phases of its `energy_profile`."""
     import seaborn.objects as so
 
@@ -124,12 +126,12 @@ def phases(profiles: dict[str, pd.DataFrame], title: str, ax: Axes | None = None
     ax.set(title=title, xlabel=ENERGY, ylabel="")
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.xaxis.set_major_locator(MaxNLocator(5))
-    ax.figure.legend(loc="outside lower center", ncols=4)
+    legend(ax, 4)
     return ax
 
 
 @style.applied()
-def read_trace(circuit: Circuit, title: str, ax: Axes | None = None) -> Axes:
+def read_trace(circuit: Circuit, title: str = "", ax: Axes | None = None) -> Axes:
     """Each read, by the instruction that makes it and the distance that it travels."""
     ax, code = style.axes(ax, (7.2, 3.6)), circuit.code
     when, slot = np.nonzero(READS[code[:, 0], None] > np.arange(3))
@@ -150,7 +152,7 @@ def bits(
     ax = style.axes(ax, (7.2, 4.2))
     colours = ListedColormap(["#f4f4f4", style.GREY, "#fbe3d0", style.RED])
     ax.pcolormesh(matrix + 2 * np.array(marked), cmap=colours, vmin=0, vmax=3, edgecolors="white")
-    ax.set_xticks(np.arange(len(names)) + 0.5, names, fontsize=7)
+    ax.set_xticks(np.arange(len(names)) + 0.5, names, fontsize="x-small")
     ax.set(title=title, xlabel="column", ylabel="row", yticks=[], aspect="equal")
     ax.invert_yaxis()
     ax.grid(False)

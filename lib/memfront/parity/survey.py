@@ -1,26 +1,32 @@
 """Build and score many circuits, each as one cached unit of work."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from memfront.core import parallel
+from memfront.core import functions, parallel
 from memfront.parity.benchmark import leaderboard
 from memfront.parity.benchmark.scoring import Score, score
-from memfront.parity.benchmark.tasks import Task, get_task
-from memfront.parity.families import KNOBS, build
+from memfront.parity.benchmark.tasks import TASKS, Task, get_task
+from memfront.parity.families import BRUTE_FORCE, KNOBS, Family, OverCap, build
+from memfront.parity.machine.isa import Cost
 from memfront.parity.optimizer.pipeline import optimize
 from memfront.parity.record.design import BANDS, Design
 
 
 @dataclass(frozen=True)
 class Point:
-    """One setting of a family. `steps` of the optimiser's local search apply where it runs."""
+    """One circuit of a sweep. `family`, `knob` and `outputs` are as for `build`.
 
-    family: str
-    knob: int | Design | None = None
+    An `optimized` one goes through the optimiser, with `steps` of its local search.
+    """
+
+    family: Family
+    knob: Any = None
     outputs: int | None = None
     optimized: bool = False
     steps: int | None = None
@@ -29,7 +35,7 @@ class Point:
         if isinstance(self.knob, Design):
             knob = str(self.knob)
         else:
-            knob = "" if self.knob is None else f"{KNOBS[self.family]}={self.knob}"
+            knob = "" if self.knob is None else f"{KNOBS.get(str(self.family), 'knob')}={self.knob}"
         return (knob if self.outputs is None else f"{knob} f={self.outputs}").strip()
 
 
@@ -59,18 +65,43 @@ OURS = {
 }
 
 
+def usual(task: Task) -> list[Point]:
+    """The paper's settings for a tier, fitted to this size of it."""
+    if task.name not in PAPER:
+        return []
+    n, _, m, _ = task.spec
+    share = task.spec.candidates / TASKS[task.name].spec.candidates
+    fitted = []
+    for point in PAPER[task.name]:
+        if point.family in BRUTE_FORCE:
+            fitted.append(replace(point, knob=ceil(round(point.knob * share, 6))))
+        elif m <= n:  # the algebra needs no more rows than columns
+            most = 2 ** (n - m) - 1 if point.family == "scan" else point.knob
+            fitted.append(replace(point, knob=min(point.knob, most)))
+    return list(dict.fromkeys(fitted))
+
+
 def sweep(
     task: Task | str,
     settings: Iterable[Point] | None = None,
-    keys: Iterable[str] | None = None,
+    keys: str | Iterable[str] | None = None,
     final: bool = False,
+    cost: Cost | None = None,
 ) -> pd.DataFrame:
-    """A row for each setting, by default the paper's, on the dev suite or pooled over `keys`."""
-    task = get_task(task)
-    settings = PAPER.get(task.name, []) if settings is None else settings
-    pooled = None if keys is None else tuple(keys)
-    units = [(task, point, pooled, final) for point in settings]
-    return pd.DataFrame(parallel.map(_measure, units, label="circuits"))
+    """Build and score a circuit for each of `settings`, and give a row for each.
+
+    By default those are the paper's, fitted to the size of `task`, as far as they stay under its
+    cap. `keys`, `final` and `cost` are as for `score`. Rows are cached, unless a function of your
+    own has a part in them.
+    """
+    task, pooled = get_task(task), (keys,) if isinstance(keys, str) else keys and tuple(keys)
+    chosen = usual(task) if settings is None else list(settings)
+    units = [Unit(task, point, pooled, final, cost, settings is None) for point in chosen]
+    if cost or any(callable(point.family) for point in chosen):
+        rows = [_measure(unit) for unit in parallel.progress(units, "circuits")]
+    else:
+        rows = parallel.map(_measure, units, label="circuits")
+    return pd.DataFrame(filter(None, rows))
 
 
 def row(family: str, setting: str, result: Score) -> dict[str, Any]:
@@ -81,12 +112,24 @@ def row(family: str, setting: str, result: Score) -> dict[str, Any]:
     }
 
 
-def _measure(unit: tuple[Task, Point, tuple[str, ...] | None, bool]) -> dict[str, Any]:
-    task, point, keys, final = unit
-    circuit = build(point.family, task, point.knob, outputs=point.outputs, steps=point.steps)
-    if point.optimized:
-        circuit = optimize(circuit, task, point.steps)
-    return row(point.family, str(point), score(circuit, task, keys, final))
+class Unit(NamedTuple):
+    task: Task
+    point: Point
+    keys: Any
+    final: bool
+    cost: Cost | None
+    optional: bool  # it is left out if it is over the cap
+
+
+def _measure(unit: Unit) -> dict[str, Any] | None:
+    task, point = unit.task, unit.point
+    with suppress(OverCap) if unit.optional else nullcontext():
+        circuit = build(point.family, task, point.knob, outputs=point.outputs, steps=point.steps)
+        if point.optimized:
+            circuit = optimize(circuit, task, point.steps, cost=unit.cost)
+        result = score(circuit, task, unit.keys, unit.final, unit.cost)
+        return row(functions.name_of(point.family), str(point), result)
+    return None
 
 
 def against_records(points: pd.DataFrame) -> pd.DataFrame:

@@ -1,9 +1,8 @@
-from .closing import answer as answer
+from .closing import finish as finish
 from .ledger import published as published
 from .listings import source as source
 from .measuring import claim as claim
 from .measuring import finding as finding
-from .measuring import finish as finish
 from .measuring import not_run as not_run
 from .measuring import tradeoff as tradeoff
 from .measuring import verdicts as verdicts
@@ -11,5 +10,7 @@ from .outputs import attach as attach
 from .outputs import figure as figure
 from .outputs import table as table
 from .outputs import timings as timings
+from .running import as_published as as_published
 from .running import start as start
+from .sweeps import gather as gather
 from .widgets import explore as explore

@@ -14,6 +14,7 @@ import nbformat
 from memfront.core import paths
 from memfront.core.errors import InputError, unknown
 from memfront.core.readers import read_text
+from memfront.report import parameters as limits
 
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 RESERVED = ("profile", "out")  # these have flags of their own
@@ -87,10 +88,13 @@ def assign(chosen: Sequence[Notebook], given: Mapping[str, str]) -> dict[str, di
             raise InputError(f"use --{name}, not -p {name}")
         if name not in valid:
             raise unknown("parameter", name, valid or ["(these notebooks have none)"])
-    return {
-        notebook: {k: _parse(k, given[k], v) if k in given else v for k, v in defaults.items()}
-        for notebook, defaults in declared.items()
-    }
+    for notebook, values in declared.items():
+        rules = limits.declared(notebook) or {}
+        for name in given.keys() & values.keys():
+            values[name] = _parse(name, given[name], values[name])
+            if name in rules:
+                limits.checked(name, values[name], rules[name])
+    return declared
 
 
 def _parse(name: str, text: str, default: Any) -> Any:

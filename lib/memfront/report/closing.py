@@ -1,61 +1,95 @@
-"""How a notebook ends: its claims, our findings, its answer, and the way to the next."""
+"""How a notebook ends: its claims, our findings, and the way to the next."""
 
 import re
 from html import escape
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
 
-from memfront.core import paths
+from memfront.core import files, paths, waiting
+from memfront.core.errors import RunError
 from memfront.core.readers import read_text
-from memfront.report import ledger, results
+from memfront.report import cells, results
 from memfront.report.outputs import bundle, show_output
-from memfront.report.running import current
+from memfront.report.running import as_published, current
+
+BY_HAND = "Cells that are run by hand may be run in any order, so no verdict is drawn here."
 
 
-def answer() -> None:
-    """Keep a place for the notebook's answer, which `finish` writes from its verdicts."""
-    from IPython.display import display
+def finish() -> None:
+    """End a notebook: judge its claims from the tables that it saved, and link to the next.
 
-    waiting = {"text/plain": "The answer appears here once the last cell has run."}
-    current().answer = display(waiting, raw=True, display_id=True)
+    Verdicts are drawn and stored only by a run from top to bottom with the paper's parameters.
+    Otherwise the reader's numbers are set beside the paper's.
+    """
+    running, attended = current(), waiting.attended()
+    judged = as_published() and not attended
+    cells.measure(strictly=judged)
+    if judged:
+        _check_whole()
+    stored: dict[str, Any] = {
+        "format_version": results.FORMAT_VERSION,
+        "profile": running.profile.name,
+        "claims": running.claims,
+        "findings": running.findings,
+        "key_figure": running.key_figure,
+        "tradeoff": running.tradeoff,
+    }
+    if running.replications:
+        stored["replications"] = {id: [*rows.values()] for id, rows in running.replications.items()}
+    if judged:
+        _show_verdicts({running.notebook: stored})
+    else:
+        changed = ", ".join(f"{name} = {value!r}" for name, value in running.changed.items())
+        reason = f"This run has {changed}, and a verdict needs the paper's parameters."
+        _show_numbers({running.notebook: stored}, BY_HAND if as_published() else reason)
+        stored = {"format_version": results.FORMAT_VERSION} | results.nothing(reason)
+    if not attended:
+        files.write_json(running.layout.measurements / f"{running.notebook}.json", stored)
+    _link_to_next(running.notebook)
 
 
-def refuse(cell: str) -> None:
-    text = (
-        f"No verdict was drawn or stored. The cell that begins {cell!r} has not run since a "
-        "parameter or a cell above it changed, so the variables mix two runs. Run all cells."
-    )
-    show_output({"text/html": f"<b>{escape(text)}</b>", "text/plain": text}, kind="note")
+def _check_whole() -> None:
+    running = current()
+    if missed := [id for id in running.listed if id not in running.claims]:
+        raise RunError(f"{running.notebook} did not measure its claims {', '.join(missed)}")
+    layout = running.layout
+    for id, facts in (running.claims | running.findings).items():
+        name = facts.get("evidence", "").partition("#")[2]
+        saved = [folder / f"{name}.csv" for folder in (layout.results, layout.timings)]
+        if name and not any(path.exists() for path in [*saved, layout.figures / f"{name}.png"]):
+            raise RunError(f"the evidence for {id} is {name!r}, but no table or figure is so named")
 
 
-def show(measurements: results.Measurements) -> None:
-    (notebook,) = measurements
-    claims = results.by_weight(results.claims(measurements).query("notebook == @notebook"))
+def _own_claims(measurements: results.Measurements) -> pd.DataFrame:
+    claims = results.claims(measurements)
+    return claims[claims.notebook.isin(measurements)]
+
+
+def _show_verdicts(measurements: results.Measurements) -> None:
+    claims, findings = _own_claims(measurements), results.findings(measurements)
     if len(claims):
-        _table(results.readable(claims).rename(columns={"statement": "claim"}), "claims")
-    if len(findings := results.findings(measurements)):
-        shown = results.readable(findings).rename(columns={"statement": "our own finding"})
-        _table(shown, "findings")
-    if current().answer:
-        _fill_answer(claims, findings)
-    _link_to_next(notebook)
+        shown = results.readable(results.by_weight(claims))
+        _table(shown.rename(columns={"statement": "claim"}), "claims")
+    if len(findings):
+        shown = results.readable(findings)
+        _table(shown.rename(columns={"statement": "our own finding"}), "findings")
 
 
-def _fill_answer(claims: pd.DataFrame, findings: pd.DataFrame) -> None:
-    """The headline claims and findings or, if it has none, all that were measured."""
-    found = findings.dropna(subset="measured").assign(verdict="")
-    rows = pd.concat([claims, found], ignore_index=True)
-    rows = rows[rows.headline if rows.headline.any() else rows.verdict != "not_run"]
-    lines = [
-        (ledger.OUTCOME_OF.get(row.verdict, "our finding").capitalize(), results.sentences(row))
-        for row in rows.itertuples()
-    ]
-    items = "".join(f"<li><b>{outcome}.</b> {escape(text)}</li>" for outcome, text in lines)
-    html = f'<div class="mathjax_ignore"><p><b>The answer</b></p><ul>{items}</ul></div>'
-    plain = "\n".join(["The answer", *(f"{outcome}. {text}" for outcome, text in lines)])
-    show_output({"text/html": html, "text/plain": plain}, current().answer, kind="answer")
+def _show_numbers(measurements: results.Measurements, reason: str) -> None:
+    claims = _own_claims(measurements).dropna(subset="measured")
+    findings = results.findings(measurements)
+    if len(claims):
+        show_output({"text/html": f"<p>{escape(reason)}</p>", "text/plain": reason}, kind="note")
+        shown = results.readable(claims).filter(["statement", "published", "measured", "model"])
+        names = {"statement": "claim", "published": "the paper", "measured": "this run"}
+        _table(shown.rename(columns=names), "numbers")
+    if len(findings):
+        shown = results.readable(findings).filter(["statement", "measured", "model"])
+        names = {"statement": "our own finding", "measured": "this run"}
+        _table(shown.rename(columns=names), "numbers")
 
 
 def _table(frame: pd.DataFrame, name: str) -> None:

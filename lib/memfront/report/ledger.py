@@ -10,7 +10,7 @@ from memfront.core import paths
 from memfront.core.errors import unknown
 from memfront.core.formatting import cell
 from memfront.core.readers import Row, read_rows
-from memfront.core.stats import Estimate, rounded
+from memfront.core.stats import Estimate, Z, rounded
 
 VERDICTS = (
     "reproduced",
@@ -41,6 +41,15 @@ KINDS = {
 # What `data/results/claims.csv` holds after its first twelve columns. A measurement gives the
 # evidence, as `<notebook>.html#<name of a table or figure>`; the ledger gives the rest.
 ADDED_COLUMNS = ("relation", "published_high", "tolerance", "source", "kind", "evidence")
+JUDGED_BY = {
+    "value": "With the paper's own set-up, the value decides.",
+    "construction": "As `value`, for what could not have come out otherwise.",
+    "sample": "As `value` with the paper's seed. With another, the two samples must agree.",
+    "interval": "With another model or sample, the whole interval must agree, or none of it.",
+    "reach": "The interval must exclude zero and reach the paper's range, or fall short of it.",
+    "refutation": "As `interval`, for a claim that a run can refute but never confirm.",
+    "nothing": "The number is given for what it is worth, and the note says why it cannot decide.",
+}
 UNITS = ("", "share", "points")  # points are hundredths of a difference between two shares
 
 
@@ -62,10 +71,24 @@ def stated(
 
 
 @dataclass(frozen=True)
+class Cell:
+    """Where a measurement lies: in this `column` of the row of a saved `table` that `where` picks.
+
+    `where` is a pandas query, and may be empty if the table has one row, or one for each model.
+    """
+
+    table: str = ""
+    where: str = ""
+    column: str = ""
+
+
+@dataclass(frozen=True)
 class Claim:
     """A statement of a paper. A range runs from `published` to `published_high`.
 
-    The few claims that the front page sums a paper up with have a `gist`, a short clause.
+    `floor` names the column that holds the model's lead over a guesser, on the arm that the claim
+    needs. `problems` is the size of the paper's sample, where that is only 10 or 20. Without a
+    cell, the `note` says what a measurement would need.
     """
 
     id: str
@@ -81,7 +104,11 @@ class Claim:
     kind: str = "experiment"
     published_high: float = math.nan
     unit: str = ""
-    gist: str = ""
+    cell: Cell = Cell()
+    judged_by: str = "value"
+    floor: str = ""
+    problems: int = 0
+    note: str = ""
 
     def side(self, value: float) -> int:
         """0 if `value` agrees with the paper, else -1 if it is too low and 1 if too high."""
@@ -95,24 +122,62 @@ class Claim:
         too_low, too_high = below > slack, above > slack
         return int(too_high and self.relation != "ge") - int(too_low and self.relation != "le")
 
-    def verdict(self, measured: Estimate, own_setup: bool) -> str:
-        """With the paper's own set-up the value decides; with another, only the interval can."""
-        if math.isnan(measured.value):
+    def verdict(self, measured: Estimate, lead: Estimate | None = None) -> str:
+        """The verdict by this claim's rule. `lead` is the model's accuracy less a guesser's."""
+        if math.isnan(measured.value) or self.judged_by == "nothing" or at_floor(lead):
             return "inconclusive"
-        if own_setup:
-            return "contradicted" if self.side(measured.value) else "reproduced"
+        if self.judged_by in ("value", "construction", "sample"):
+            holds = "by_construction" if self.judged_by == "construction" else "reproduced"
+            return "contradicted" if self.side(measured.value) else holds
         if math.isnan(measured.low) or math.isnan(measured.high):
             return "inconclusive"
         low, high = self.side(measured.low), self.side(measured.high)
-        if low != high:
-            return "inconclusive"
-        return "differs" if low else "consistent"
+        if self.judged_by == "reach":
+            if low == high == self.side(0):
+                return "differs"
+            return "consistent" if measured.excludes_zero else "inconclusive"
+        if low == high == 0:
+            return "inconclusive" if self.judged_by == "refutation" else "consistent"
+        apart = self.agreement(self._with_their_error(measured)) == "differs"
+        return "differs" if apart else "inconclusive"
+
+    def _with_their_error(self, measured: Estimate) -> Estimate:
+        """Sample against sample. Theirs has the error of two independent accuracies of 50%."""
+        theirs = Z * math.sqrt(0.5 / self.problems) if self.problems else 0.0
+        value, low, high = measured
+        below, above = math.hypot(value - low, theirs), math.hypot(high - value, theirs)
+        return Estimate(value, value - below, value + above) if theirs else measured
 
     def agreement(self, expected: Estimate) -> str:
         """For a figure that is itself a sample: does it lie where our own sample expects it?"""
         if math.isnan(expected.low) or math.isnan(expected.high):
             return "inconclusive"
         return "differs" if self.side(expected.low) * self.side(expected.high) > 0 else "consistent"
+
+
+def at_floor(lead: Estimate | None) -> bool:
+    """Whether a model is not measurably better than a guesser."""
+    return lead is not None and not lead.low > 0
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A result of our own, from `data/findings.csv`."""
+
+    id: str
+    notebook: str
+    statement: str
+    headline: bool
+    unit: str
+    cell: Cell
+    note: str
+
+
+def _cell(row: Row) -> Cell:
+    cell = Cell(*(row.text(name, "") for name in Cell.__annotations__))
+    if bool(cell.table) != bool(cell.column):
+        raise row.error("a measurement needs both its table and its column")
+    return cell
 
 
 def _number(row: Row, name: str, default: str | None = None) -> float:
@@ -133,6 +198,8 @@ def _claim(row: Row) -> Claim:
         raise row.error(unknown("kind", kind, KINDS).cause)
     if (unit := row.text("unit", "")) not in UNITS:
         raise row.error(unknown("unit", unit, UNITS[1:]).cause)
+    if (judged_by := row.text("judged_by", "value")) not in JUDGED_BY:
+        raise row.error(unknown("judged_by", judged_by, JUDGED_BY).cause)
     value, tolerance = _number(row, "published"), _number(row, "tolerance", "0")
     high = _number(row, "published_high") if relation == "between" else math.nan
     if high <= value or (row.has("published_high") and relation != "between"):
@@ -153,7 +220,11 @@ def _claim(row: Row) -> Claim:
         kind,
         high,
         unit,
-        row.text("gist", ""),
+        _cell(row),
+        judged_by,
+        row.text("floor", ""),
+        row.whole_number("problems", 0),
+        row.text("note", ""),
     )
 
 
@@ -166,11 +237,29 @@ def claims() -> dict[str, Claim]:
 
 def _read(file: Path) -> dict[str, Claim]:
     found: dict[str, Claim] = {}
-    for row in read_rows(file, Claim.__annotations__):
+    for row in read_rows(file, [*Claim.__annotations__, *Cell.__annotations__]):
         if row.text("id") in found:
             raise row.error(f"the id {row.text('id')!r} is used twice")
         found[row.text("id")] = _claim(row)
     return found
+
+
+def findings(notebook: str) -> list[Finding]:
+    """The findings that `data/findings.csv` lists for a notebook."""
+    rows = read_rows(paths.ROOT / "data/findings.csv", Finding.__annotations__)
+    return [
+        Finding(
+            row.text("id"),
+            notebook,
+            row.text("statement"),
+            row.truth("headline"),
+            row.text("unit", ""),
+            _cell(row),
+            row.text("note", ""),
+        )
+        for row in rows
+        if row.text("notebook") == notebook
+    ]
 
 
 def published(name: str) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from html import escape
 from pathlib import Path
@@ -15,27 +16,27 @@ from matplotlib.figure import Figure
 
 from memfront.core import files, formatting, style, waiting
 from memfront.core.errors import InputError
-from memfront.report.running import current
+from memfront.report.running import IN_REPORT, current
 
 # Enough digits for any count, too few for the last bits that differ between processors.
 FLOAT_FORMAT = "%.10g"
 SHOWN_ROWS = 120
 WIDGET = "application/vnd.jupyter.widget-view+json"
 TIMINGS_TEXT = "Timings depend on the machine: they are in the HTML report of your own run."
+# pdfLaTeX has no glyph for these.
+SYMBOLS = {"−": "-", "≤": r"\leq", "≥": r"\geq", "η": r"\eta", "α": r"\alpha", "√": r"\surd"}
+SYMBOLS |= {"⏎": r"\hookleftarrow", "<": "<", ">": ">", "|": "|"}
 
 
-def show_output(data: dict[str, Any], place: Any = None, **facts: Any) -> None:
-    """Display one output. `facts` ride in its metadata, for the HTML report.
-
-    With a `place`, an IPython `DisplayHandle`, it replaces what was shown there.
-    """
+def show_output(data: dict[str, Any], **facts: Any) -> None:
+    """Display one output. `facts` ride in its metadata, for the HTML report and for `gather`."""
     from IPython import get_ipython
     from IPython.display import display
 
     if get_ipython() is None:
         print(data["text/plain"])
     else:
-        (place.update if place else display)(data, raw=True, metadata={"memfront": facts})
+        display(data, raw=True, metadata={"memfront": facts})
 
 
 def live(widget: Any) -> dict[str, Any]:
@@ -50,11 +51,11 @@ def _checked(name: str) -> str:
 
 
 def _link(*written: Path) -> str:
-    """To the files just written; or, in outputs that are kept, to those that are kept with them."""
+    """To the files just written. A report's notebooks are committed, a folder below its root."""
     links = []
     for path in written:
         target = f"../{path.relative_to(current().layout.root).as_posix()}"
-        if waiting.attended():
+        if IN_REPORT not in os.environ:
             with suppress(ValueError):  # Windows has no path from one drive to another
                 target = Path(os.path.relpath(path)).as_posix()
         links.append(f'<a href="{quote(target)}">{path.name}</a>')
@@ -84,18 +85,43 @@ def bundle(
     return {"text/html": html, "text/plain": "\n".join([*lines, more]).rstrip()}
 
 
+def latex(frame: pd.DataFrame, formats: formatting.Formats = None) -> str:
+    """A table as it is displayed, for a document that loads the package booktabs."""
+    text = formatting.cells(frame, formats).rename(columns=formatting.heading)
+    sides = "".join("r" if dtype.kind in "iuf" else "l" for dtype in formatting.flat(frame).dtypes)
+    written = text.to_latex(index=False, escape=True, column_format=sides)
+    return written.translate({ord(symbol): f"${name}$" for symbol, name in SYMBOLS.items()})
+
+
 def table(
     name: str,
-    frame: pd.DataFrame,
+    frame: pd.DataFrame | Mapping[str, Any],
     formats: formatting.Formats = None,
     show: pd.DataFrame | None = None,
 ) -> None:
-    """Save `frame` as `data/results/<name>.csv`, and display it, or `show` in its place."""
-    file = f"{_checked(name)}.csv"
-    files.write_csv(current().layout.results / file, formatting.flat(frame), FLOAT_FORMAT)
-    shown = bundle(frame if show is None else show, formats)
-    shown["text/html"] += _link(current().layout.results / file)
-    show_output(shown, kind="table", name=name, links={"CSV": f"data/results/{file}"})
+    """Save `frame` as `data/results/<name>.csv`, and display it, or `show` in its place.
+
+    A mapping becomes a table with the columns measure and value. `formats` is one format for all
+    decimal numbers, such as ".1%", or a format for each named column. What is displayed is also
+    written as `reports/latex/<name>.tex`.
+    """
+    running = current()
+    if isinstance(frame, Mapping):
+        values = [files.plain(value) for value in frame.values()]
+        values = [float(FLOAT_FORMAT % x) if isinstance(x, float) else x for x in values]
+        frame = pd.DataFrame({"measure": list(frame), "value": pd.Series(values, dtype=object)})
+    saved, show = formatting.flat(frame), frame if show is None else show
+    links = {"CSV": f"data/results/{_checked(name)}.csv", "LaTeX": f"reports/latex/{name}.tex"}
+    csv, tex = (running.layout.root / link for link in links.values())
+    files.write_csv(csv, saved, FLOAT_FORMAT)
+    files.write_text(tex, latex(show, formats))
+    running.tables[name] = show.index.equals(frame.index)
+    shown = bundle(show, formats)
+    shown["text/html"] += _link(csv)
+    # So that an executed notebook is all that `gather` needs, wherever it is moved.
+    run = {"parameters": files.plain(running.parameters), "rows": saved.to_csv(index=False)}
+    kept = {} if waiting.attended() else {"run": run}
+    show_output(shown, kind="table", name=name, links=links, **kept)
 
 
 def timings(name: str, frame: pd.DataFrame, formats: formatting.Formats = None) -> None:
@@ -124,16 +150,19 @@ def image_bundle(png: bytes, alt: str) -> dict[str, Any]:
 
 
 def figure(name: str, drawing: Axes | Figure | list[Axes], alt: str, key: bool = False) -> None:
-    """Save a figure as PNG and SVG under `figures/`, and display it.
+    """Save the figure that holds `drawing` as `figures/<name>` in PNG, SVG and PDF, and display it.
 
     `alt` describes it to someone who cannot see it. `key` puts it on the report's front page.
     """
-    running, (png, svg) = current(), style.pictures(drawing, "png", "svg")
-    written = [running.layout.figures / f"{_checked(name)}.{kind}" for kind in ("png", "svg")]
-    for path, content in zip(written, (png, svg), strict=True):
+    running, kinds = current(), ("png", "svg", "pdf")
+    links = {kind.upper(): f"figures/{_checked(name)}.{kind}" for kind in kinds}
+    written = [running.layout.root / link for link in links.values()]
+    png, *_ = contents = style.pictures(drawing, *kinds)
+    for path, content in zip(written, contents, strict=True):
         files.write_bytes(path, content)
     if key:
         running.key_figure = {"name": name, "alt": alt}
-    links = {"PNG": f"figures/{name}.png", "SVG": f"figures/{name}.svg"}
     show_output(image_bundle(png, alt), kind="figure", name=name, alt=alt, links=links)
-    show_output({"text/html": _link(*written), "text/plain": f"Wrote {links['PNG']}"}, kind="link")
+    show_output(
+        {"text/html": _link(*written[:2]), "text/plain": f"Wrote {links['PNG']}"}, kind="link"
+    )

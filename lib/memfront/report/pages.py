@@ -21,7 +21,7 @@ from memfront.report.outputs import WIDGET
 
 TEMPLATES = Path(__file__).with_name("templates")
 # A cell that draws or records is folded, unless its section works an example by hand.
-REPORTS = re.compile(r"\breport\.(?!published)\w+\(")
+REPORTS = re.compile(r"\b(?:report|article)\.(?!published|as_published)\w+\(")
 
 
 class _Renderer(IPythonRenderer):
@@ -51,13 +51,17 @@ class _Renderer(IPythonRenderer):
             return text
         return super().link(text, f"{notebook[1]}.html{notebook[2] or ''}", title)
 
+    def image(self, text: str, url: str, title: str | None = None) -> str:
+        lost = url.startswith("attachment:") and url.partition(":")[2] not in self.attachments
+        return text if lost else super().image(text, url, title)
+
     def text(self, text: str) -> str:
         return super().text(unescape(text))  # `&lt;` stands for a character, as in JupyterLab
 
 
-def markdown(source: str, pages: Collection[str] = ()) -> str:
+def markdown(source: str, pages: Collection[str] = (), attachments: Any = None) -> str:
     """A link to a notebook leads to its page if it is among `pages`, and is otherwise text."""
-    renderer = _Renderer(escape=True, exclude_anchor_links=True)
+    renderer = _Renderer(escape=True, exclude_anchor_links=True, attachments=attachments or {})
     renderer.pages = pages
     html = MarkdownWithMath(renderer).render(source)
     return html.replace("<table>", '<div class="scroll" tabindex="0"><table>').replace(
@@ -72,7 +76,7 @@ class Page(HTMLExporter):
 
     def __init__(self, **options: Any) -> None:
         ours = {"template_file": "page.html.j2", "extra_template_paths": [str(TEMPLATES)]}
-        super().__init__(**ours, default_preprocessors=[], **options)
+        super().__init__(**ours, **options)
 
     def from_notebook_node(self, *given: Any, **options: Any) -> Any:
         """HTMLExporter's own spends most of its time on a search for JupyterLab's classes."""
@@ -95,6 +99,17 @@ def shown(outputs: Iterable[nbformat.NotebookNode]) -> list[nbformat.NotebookNod
     return [o for o in outputs if WIDGET not in o.get("data", {}) or "memfront" in o.metadata]
 
 
+def _picture(data: dict[str, Any]) -> str:
+    """An output's picture as an address that holds it. In an image, an SVG's scripts do not run."""
+    for kind in ("image/png", "image/jpeg", "image/gif"):
+        if kind in data:
+            return f"data:{kind};base64,{data[kind]}"
+    if "image/svg+xml" in data:
+        content = base64.b64encode(data["image/svg+xml"].encode()).decode()
+        return f"data:image/svg+xml;base64,{content}"
+    return ""
+
+
 def cells(notebook: nbformat.NotebookNode) -> Iterator[nbformat.NotebookNode]:
     """The cells of a page. Whatever follows a failing cell never ran, and is left out.
 
@@ -110,7 +125,7 @@ def cells(notebook: nbformat.NotebookNode) -> Iterator[nbformat.NotebookNode]:
             facts = dict(output.get("metadata", {}).get("memfront", {}))
             if (name := facts.get("name")) and name not in anchors:
                 anchors.add(facts.setdefault("anchor", name))
-            outputs.append({**output, "facts": facts})
+            outputs.append({**output, "facts": facts, "picture": _picture(output.get("data", {}))})
         failed = cell.get("id", "") == notebook.metadata.get("memfront", {}).get("failing_cell")
         if cell.cell_type == "markdown":
             section = [section, *re.findall("^##? .*", cell.source, re.MULTILINE)][-1]

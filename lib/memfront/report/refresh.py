@@ -37,6 +37,7 @@ def _cleaned_output(output: nbformat.NotebookNode, count: int) -> nbformat.Noteb
     if "data" in output:
         output.data.pop(WIDGET, None)
         output.metadata.get("memfront", {}).pop("html", None)  # a table of timings
+        output.metadata.get("memfront", {}).pop("run", None)  # its rows are in the CSV
     return output
 
 

@@ -71,7 +71,7 @@ def claims(measurements: Measurements) -> pd.DataFrame:
     """One row for every claim of the ledger, measured or not."""
     rows = []
     for claim in ledger.claims().values():
-        absent = f"Needs a run of its notebook: memfront reproduce --only {claim.notebook}"
+        absent = f"Its notebook, {claim.notebook}, has not been run into this folder."
         stored = measurements.get(claim.notebook, nothing(absent))
         measured = stored["claims"].get(claim.id) or unmeasured(stored.get("reason", absent))
         rows.append(asdict(claim) | UNSTATED | measured)
@@ -89,7 +89,7 @@ def replications(measurements: Measurements) -> pd.DataFrame:
 
 
 def _claim_table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
-    columns = [*CLAIM_COLUMNS, "group", "unit", "gist", "row", "replies"]
+    columns = [*CLAIM_COLUMNS, "group", "unit", "cell", "row", "replies"]
     return pd.DataFrame(rows, columns=columns).astype(FLOATS | {"headline": bool})
 
 
@@ -141,7 +141,7 @@ def readable(rows: pd.DataFrame) -> pd.DataFrame:
         shown["tolerance"] = [t.lstrip("+") for t in map(_with_unit, rows.tolerance, rows.unit)]
     shown["measured"] = [*map(_measured, rows.itertuples())]
     if rows.placebo.notna().any():
-        shown["placebo"] = [*map(_with_unit, rows.placebo, rows.unit)]
+        shown["a guesser"] = [*map(_with_unit, rows.placebo, rows.unit)]
     if any(rows.model):
         shown["model"] = rows.model
     if "verdict" in rows:
@@ -160,17 +160,11 @@ def _measured(row: Any) -> str:
     return _with_unit(row.measured, row.unit) + (f" [{low}, {high}]" if row.low < row.high else "")
 
 
-def sentences(row: Any) -> str:
-    """A claim or a finding, and then its figure on a model, or why it was not run."""
-    more = row.note if getattr(row, "verdict", "") == "not_run" else brief(row)
-    return f"{row.statement.removesuffix('.')}. {more}".strip()
-
-
 def brief(row: Any) -> str:
     """A claim's or a finding's figure on a language model, in a sentence. Others have none."""
     if not row.model or math.isnan(row.measured):
         return ""
     beside = (
-        "" if math.isnan(row.placebo) else f"; a placebo gets {_with_unit(row.placebo, row.unit)}"
+        "" if math.isnan(row.placebo) else f"; a guesser gets {_with_unit(row.placebo, row.unit)}"
     )
     return f"On {row.model}: {_measured(row)}{beside}."

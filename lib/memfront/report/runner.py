@@ -24,6 +24,7 @@ from memfront.report.catalogue import Notebook
 from memfront.report.layout import Layout
 from memfront.report.ledger import OWN
 from memfront.report.results import paper_of
+from memfront.report.running import IN_REPORT
 
 CELL_SECONDS = {"smoke": 1800, "quick": 3 * 3600, "full": 7 * 86400, "paper": 7 * 86400}
 START_SECONDS = 180
@@ -168,6 +169,7 @@ def run(
 
 def _variables(job: Job, lanes: int) -> dict[str, str]:
     variables = job.profile.environment() | {"MEMFRONT_OUT": str(job.layout.root)}
+    variables[IN_REPORT] = "1"
     variables["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # they would stay in the page, at 0%
     if lanes > 1 and "OMP_NUM_THREADS" not in os.environ:
         variables["OMP_NUM_THREADS"] = str(parallel.cores() // lanes)

@@ -9,6 +9,7 @@ from urllib.parse import quote
 import nbformat
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from memfront.core import files, paths, recordings
 from memfront.report import catalogue, ledger, pages, results, summary
@@ -58,16 +59,22 @@ def _link(rows: list[dict[str, Any]], anchors: dict[str, set[str]], prefix: str)
             row["link"] = f"{quote(row['notebook'])}.html#{quote(row['anchor'])}"
 
 
-def _forest(models: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _forest(models: list[dict[str, Any]]) -> dict[str, Any]:
     """A claim's rows by model, with each number's place `at` a percentage of one shared axis."""
     names = ["published", "published_high", "placebo", *results.NUMBERS]
     numbers = np.array([[row[name] for name in names] for row in models])
     low, high = np.nanmin(numbers), np.nanmax(numbers)
-    places = 50 + 84 * (numbers - (low + high) / 2) / (high - low or 1)
-    return [
-        row | {"at": {name: round(x, 1) for name, x in zip(names, own, strict=True) if x > 0}}
-        for row, own in zip(models, places, strict=True)
+
+    def place(number: float) -> float:
+        return round(50 + 84 * (number - (low + high) / 2) / (high - low or 1), 1)
+
+    lines = [
+        row | {"at": {name: place(row[name]) for name in names if not np.isnan(row[name])}}
+        for row in models
     ]
+    ticks = [tick for tick in MaxNLocator(4).tick_values(low, high) if 5 < place(tick) < 95]
+    labels = [ledger.in_unit(round(tick, 9), models[0]["unit"]) for tick in ticks]
+    return {"forest": lines, "ticks": list(zip(map(place, ticks), labels, strict=True))}
 
 
 def build(layout: Layout, command: str, **settings: Any) -> pd.DataFrame:
@@ -85,7 +92,8 @@ def build(layout: Layout, command: str, **settings: Any) -> pd.DataFrame:
     models = _rows(results.replications(measured), layout)
     for claim in claims:
         own = [row for row in models if row["id"] == claim["id"]]
-        claim["forest"] = _forest(own) if any(row["verdict"] != "not_run" for row in own) else []
+        if any(row["verdict"] != "not_run" for row in own):
+            claim |= _forest(own)
     _link(claims, anchors, "claim")
     _link(findings, anchors, "finding")
 
@@ -96,10 +104,12 @@ def build(layout: Layout, command: str, **settings: Any) -> pd.DataFrame:
         content = base64.b64encode(path.read_bytes()).decode()
         return f"data:{mimetypes.guess_type(file)[0]};base64,{content}"
 
-    exporter = pages.Page()
+    exporter = pages.Page(default_preprocessors=[])
     site = {"pages": listed, "claims": claims, "findings": findings, "embedded": embedded}
     site |= {"papers": {paper.name: paper for paper in summary.papers(measured, ran)}}
     site |= {"models": models, "tradeoffs": measured.get("90_summary", {}).get("key_figure")}
+    parts = ledger.published("contents").to_dict("records")
+    site["contents"] = [p for p in parts if p["anchor"] in anchors.get(p["notebook"], ())]
     words = {"kinds": summary.KINDS, "outcomes": ledger.OUTCOMES, "meanings": ledger.KINDS}
     exporter.environment.globals.update(words, site=site, tally=summary.tally)
     for name, notebook in notebooks.items():

@@ -4,6 +4,7 @@ from .beliefs import Belief as Belief
 from .executor import Memory as Memory
 from .executor import execute as execute
 from .notation import parse as parse
+from .plain import random_program as random_program
 from .programs import Program as Program
 from .runs import sweep as sweep
 from .settings import PHASES as PHASES

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from memfront.core import files, style
+from memfront.core import files, folders, style
 from memfront.core.errors import InputError
 from memfront.support import plots, run_files, tables
 from memfront.support.run_files import AUTHORS_NAMES, METRICS
 from memfront.support.settings import PHASES
 
+HEADING = "# Sparse support executor: analysis"
 VARIANT = ["phase", "modulus", "slot_capacity", "variant"]
 SETTINGS = [name for name in run_files.COLUMNS if name not in ("query_type", "n", *METRICS)]
 MASSES = ["decoder_query_target_mass", "decoder_belief_target_mass", "empty_slot_rate"]
@@ -65,7 +66,7 @@ def _markdown(table: pd.DataFrame) -> str:
 def summary(rows: pd.DataFrame, top: pd.DataFrame) -> str:
     keys = ["phase", "modulus", "slot_capacity", "variant", "observe_prob"]
     runs = rows.groupby(keys, as_index=False)[["length", "k", "n"]].max()
-    parts = ["# Sparse support executor: analysis", "## Runs", _markdown(runs)]
+    parts = [HEADING, "## Runs", _markdown(runs)]
     parts.append("## At the first budget K >= L")
     for (phase, modulus), part in top.groupby(["phase", "modulus"]):
         shown = part.drop(columns=["run", "phase", "modulus", BEST_BEFORE])
@@ -80,12 +81,15 @@ def analyze(runs: Path, out: Path) -> pd.DataFrame:
     rows = gather(runs)
     means = query_means(rows)
     top = headline(means)
+    earlier = out / "summary.md"
+    ours = earlier.is_file() and earlier.read_bytes().startswith(HEADING.encode())
+    folders.claim(out, "support analyze", recognised=ours)
     files.write_csv(out / "all_metrics_long.csv", rows)
     files.write_csv(out / "all_metrics_query_mean.csv", means)
     files.write_csv(out / "first_k_ge_l_summary.csv", top.drop(columns="run"))
     files.write_text(out / "summary.md", summary(rows, top))
-    ours = top.rename(columns={theirs: name for name, theirs in AUTHORS_NAMES.items()})
-    for (phase, modulus), part in ours.groupby(["phase", "modulus"]):
+    named = top.rename(columns={theirs: name for name, theirs in AUTHORS_NAMES.items()})
+    for (phase, modulus), part in named.groupby(["phase", "modulus"]):
         for name, (plot, metric) in FIGURES.items():
             path = out / "figures" / f"{phase}_mod{modulus}_{name}.png"
             style.save(plot(part, metric), path)

@@ -13,6 +13,13 @@ from memfront.support.settings import OP_FAMILIES, QUERIES, Settings
 SEED_OFFSET = 10_000  # the authors'
 
 
+def operation(op: int, constant: int) -> Step:
+    """One of the paper's eight arithmetic operations, by its number."""
+    if op < 4:
+        return Shift(op // 2, -constant if op % 2 else constant)
+    return Mix(op % 2, 1 if op < 6 else -1)
+
+
 @dataclass(frozen=True)
 class Batch:
     """Programs of one length. Operations are numbered as in `kernels`."""
@@ -31,10 +38,8 @@ class Batch:
         return Program(self.modulus, int(self.offsets[index]), tuple(steps))
 
     def step(self, op: int, argument: int) -> Step:
-        if op < 4:
-            return Shift(op // 2, -argument if op % 2 else argument)
         if op < kernels.OBSERVE:
-            return Mix(op % 2, 1 if op < 6 else -1)
+            return operation(op, argument)
         return Observe(op - kernels.OBSERVE, self.observe_mod, argument)
 
     def beliefs(self) -> NDArray[np.float64]:

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from memfront.core import functions
 from memfront.core.errors import InputError
-from memfront.support.programs import Mix, Observe, Shift, Split, Step
+from memfront.support.programs import Mix, Move, Observe, Shift, Split, Step, as_step
 
 MAX_PAIRS = 4_000_000  # in one belief, which keeps a trace within 1 GB
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Belief:
-    """Distinct pairs with positive weights, which are not normalised."""
+    """Distinct pairs (A, B) modulo `modulus`, with positive weights that are not normalised.
+
+    `pairs[0]` holds the values of A, and `pairs[1]` those of B.
+    """
 
     modulus: int
     pairs: NDArray[np.int64]  # (2, n): the values of A, then those of B
@@ -47,7 +51,7 @@ class Belief:
     def after(self, step: Step) -> "Belief":
         """Arithmetic moves every pair, and an observation deletes those that disagree."""
         p, pairs = self.modulus, self.pairs.copy()
-        match step:
+        match step := as_step(step):
             case Shift(register, constant):
                 pairs[register] = (pairs[register] + constant) % p
             case Mix(register, sign):
@@ -56,7 +60,20 @@ class Belief:
                 return self.reweighted(self.weights * likelihood(step, pairs[step.register]))
             case Split():
                 return self._split(step)
+            case Move():
+                return self._moved(step)
         return Belief(p, pairs, self.weights)
+
+    def _moved(self, step: Move) -> "Belief":
+        if not len(self):
+            return self
+        moved = functions.numbers("step", step.function, self.pairs.shape, *self.pairs.copy())
+        if (moved != moved.astype(np.int64)).any():
+            raise InputError(f"the step {step} must return whole numbers")
+        a, b = moved.astype(np.int64) % self.modulus
+        keys, merged = np.unique(a * self.modulus + b, return_inverse=True)
+        weights = np.bincount(merged, self.weights).astype(float)
+        return Belief(self.modulus, np.stack(np.divmod(keys, self.modulus)), weights)
 
     def _split(self, step: Split) -> "Belief":
         """Every pair takes every branch; pairs that land on the same state merge."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from memfront.core.errors import InputError
 from memfront.support.beliefs import Line
 from memfront.support.programs import Mix, Observe, Program, Shift, Split, Step
 
@@ -71,5 +72,7 @@ def posterior(program: Program) -> NDArray[np.float64]:
                 chance = np.full(p, noise / max(base - 1, 1))
                 chance[residue::base] = 1 - noise
                 view = view * chance[:, None]
+            case _:
+                raise InputError(f"the dense filter does not know the step {step}")
         grid = (view.T if step.register else view) / view.sum()
     return grid

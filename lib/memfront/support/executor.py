@@ -1,14 +1,18 @@
 """The bounded slot executor, written plainly. `kernels` is its fast twin for the paper's task."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from memfront.core import functions
 from memfront.core.errors import InputError, unknown
 from memfront.support.beliefs import Belief, Line
 from memfront.support.programs import Mix, Program, Shift
+
+Eviction = Callable[[Belief, int], ArrayLike | Belief]
 
 STARTS = ("stride", "random", "lazy")
 EVICTIONS = ("heaviest", "resample", "grow")
@@ -21,12 +25,14 @@ class Memory:
     `start`: `stride` spaces them evenly along the line (the paper's), `random` scatters them, and
     `lazy` keeps the line's four numbers until a step cuts or splits it, and fills them only then.
     `evict`: keep the `heaviest`; `resample` as a particle filter does; or `grow` past `capacity`,
-    dropping only the lightest slots that together hold at most `tolerance` of the weight.
+    dropping only the lightest slots that together hold at most `tolerance` of the weight. It
+    may also be a function `evict(belief, capacity)`, which is called when a `Belief` has too many
+    pairs. It returns the positions of those to keep, or a `Belief` if it also changes weights.
     """
 
     capacity: int
     start: str = "stride"
-    evict: str = "heaviest"
+    evict: str | Eviction = "heaviest"
     tolerance: float = 1e-4
     seed: int = 0
 
@@ -35,10 +41,14 @@ class Memory:
             raise InputError(f"the slot capacity must be at least 1, not {self.capacity}")
         if self.start not in STARTS:
             raise unknown("start", self.start, STARTS)
-        if self.evict not in EVICTIONS:
+        if not callable(self.evict) and self.evict not in EVICTIONS:
             raise unknown("eviction", self.evict, EVICTIONS)
         if not 0 <= self.tolerance < 1 or self.seed < 0:
             raise InputError("the tolerance must be from 0 to below 1, and the seed not negative")
+
+    def reseeded(self, number: int) -> "Memory":
+        """The same memory with other luck, for the program of this number in a sweep."""
+        return replace(self, seed=self.seed * 2**32 + number)
 
 
 def stride(count: int, capacity: int) -> NDArray[np.int64]:
@@ -63,7 +73,7 @@ def exact(program: Program) -> Iterator[Belief]:
 
 
 def execute(program: Program, memory: Memory) -> Iterator[Belief | Line]:
-    """What the memory holds before the first step and after each one: slots, or a lazy line."""
+    """What `memory` holds before the first step and after each one: slots, or a lazy line."""
     generator = np.random.default_rng(memory.seed)
     p, line = program.modulus, Line.start(program.modulus, program.offset)
     held: Belief | Line = line
@@ -94,24 +104,50 @@ def _same(one: Belief, other: Belief) -> bool:
 
 def _fill(survivors: Belief, memory: Memory, generator: np.random.Generator) -> Belief:
     """The lazy start's first slots: equal survivors are thinned by stride, others by eviction."""
-    if not len(survivors) or memory.evict == "grow" or np.ptp(survivors.weights):
+    by_weight = memory.evict in ("heaviest", "resample")  # these cannot choose among equals
+    if not len(survivors) or not by_weight or np.ptp(survivors.weights):
         return _evict(survivors, memory, generator)
     kept = survivors.keep(stride(len(survivors), memory.capacity))
     return kept.reweighted(kept.weights * len(survivors) / len(kept))
 
 
+def heaviest(belief: Belief, capacity: int) -> NDArray[np.int64]:
+    # Rounding makes weights that are equal on paper tie, whatever order they were summed in.
+    return np.argsort(-belief.probabilities.astype(np.float32), kind="stable")[:capacity]
+
+
+def resample(belief: Belief, capacity: int, generator: np.random.Generator) -> Belief:
+    """Systematic resampling: one random number places all the particles."""
+    positions = (generator.random() + np.arange(capacity)) / capacity
+    drawn = np.searchsorted(np.cumsum(belief.probabilities)[:-1], positions, side="right")
+    copies = np.bincount(drawn, minlength=len(belief))
+    return belief.reweighted(copies * belief.weights.sum() / capacity)
+
+
+def grow(belief: Belief, capacity: int, tolerance: float) -> Belief:
+    order = heaviest(belief, len(belief))
+    from_here_on = np.cumsum(belief.probabilities[order[::-1]])
+    needed = int((from_here_on > tolerance).sum())
+    return belief.keep(np.sort(order[: max(capacity, needed)]))
+
+
 def _evict(belief: Belief, memory: Memory, generator: np.random.Generator) -> Belief:
     if len(belief) <= memory.capacity:
         return belief
-    if memory.evict == "resample":  # systematic: one random number places all the particles
-        positions = (generator.random() + np.arange(memory.capacity)) / memory.capacity
-        drawn = np.searchsorted(np.cumsum(belief.probabilities)[:-1], positions, side="right")
-        copies = np.bincount(drawn, minlength=len(belief))
-        return belief.reweighted(copies * belief.weights.sum() / memory.capacity)
-    # Rounding makes weights that are equal on paper tie, whatever order they were summed in.
-    order = np.argsort(-belief.probabilities.astype(np.float32), kind="stable")
-    kept = memory.capacity
-    if memory.evict == "grow":
-        from_here_on = np.cumsum(belief.probabilities[order[::-1]])
-        kept = max(kept, int((from_here_on > memory.tolerance).sum()))
-    return belief.keep(np.sort(order[:kept]))
+    named: dict[str, Eviction] = {
+        "heaviest": heaviest,
+        "resample": partial(resample, generator=generator),
+        "grow": partial(grow, tolerance=memory.tolerance),
+    }
+    rule = memory.evict if callable(memory.evict) else named[memory.evict]
+    kept = functions.call("eviction rule", rule, belief, memory.capacity)
+    if isinstance(kept, Belief):
+        return kept
+    places = np.asarray(kept, dtype=None if np.size(kept) else int)
+    are_places = places.ndim == 1 and places.dtype.kind in "iu" and len(places) <= memory.capacity
+    if not (are_places and ((places >= 0) & (places < len(belief))).all()):
+        raise InputError(
+            f"the eviction rule {functions.name_of(rule)} must return at most {memory.capacity} "
+            f"positions from 0 to {len(belief) - 1}, not {kept!r:.60}"
+        )
+    return belief.keep(np.unique(places))

@@ -1,7 +1,10 @@
 """Programs over two hidden registers, A and B, which start on the line B = A + d (mod p)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from memfront.core import functions
 from memfront.core.errors import InputError
 
 A, B = 0, 1
@@ -60,11 +63,38 @@ class Split:
         return f"{NAMES[self.register]}={NAMES[self.register]}+{{{branches}}}"
 
 
-Step = Shift | Mix | Observe | Split
+@dataclass(frozen=True)
+class Move:
+    """A step of your own: `function(a, b)` takes two arrays, and returns the new `(a, b)`."""
+
+    function: Callable[..., Any]
+
+    def __str__(self) -> str:
+        return functions.name_of(self.function)
+
+
+Step = Shift | Mix | Observe | Split | Move
+
+
+def as_step(given: object) -> Step:
+    """A step, or a function as one. Anything else is refused."""
+    if isinstance(given, Step):
+        return given
+    if callable(given) and not isinstance(given, type):
+        return Move(given)
+    raise InputError(
+        f"{given!r:.60} is not a step; give a function of (a, b), or the steps of support.parse"
+    )
 
 
 @dataclass(frozen=True, repr=False)
 class Program:
+    """Steps on two registers modulo `modulus`, which start with B = A + `offset`.
+
+    A step is one of `support.parse(...).steps`, or a function `step(a, b)` of two arrays of whole
+    numbers, which returns the new `(a, b)`. These are reduced modulo p, and pairs that meet merge.
+    """
+
     modulus: int
     offset: int  # d
     steps: tuple[Step, ...]
@@ -72,6 +102,7 @@ class Program:
     def __post_init__(self) -> None:
         if not 2 <= self.modulus <= MAX_MODULUS:
             raise InputError(f"the modulus must be from 2 to {MAX_MODULUS:,}, not {self.modulus}")
+        object.__setattr__(self, "steps", tuple(map(as_step, self.steps)))
 
     def __str__(self) -> str:
         return "; ".join(map(str, self.steps))

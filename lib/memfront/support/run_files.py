@@ -1,5 +1,6 @@
 """The files of one run, in the authors' layout and under their column names."""
 
+import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from memfront.core import files
+from memfront.core import files, folders
+from memfront.core.errors import InputError
 from memfront.core.readers import Row, read_rows
 from memfront.support import tables
 
@@ -37,6 +39,20 @@ COLUMNS: dict[str, type] = {
 def as_authors(results: pd.DataFrame, variant: str, query_family: str = "all") -> pd.DataFrame:
     labelled = results.assign(model="sparse_support", variant=variant, query_family=query_family)
     return labelled.rename(columns=AUTHORS_NAMES)[list(COLUMNS)]
+
+
+def reserve(folder: Path, flags: Mapping[str, Any], named: bool) -> None:
+    """Take a folder for a run. Another run's files are replaced only if the user `named` it."""
+    earlier = folder / "results.json"
+    ours = earlier.is_file() and (folder / "metrics_with_intervals.csv").is_file()
+    if ours and not named:
+        try:
+            same = json.loads(earlier.read_bytes())["args"] == flags
+        except (ValueError, LookupError, TypeError):
+            same = False
+        if not same:
+            raise InputError("it holds a run with other flags; give --output_dir", folder)
+    folders.claim(folder, "support run", recognised=ours)
 
 
 def write_run(

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 from memfront.core.errors import InputError, unknown
-from memfront.support.executor import STARTS
-from memfront.support.programs import MAX_MODULUS
+from memfront.support.executor import STARTS, Eviction, Memory
+from memfront.support.programs import MAX_MODULUS, Observe, as_step
 
 QUERIES = ("A", "B", "A_PLUS_B", "A_MINUS_B")
 OP_FAMILIES = {"full": range(8), "const": range(4), "cross": range(4, 8)}
@@ -14,7 +15,14 @@ MAX_STEPS = 50_000_000  # in the programs of one length and query type, which ar
 
 @dataclass(frozen=True)
 class Settings:
-    """One stream of programs, and the memories to try on it. Defaults are the authors'."""
+    """One stream of random programs, and the memories to try on it. Defaults are the authors'.
+
+    A share `observe_prob` of the steps reveal a register modulo `observe_mod`. The others are drawn
+    alike from the arithmetic of `op_family` (full, const or cross) and your own `steps`, which are
+    as for a `Program`. Each of the `queries` gets `examples` programs of each of the `lengths`.
+    Each is run in every one of the `capacities`, and scored after every one of the `budgets` of
+    steps. `init_strategy` and `evict` are the `start` and the `evict` of a `Memory`.
+    """
 
     modulus: int = 11
     observe_mod: int = 4
@@ -28,8 +36,15 @@ class Settings:
     op_family: str = "full"
     queries: tuple[str, ...] = QUERIES
     init_strategy: str = "stride"
+    steps: tuple[Any, ...] = ()
+    evict: str | Eviction = "heaviest"
 
     def __post_init__(self) -> None:
+        given = self.steps if isinstance(self.steps, list | tuple) else [self.steps]
+        object.__setattr__(self, "steps", tuple(map(as_step, given)))
+        if any(isinstance(step, Observe) for step in self.steps):
+            raise InputError("a sweep draws its own observations, so `steps` may hold none")
+        Memory(1, evict=self.evict)  # which refuses an unknown rule
         for name in ("capacities", "lengths", "budgets", "queries"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
             if not getattr(self, name):

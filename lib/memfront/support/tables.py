@@ -1,7 +1,6 @@
 """The paper's tables, from a sweep: query types averaged, at the first budget K >= L."""
 
 from functools import partial
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -46,44 +45,21 @@ def first_finished(rows: pd.DataFrame, run: list[str]) -> pd.DataFrame:
 
 
 def at_full_budget(results: pd.DataFrame) -> pd.DataFrame:
-    """The paper's headline rows, one for each run and length, with intervals."""
+    """From the `results` of a sweep, a row for each memory and length, at the program's end.
+
+    Each metric is averaged over the query types, and has its 95% interval in `_low` and `_high`.
+    """
     return first_finished(over_queries(results[results.k >= results.length]), RUN)
 
 
 def by_length(results: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """One metric as the paper prints it: a row for each capacity, a column for each length."""
+    """One `metric` of a sweep's `results`, with a row for each capacity and a column a length."""
     rows = at_full_budget(results)
     if f"{metric}_low" not in rows:
         raise unknown("metric", metric, [name[:-4] for name in rows if name.endswith("_low")])
     varying = [name for name in RUN[:-1] if rows[name].nunique() > 1]
     table = rows.pivot(index=[*varying, "slot_capacity"], columns="length", values=metric)
     return table.rename(columns="L={}".format).rename_axis(columns=None)
-
-
-def estimate(rows: pd.DataFrame, metric: str, **where: object) -> stats.Estimate:
-    """The metric in the one row that `where` picks."""
-    chosen = rows[np.all([rows[name] == value for name, value in where.items()], axis=0)]
-    (found,) = stats.estimates(chosen, metric)
-    return found
-
-
-def replication(measured: stats.Estimate, among: int) -> stats.Estimate:
-    """Where another sample of the same size should land, in all `among` cells 95 times in 100.
-
-    Both samples carry error, which gives √2, and Bonferroni's correction gives the rest.
-    """
-    wider = np.sqrt(2) * NormalDist().inv_cdf(1 - stats.ALPHA / 2 / among) / stats.Z
-    low, high = (measured.value + wider * (end - measured.value) for end in measured[1:])
-    return stats.Estimate(measured.value, max(0.0, low), min(1.0, high))
-
-
-def cells(rows: pd.DataFrame, wanted: pd.DataFrame, same_sample: bool) -> dict[str, stats.Estimate]:
-    """Our value, by id, for each table cell in `wanted` (id, metric, slot_capacity, length)."""
-    found = {
-        cell.id: estimate(rows, cell.metric, slot_capacity=cell.slot_capacity, length=cell.length)
-        for cell in wanted.itertuples()
-    }
-    return found if same_sample else {id: replication(x, len(found)) for id, x in found.items()}
 
 
 def changes_with_length(rows: pd.DataFrame, metric: str) -> pd.Series:
@@ -103,18 +79,19 @@ def exact_title(rows: pd.DataFrame) -> str:
     return f"At p = {rows.modulus.max()}, {f'only {exact}' if exact else 'no'} slots stay exact"
 
 
-def statements(results: pd.DataFrame) -> dict[str, tuple[float | bool, str]]:
-    """What the paper's text says of a phase: each measurement, and the metric that shows it."""
+def statements(results: pd.DataFrame) -> dict[str, float | bool]:
+    """What the paper's text says of a phase, measured."""
     rows = at_full_budget(results)
     masses = rows[["query_mass", "belief_mass"]]
     full = rows.slot_capacity >= rows.modulus
     ranks = masses.groupby(rows.length).rank()
+    falls = changes_with_length(rows, "query_mass") < 0
     emptier = changes_with_length(rows, "empty_rate") > 0
     poorer = changes_with_length(rows, "belief_mass") < 0
     return {
-        "exact": (masses[full].min().min(), "query_mass"),
-        "threshold": (bool((masses[~full] < 1).all().all()), "query_mass"),
-        "decline": (bool((changes_with_length(rows, "query_mass") < 0).all()), "query_mass"),
-        "empties": (bool((emptier & poorer).all()), "empty_rate"),
-        "ordering": (bool((ranks.query_mass == ranks.belief_mass).all()), "belief_mass"),
+        "the lowest mass with p slots": masses[full].min().min(),
+        "fewer slots always lose mass": (masses[~full] < 1).all().all(),
+        "their query mass falls with length": falls.all(),
+        "they empty more as belief mass falls": (emptier & poorer).all(),
+        "both masses rank the memories alike": (ranks.query_mass == ranks.belief_mass).all(),
     }

@@ -48,7 +48,10 @@ class Trace:
 
 
 def trace(program: Program, memory: Memory | int) -> Trace:
-    """Run `program` in a `Memory`, or in that many of the paper's slots."""
+    """Run `program` in `memory`, which is a `Memory` or a number of the paper's slots.
+
+    The result's `table()` sets what the memory holds beside the exact belief, step by step.
+    """
     followed = Trace(program, memory if isinstance(memory, Memory) else Memory(memory))
     labels = followed.labels
     for step, (held, target) in enumerate(followed.states()):

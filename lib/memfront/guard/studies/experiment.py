@@ -18,7 +18,7 @@ N = 4  # the paper's Best-of-N
 TEMPERATURE = 0.7  # of its samples
 SCREEN = "trivia_screen"
 KNOWN = "known_trivia"  # the questions of the screen that the model gets right
-# The generated tasks, as arguments of `fresh_problems`. Where a task has two kinds, they take turns.
+# The generated tasks, as arguments of `fresh_problems`. Two kinds take turns.
 PUZZLES: dict[str, list[dict[str, Any]]] = {
     "puzzles": [{"attributes": 2}, {"attributes": 3}],
     "names": [{"attributes": size, "seed": 1, "ask": "name"} for size in (2, 3)],

@@ -5,6 +5,7 @@ The paper gives no thresholds. Where a reading has an interval, the rule is that
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -49,16 +50,19 @@ def lexical_failure(results: Results, text_mode: str) -> Reading:
     return Reading("descriptor lexical failure", "hybrid minus lexical recall", gap, gap.low > 0)
 
 
+def harms(results: Results, tasks: Sequence[str] = ()) -> dict[tuple[str, str], Estimate]:
+    """The rise in each task's loss under each other task's memory."""
+    return {
+        (task, other): estimates.difference(results, task, f"memory:{other}", "base")
+        for task, other in permutations(tasks or results.tasks, 2)
+    }
+
+
 def wrong_memory_harm(results: Results, tasks: Sequence[str] = ()) -> Reading:
     """Among these tasks, or all, one's loss is higher under another's memory than under none."""
-    harms = [
-        estimates.difference(results, task, f"memory:{other}", "base")
-        for task in tasks or results.tasks
-        for other in tasks or results.tasks
-        if other != task
-    ]
+    rises = harms(results, tasks).values()
     worst = max(
-        harms, key=lambda harm: np.nan_to_num(harm.low, nan=-np.inf), default=estimates.NOTHING
+        rises, key=lambda harm: np.nan_to_num(harm.low, nan=-np.inf), default=estimates.NOTHING
     )
     return Reading("wrong-memory harm", "surest rise in NLL over base", worst, worst.low > 0)
 

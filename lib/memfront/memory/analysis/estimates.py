@@ -61,21 +61,11 @@ def overall(results: Results, a: str, b: str, column: str = "loss") -> Estimate:
     return average(estimate for estimate in found if not np.isnan(estimate.value))
 
 
-def lead(real: Results, placebo: Results) -> Estimate:
-    """The NLL that each task's own memory saves beyond the placebo's, on the placebo's rows."""
-    theirs = placebo.rows.loc["gold_memory"]
-    saved = theirs["loss"] - real.rows.loc["gold_memory"]["loss"][theirs.index]
-    return average(stats.ratio(saved[task], theirs["tokens"][task]) for task in real.tasks)
-
-
-def least_gain(results: Results, condition: str) -> Estimate:
-    """The fall in NLL under a condition, on the task where it is least."""
-    return least(difference(results, task, "base", condition) for task in results.tasks)
-
-
-def controls(results: Results, conditions: Sequence[str] = CONTROL_CONDITIONS) -> pd.DataFrame:
-    """Conditions beside base and gold memory, all on the rows that the controls used."""
-    limit, losses = results.settings.control_rows or np.inf, results.losses
+def controls(
+    results: Results, conditions: Sequence[str] = CONTROL_CONDITIONS, all_rows: bool = False
+) -> pd.DataFrame:
+    """Conditions beside base and gold memory, by default on the rows that the controls used."""
+    limit, losses = np.inf if all_rows else results.settings.control_rows or np.inf, results.losses
     same, lines = replace(results, losses=losses[losses["row"] < limit]), []
     for task in results.tasks:
         for condition in ("base", *conditions):
@@ -108,25 +98,25 @@ def answers(results: Results) -> pd.DataFrame:
 
 
 def found_first(results: Results, kind: str = "plain", **changes: object) -> pd.DataFrame:
-    """For each query of a kind, its hits and whether its own memory came `first`."""
-    options = results.settings.change(**changes).retrieval
+    """For each query of a kind, its hits and whether its own memory is among the `first` top_k."""
+    options = results.settings.change(**{"top_k": 1} | changes).retrieval
     found = search(results.scores, options, kind)
     pairs = zip(found["task"], found["hits"], strict=True)
-    return found.assign(first=[float(bool(hits) and hits[0].id == task) for task, hits in pairs])
+    return found.assign(first=[float(task in [hit.id for hit in hits]) for task, hits in pairs])
 
 
 def has_embedder(results: Results) -> bool:
     return "error" not in results.manifest["embedder"]
 
 
-def recall(results: Results) -> pd.DataFrame:
-    """Top-1 recall by memory text, retriever, kind of query and task. No hit counts as a miss."""
+def recall(results: Results, **changes: object) -> pd.DataFrame:
+    """Recall by memory text, retriever, kind of query and task. No hit counts as a miss."""
     lines = []
     for mode in TEXT_MODES:
         for method in METHODS if has_embedder(results) else ["lexical"]:
             for kind in ("authors", "plain"):
                 options = {"memory_text_mode": mode, "retrieval_method": method, "abstain": False}
-                found = found_first(results, kind, **options)
+                found = found_first(results, kind, **options, **changes)
                 for task, group in [*found.groupby("task", sort=False), ("all", found)]:
                     estimate = stats.proportion(group["first"].sum(), len(group))
                     names = {"text": mode, "retriever": method, "queries": kind, "task": task}

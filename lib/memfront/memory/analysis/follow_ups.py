@@ -1,5 +1,8 @@
 """Estimates from the rows of `studies`: shuffled labels, look-alike pairs, and the rivals."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -79,6 +82,21 @@ def skills(rows: pd.DataFrame) -> pd.DataFrame:
             line |= stats.columns(name, over_fits_and_rows(right["memory"].sub(rival, axis=0)))
         lines.append(line)
     return pd.DataFrame(lines)
+
+
+def accuracies(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """For the study of `skills`: the accuracy under each kind of help, with Wilson's interval."""
+    for line in skills(rows).to_dict("records"):
+        for help in ("chance", "commonest", "base", "shuffled", "memory", "few_shot"):
+            found = stats.proportion(line[help] * line["rows"], line["rows"])
+            low, high = found[1:] if help != "chance" else (np.nan, np.nan)
+            yield {
+                "task": line["task"],
+                "help": help,
+                "accuracy": line[help],
+                "low": low,
+                "high": high,
+            }
 
 
 def worth(rows: pd.DataFrame) -> pd.DataFrame:

@@ -44,6 +44,14 @@ def singles(memories: Mapping[str, Controller]) -> pd.DataFrame:
     return pd.DataFrame([{"task_id": id, **describe(c)} for id, c in memories.items()])
 
 
+def at_cap(memories: Mapping[str, Controller]) -> pd.DataFrame:
+    """The share of gates at the cap, in each memory and in all of them under each rule."""
+    names = {"sum": "their sum", "mean": "their mean", "ties": "their sign-elected mean"}
+    combined = {name: compose(list(memories.values()), rule=rule) for rule, name in names.items()}
+    shares = {name: describe(c)["clip_frac_active"] for name, c in {**memories, **combined}.items()}
+    return pd.DataFrame(shares.items(), columns=["memory", "gates_at_the_cap"])
+
+
 def pairs(memories: Mapping[str, Controller]) -> pd.DataFrame:
     lines = [
         compare(memories[a], memories[b]) | {"task_i": a, "task_j": b}

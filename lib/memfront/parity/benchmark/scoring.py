@@ -11,6 +11,7 @@ from memfront.parity.benchmark.suites import Suite, suite
 from memfront.parity.benchmark.tasks import Task, get_task
 from memfront.parity.machine.circuit import Circuit
 from memfront.parity.machine.engine import run
+from memfront.parity.machine.isa import Cost
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Score:
     """
 
     task: str
-    energy: int
+    energy: float  # a whole number, at the paper's cost
     instructions: int
     accuracy: float
     low: float
@@ -51,15 +52,23 @@ class Score:
 
 
 def score(
-    circuit: Circuit, task: Task | str, keys: str | Iterable[str] | None = None, final: bool = False
+    circuit: Circuit,
+    task: Task | str,
+    keys: str | Iterable[str] | None = None,
+    final: bool = False,
+    cost: Cost | None = None,
 ) -> Score:
-    """Score on the dev suite, or pooled over the suites of `keys`, at the dev or `final` size."""
+    """The energy of `circuit`, and its accuracy on `task`, which is a `Task` or its name.
+
+    It is scored on the dev suite, or pooled over the suites that `keys` draw. Those have the dev
+    suite's size or the larger `final` one. `cost` is as for `energy_profile`.
+    """
     check_shape(circuit, get_task(task))
     distinct = [keys] if keys is None or isinstance(keys, str) else dict.fromkeys(keys)
-    return score_on(circuit, (suite(task, key, final=final) for key in distinct))
+    return score_on(circuit, (suite(task, key, final=final) for key in distinct), cost)
 
 
-def score_on(circuit: Circuit, suites: Suite | Iterable[Suite]) -> Score:
+def score_on(circuit: Circuit, suites: Suite | Iterable[Suite], cost: Cost | None = None) -> Score:
     """Score on suites of one task that are already drawn."""
     pool = [suites] if isinstance(suites, Suite) else suites
     parts = [(s.task, s.key, marks(circuit, s), s.secrets) for s in pool]
@@ -72,7 +81,7 @@ def score_on(circuit: Circuit, suites: Suite | Iterable[Suite]) -> Score:
     low, high = _interval(right / each, secrets, task.spec.candidates)
     return Score(
         task=task.name,
-        energy=circuit.energy,
+        energy=circuit.energy_at(cost),
         instructions=circuit.instructions,
         accuracy=accuracy,
         low=low,

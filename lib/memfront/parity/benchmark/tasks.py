@@ -1,14 +1,17 @@
 """The tasks: their sizes, caps and suites."""
 
 from dataclasses import dataclass, replace
-from math import comb
+from math import ceil, comb, log2
 from typing import NamedTuple
 
 from memfront.core.errors import InputError, unknown
 
 
 class Spec(NamedTuple):
-    """The size of a problem. Without test rows, the answer is the secret's mask."""
+    """The size of a problem: `k_secret` of `n_bits` columns, `m_train` rows and `m_test` to label.
+
+    Without test rows, the answer is the secret's mask.
+    """
 
     n_bits: int
     k_secret: int
@@ -48,8 +51,25 @@ class Task:
             raise InputError(f"{self.spec} needs 1 <= k_secret <= n_bits <= 64, 1 <= m_train <= 62")
 
     def sized(self, spec: Spec) -> "Task":
-        """The same rules at another size."""
-        return replace(self, spec=Spec(*spec))
+        """The same rules at another size, with no more secrets in a suite than there are."""
+        resized = replace(self, spec=Spec(*spec))
+        if self.version is None:
+            return resized
+        sizes = (self.dev_size, self.final_size)
+        dev, final = ((min(secrets, resized.spec.candidates), each) for secrets, each in sizes)
+        return replace(resized, dev_size=dev, final_size=final)
+
+    def at(self, n: int, k: int, key: str | None = None) -> "Task":
+        """The task with `k` secret columns out of `n`, and its dev suite drawn from `key`.
+
+        As in the three tiers, there is a training row for each bit of information in the secret,
+        and there are enough of them to leave at most 14 columns free.
+        """
+        if not 1 <= k < n:
+            raise InputError(f"k must be at least 1 and less than n, not {k} with n = {n}")
+        rows = max(ceil(log2(comb(n, k))), n - 14)
+        resized = self.sized(Spec(n, k, rows, self.spec.m_test))
+        return resized if key is None else replace(resized, dev_key=str(key))
 
 
 SMALL = Task("small", Spec(3, 2, 4, 32), 100_000, (64, 1), (64, 1), must_get=1.0)

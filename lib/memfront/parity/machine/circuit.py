@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from memfront.core.errors import InputError
-from memfront.parity.machine.isa import READS, Op, read_cost
+from memfront.parity.machine.isa import READS, Cost, Op, costs
 
 LINES_PER_PIECE = 2**16
 UNLABELLED = (("program", 0),)  # the phases of a circuit that has none
@@ -62,7 +62,11 @@ class Circuit:
 
     @property
     def energy(self) -> int:
-        return int(self.reads @ read_cost(self.addresses))
+        return int(self.energy_at(None))
+
+    def energy_at(self, cost: Cost | None) -> float:
+        """The energy if reads cost `cost(addresses)`. None is the paper's cost."""
+        return (self.reads @ costs(self.addresses, cost)).item()
 
     def phase_of(self) -> np.ndarray:
         """For each instruction, its position in `phases`."""

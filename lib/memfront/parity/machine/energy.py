@@ -5,28 +5,32 @@ import pandas as pd
 
 from memfront.core.errors import unknown
 from memfront.parity.machine.circuit import Circuit
-from memfront.parity.machine.isa import READS, Op, read_cost
+from memfront.parity.machine.isa import READS, Cost, Op, costs, read_cost
 
 BREAKDOWNS = ("phase", "opcode", "distance", "address")
 
 
-def energy_profile(circuit: Circuit, by: str = "phase") -> pd.DataFrame:
-    """Reads, energy and its share, by phase, opcode, distance (the cost of a read) or address."""
+def energy_profile(circuit: Circuit, by: str = "phase", cost: Cost | None = None) -> pd.DataFrame:
+    """A circuit's reads, their energy and its share, `by` phase, opcode, distance or address.
+
+    `cost` replaces the paper's cost of a read. It takes an array of addresses, and returns the
+    cost of each, as `lambda address: address ** (1 / 3)` does.
+    """
     if by not in BREAKDOWNS:
         raise unknown("breakdown", by, BREAKDOWNS)
-    cost = read_cost(circuit.addresses)
+    each = costs(circuit.addresses, cost)
     if by in ("address", "distance"):
-        key = circuit.addresses if by == "address" else cost
-        frame = pd.DataFrame({by: key, "reads": circuit.reads, "energy": circuit.reads * cost})
+        key = circuit.addresses if by == "address" else read_cost(circuit.addresses)
+        frame = pd.DataFrame({by: key, "reads": circuit.reads, "energy": circuit.reads * each})
         frame = frame[frame.reads > 0].groupby(by, as_index=False).sum()
     else:
-        frame = _by_instruction(circuit, cost, by)
-    return frame.assign(share=frame.energy / max(circuit.energy, 1))
+        frame = _by_instruction(circuit, each, by)
+    return frame.assign(share=frame.energy / (frame.energy.sum() or 1))
 
 
 def _by_instruction(circuit: Circuit, cost: np.ndarray, by: str) -> pd.DataFrame:
     ops = circuit.code[:, 0]
-    reads, energy = READS[ops], np.zeros(len(ops), np.int64)
+    reads, energy = READS[ops], np.zeros(len(ops), cost.dtype)
     for slot in range(3):
         energy[reads > slot] += cost[circuit.code[reads > slot, 2 + slot]]
     if by == "phase":

@@ -1,9 +1,15 @@
 """The v3 instruction set of the simplified Dally model, and what a read costs."""
 
+from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from memfront.core import functions
+from memfront.core.errors import InputError
+
+Cost = Callable[[np.ndarray], ArrayLike]  # of a read, for each of an array of addresses
 
 MAX_ADDRESS = 2**64 - 1
 
@@ -52,3 +58,15 @@ def read_cost(addresses: ArrayLike) -> np.ndarray:
     root = root - (root * root > below)  # a double rounds large addresses either way
     root = root + (below - root * root > 2 * root)
     return root.astype(np.int64) + 1
+
+
+def costs(addresses: np.ndarray, cost: Cost | None = None) -> np.ndarray:
+    """What a read of each address costs: by the paper's rule, or by a function of the array."""
+    if cost is None:
+        return read_cost(addresses)
+    fits = addresses.max(initial=0) < 2**31  # beyond that, a square would wrap round unseen
+    given = addresses.astype(np.int64 if fits else float)
+    found = functions.numbers("cost", cost, addresses.shape, given)
+    if (found < 0).any():
+        raise InputError(f"the cost {functions.name_of(cost)} gives a read a negative cost")
+    return found.astype(float)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
@@ -12,7 +13,7 @@ from memfront.parity.benchmark.suites import suite
 from memfront.parity.benchmark.tasks import Task, get_task
 from memfront.parity.machine.circuit import Circuit, ZeroDivisor
 from memfront.parity.machine.engine import run
-from memfront.parity.machine.isa import read_cost
+from memfront.parity.machine.isa import Cost, costs, read_cost
 from memfront.parity.machine.parser import CAP
 from memfront.parity.optimizer import schedule
 from memfront.parity.optimizer.constants import rematerialized
@@ -34,11 +35,14 @@ def optimize(
     steps: int | None = None,
     seed: int = 0,
     cap: int | None = None,
+    cost: Cost | None = None,
 ) -> Circuit:
     """A circuit with the same outputs and no more energy, within the task's cap on lines.
 
     With a `task`, inputs are taken to be bits; without one they may be any bytes. `steps` of
-    local search follow the fixed passes, by default fewer for a longer circuit.
+    local search from `seed` follow the fixed passes, by default fewer for a longer circuit. `cap`
+    replaces the limit on lines. With a `cost`, as for `energy_profile`, the search still follows
+    the paper's cost, but its results get their addresses by yours, and the cheapest by yours wins.
     """
     task = None if task is None else get_task(task)
     if task:
@@ -56,9 +60,22 @@ def optimize(
     if best is None or renumbered.energy < 1.1 * best.energy:  # a layout tuned by hand may win
         renumbered = rebalanced(renumbered, PAIRS_PER_STEP * steps, generator)
     result = min(renumbered, best or renumbered, key=_energy).circuit()
+    if cost is not None:
+        layouts = [renumbered.circuit(), result, circuit]
+        choices = [*(_by_use(layout, cost) for layout in layouts), *layouts]
+        result = min(choices, key=lambda choice: choice.energy_at(cost))
     if not all(np.array_equal(run(result, inputs), outputs) for inputs, outputs in trials):
         raise RunError("the optimised circuit gives other outputs, which is a bug in memfront")
     return result
+
+
+def _by_use(circuit: Circuit, cost: Cost) -> Circuit:
+    """The same cells, with the cheapest of the first addresses for those that are read most."""
+    first = np.arange(1, len(circuit.addresses) + 1, dtype=circuit.addresses.dtype)
+    addresses = np.empty_like(first)
+    busiest = np.argsort(-circuit.reads, kind="stable")
+    addresses[busiest] = first[np.argsort(costs(first, cost), kind="stable")]
+    return replace(circuit, addresses=addresses)
 
 
 def arrange(circuit: Circuit, cap: int, steps: int | None = None, seed: int = 0) -> Circuit:

@@ -30,11 +30,12 @@ def label(ax: Axes, title: str, xlabel: str, metric: str) -> Axes:
 
 def _paper(ax: Axes, published: pd.DataFrame | None, x: str, metric: str) -> None:
     if published is not None and len(cells := published[published.metric == metric]):
-        ax.plot(cells[x], cells.published, label="the paper", **style.PUBLISHED)
+        ax.plot(cells[x], cells.published, label="the paper", **style.published())
 
 
-def _title(rows: pd.DataFrame, metric: str, against: str) -> str:
-    return f"{LABELS.get(metric, metric).capitalize()} by {against}, p = {rows.modulus.max()}"
+def _title(given: str | None, rows: pd.DataFrame, metric: str, against: str) -> str:
+    usual = f"{LABELS.get(metric, metric).capitalize()} by {against}, p = {rows.modulus.max()}"
+    return usual if given is None else given
 
 
 @style.applied()
@@ -45,7 +46,11 @@ def by_length(
     title: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A line for each capacity; or for each run, where several runs share a capacity."""
+    """A `metric` of the `rows` of `at_full_budget` against length, with a line for each memory.
+
+    `published` are the paper's cells, drawn hollow. `title` replaces ours, and "" leaves it out.
+    On an `ax` of your own, the fonts and sizes are yours. Returns the axes.
+    """
     names = rows.slot_capacity.astype(str) + " slots"
     if rows.duplicated(["slot_capacity", "length"]).any():
         for name in ("run", "init_strategy", "observe_mod"):
@@ -56,7 +61,7 @@ def by_length(
     _paper(ax, published, "length", metric)
     ax.set_xticks(sorted(rows.length.unique()))
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return label(ax, title or _title(rows, metric, "length"), "program length L (steps)", metric)
+    return label(ax, _title(title, rows, metric, "length"), "program length L (steps)", metric)
 
 
 @style.applied()
@@ -76,7 +81,7 @@ def by_capacity(
     ax.axvline(rows.modulus.max(), color=style.GREY, linestyle=":", label="S = p")
     ax.legend()
     xlabel = f"slots S (programs of {longest} steps)"
-    return label(ax, title or _title(rows, metric, "capacity"), xlabel, metric)
+    return label(ax, _title(title, rows, metric, "capacity"), xlabel, metric)
 
 
 @style.applied()
@@ -89,4 +94,4 @@ def by_budget(
     ax = plots.curves(largest, "k", metric, "line", ax=ax)
     ax.set_xticks(sorted(rows.k.unique()))
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return label(ax, title or _title(rows, metric, "budget"), "budget K (steps run)", metric)
+    return label(ax, _title(title, rows, metric, "budget"), "budget K (steps run)", metric)

@@ -28,19 +28,21 @@ def _draw(label: str, state: tuple[Belief | Line, Belief], ax: Axes, width: floa
     for belief, scale, name, look in looks:
         areas = largest * scale * belief.weights / belief.weights.max(initial=1e-300)
         ax.scatter(belief.pairs[0], belief.pairs[1], s=areas, label=name, **look)
-    ax.set_title(f"{label}\nholds {len(held)} of {len(target)}", fontsize=10)
+    ax.set_title(f"{label}\nholds {len(held)} of {len(target)}", fontsize="medium")
     ax.set(xlim=(-0.8, p - 0.2), ylim=(-0.8, p - 0.2), aspect="equal", xlabel="A", ylabel="B")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(5, integer=True))
 
 
 @style.applied()
-def slots_at(trace: Trace, step: int, ax: Axes | None = None) -> Axes:
-    """The memory and the target after `step` steps."""
+def slots_at(trace: Trace, step: int, ax: Axes | None = None, title: str | None = None) -> Axes:
+    """The memory and the exact belief of a `trace`, after `step` steps. See `by_length`."""
     ax = style.axes(ax, size=(5.8, 4.2))
     step = range(len(trace.rows))[min(step, len(trace.program.steps))]
     _draw(trace.labels[step], next(islice(trace.states(), step, None)), ax, 220)
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    if title is not None:
+        ax.set_title(title)
     return ax
 
 

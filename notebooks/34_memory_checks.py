@@ -1,0 +1,204 @@
+# %% [markdown]
+# # Checks on paper 3
+#
+# **The question.** The four notebooks before this one each follow one experiment with *memories*,
+# the small sets of numbers that adapt a frozen language model to a task. Do their conclusions
+# survive the controls? And does each of the paper's six checks for a failure fire when that failure
+# is there?
+#
+# **The answer.** The conclusions survive, with one large caveat. On the small model, much of a
+# memory's gain comes from learning the form of an answer. On the multiple-choice tasks that model
+# is then not measurably better than always giving the commonest answer. All six checks fire on a
+# case that was picked for them, though we had to apply one of them to the sum of the memories
+# ourselves.
+
+# %% tags=["parameters"]
+profile = None  # MEMFRONT_PROFILE, then "quick"
+out = None  # MEMFRONT_OUT, then an ignored folder
+steps = 6  # of the training of the two memories that are built to collide
+seed = 0  # draws their stories
+
+# %%
+import pandas as pd
+
+from memfront import memory, report
+from memfront.core import stats
+from memfront.memory.analysis import contrasts, diagnostics, estimates, follow_ups, geometry
+from memfront.memory.analysis.plots import in_words
+from memfront.memory.protocol import leakage
+from memfront.memory.studies import lessons, recording
+from memfront.memory.tasks import benchmarks
+
+run = report.start("34_memory_checks", profile, out)
+runs = recording.benchmarks(run)
+real, about = runs[0].real, runs[0].about
+
+# %% [markdown]
+# ## How our run differs from the paper's
+#
+# Everything here is about the recorded run on the paper's five tasks. It has a smaller model and a
+# shorter training than the authors' script. The *loss* is how surprised the model is by the right
+# answers, in nats a token, and brackets hold 95% intervals.
+
+# %%
+labels = {"model": "model", "dtype": "precision", "train_per_task": "training rows a task"}
+labels |= {"eval_per_task": "test rows a task", "steps": "steps", "lr": "learning rate"}
+labels["train_batch_size"] = "rows a step"
+recipes = pd.DataFrame(
+    {"the authors'": memory.Settings().flat(), "this run's": real.settings.flat()}
+)
+recipes = recipes.loc[list(labels)].astype(str).rename(index=labels).rename_axis("setting")
+report.table("memory_recipe", recipes)
+outputs = [table(real) for table in memory.tables.AUTHORS.values()]
+outputs.append(memory.tables.composition_report(real))
+report.table(
+    "memory_outputs", {"of the paper's outputs, we make": sum(len(o) > 0 for o in outputs)}
+)
+
+# %% [markdown]
+# ## Do simpler means get the same gain?
+#
+# We try one memory that is trained on all five tasks at once, and two examples in the prompt with
+# no memory at all. These controls are scored on the first 16 rows of each task.
+
+# %%
+controls = estimates.controls(real)
+title = f"A task's own memory beside two simpler means ({runs[0].name})"
+plot = memory.plots.conditions(controls, estimates.FORMAT_CONTROLS, title)
+report.figure("memory_format_controls", plot, "The change in loss on five tasks, under three aids.")
+
+# %% [markdown]
+# On ARC-Easy and BoolQ, both get most of the gain. The next table gives the loss that one thing
+# saves beyond another, as a mean over tasks. It also asks whether the authors' way of choosing
+# gates beats a random choice, and whether two rules that never reach the cap beat the paper's
+# clipped sum.
+
+# %%
+savings = pd.DataFrame(contrasts.savings(real)).assign(**about)
+report.table("memory_controls", savings, show=in_words(savings, "+.2f"))
+
+# %% [markdown]
+# Next we train the memories again with their answers *shuffled*, so that only the form of an answer
+# is left to learn. That gets nearly the whole fall in loss.
+
+# %%
+shuffled = recording.studies("shuffled", run)[0]
+formats = follow_ups.format_shares(shuffled.rows).assign(**shuffled.about)
+report.table("memory_shuffled", formats, ".0%", show=in_words(formats, ".0%"))
+
+# %% [markdown]
+# Accuracy tells the same story. With its memory, the small model does no better than the commonest
+# answer on any of the three tasks with choices. `same pick` is the share of rows to which it gives
+# its own favourite choice. The second table marks the answers that it writes out, on 16 rows a
+# task.
+
+# %%
+choices = follow_ups.choices(real).assign(**about)
+shown = in_words(choices, "+.0%").drop(columns="base_beyond_chance")
+labels = {"base": "no memory", "memory": "its own memory", "gold_memory": "its own memory"}
+report.table("memory_choices", choices, ".0%", show=shown.rename(columns=labels))
+written = estimates.answers(real)
+report.table("memory_answers", written, show=in_words(written, ".0%").rename(columns=labels))
+
+# %% [markdown]
+# ## Can a wrong memory do harm?
+#
+# Of the twenty pairs of a task and another task's memory, this one raises the loss most surely. But
+# the same memory harms about as much with its numbers *scrambled*, so the harm is not shown to come
+# from anything that it learnt.
+
+# %%
+harm = contrasts.by_model(runs, contrasts.harm)
+report.table("memory_harm", harm, show=in_words(harm, "+.2f").drop(columns="own_beyond_scrambled"))
+
+# %% [markdown]
+# Our own search can *abstain*, which is to give a query no memory when none matches well. We try it
+# on rows whose memory is stored, on the same rows with that memory removed, and on everyday
+# sentences. The last column is the loss that abstaining saves. It is small, and can be negative,
+# since even a wrong memory may help.
+
+# %%
+abstention = estimates.abstention(real).assign(**about)
+labels = {"abstaining_answered": "given a memory", "prevented": "loss saved"}
+shown = in_words(stats.readable(abstention, "+.2f", abstaining_answered=".0%"))
+shown = shown.replace({"on_topic": "memory stored", "left_out": "memory removed"})
+report.table(
+    "memory_abstention", abstention, show=shown[["queries", "task", *labels]].rename(columns=labels)
+)
+
+# %% [markdown]
+# ## The paper's six checks
+#
+# The paper lists six ways to fail, and an output that should expose each. It gives no thresholds,
+# so we say that a check *fires* when its interval excludes zero. For the cap and for cosines we
+# take the levels at which the authors' software warns. This is what each reads on the five tasks.
+
+# %%
+readings = diagnostics.failure_modes(real)
+report.table("memory_failure_modes", readings, show=stats.readable(readings))
+
+# %% [markdown]
+# Three of them are quiet there, for the reasons in the next three tables. No two memories are
+# alike. No test row repeats a training row. And the two ways to pick among choices, by their loss
+# for each token or by their total loss, agree as far as 64 rows can tell.
+
+# %%
+pairs = geometry.pairs(real.memories)
+labels = {"task_i": "task", "task_j": "other task", "gate_cosine": "cosine"}
+report.table("memory_geometry", pairs, ".2f", in_words(pairs[list(labels)]).rename(columns=labels))
+audit = memory.tables.leakage_audit(real)
+labels = {"task_id": "task", "exact_train_eval_overlaps": "repeated rows"}
+labels["max_5gram_jaccard_max"] = "largest overlap, in runs of five words"
+report.table("memory_leakage", audit, ".2f", in_words(audit[list(labels)]).rename(columns=labels))
+lengths = contrasts.by_model(runs, contrasts.choice_lengths)
+report.table("memory_choice_lengths", lengths, "+.0%", show=in_words(lengths, "+.0%"))
+
+# %% [markdown]
+# A quiet check proves nothing, so we give each a case with its failure and a case without. For the
+# collision, one memory adds the numbers in a story and another multiplies them. For leakage we need
+# only the paper's own small arithmetic task, which draws its problems with replacement. For the
+# lengths, we turn the right choice " tin" into " tin is a kind of metal".
+
+# %%
+settings = lessons.settings(run, steps=steps)
+arithmetic = memory.Settings(tasks=("arithmetic",), train_per_task=64, eval_per_task=20)
+drawn = [leakage.audit(benchmarks.load(arithmetic.change(disjoint=d))) for d in (False, True)]
+five = list(real.memories.values())
+cases = [
+    [diagnostics.lexical_failure(real, text) for text in ("descriptor", "descriptor_prompts")],
+    [diagnostics.wrong_memory_harm(real, tasks) for tasks in ((), ["arc_easy", "boolq"])],
+    [diagnostics.saturation(five, rule) for rule in ("sum", "mean")],
+    [diagnostics.gate_collision(results) for results in (lessons.colliding(settings, seed), real)],
+    [diagnostics.leakage(overlap) for overlap in drawn],
+    [diagnostics.choice_length_bias(rows) for rows in lessons.long_and_short_choices(settings)],
+]
+
+# %%
+checks = pd.DataFrame(
+    {"check": present.failure_mode, "fires_with_its_failure": bool(present.fires)}
+    | {"fires_without": bool(absent.fires)}
+    for present, absent in cases
+)
+report.table("memory_checks", checks)
+working = (checks.fires_with_its_failure & ~checks.fires_without).sum()
+counts = {"checks that tell their two cases apart": working}
+counts["arithmetic test rows that repeat a training row"] = drawn[0]["exact"].sum()
+report.table("memory_check_counts", counts)
+
+# %% [markdown]
+# The cases were picked to show each check at work, so they do not measure how often it errs.
+#
+# ## What this notebook checked
+
+# %%
+report.finish()
+
+# %% [markdown]
+# ## Try this
+#
+# Draw the two rules that never reach the cap beside the paper's sum.
+#
+# ```python
+# rules = ("gold_memory", "composed_all_memories", "composed_mean", "composed_ties")
+# memory.plots.conditions(controls, rules, "Three ways to combine five memories");
+# ```
