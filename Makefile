@@ -1,7 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder \
+	--nbval tests notebooks
+# On Linux, torch comes from here as a CPU build. Leave it empty for the usual one, with CUDA.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 READY := $(VENV)/.installed
 SUPPORTED := import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else \
 	'memfront needs Python 3.11 to 3.14, and this is %d.%d. Name another: make PYTHON=python3.12' \
@@ -20,6 +23,7 @@ $(READY): pyproject.toml constraints.txt
 	@test -d $(BIN) || $(PYTHON) -c "$(SUPPORTED)"
 	@test -d $(BIN) || $(PYTHON) -m venv $(VENV)
 	@echo "Installing into $(VENV). This takes some minutes, most of them for torch."
+	@$(BIN)/python cpu_torch.py "$(TORCH_INDEX)"
 	@$(BIN)/python -m pip install --constraint constraints.txt --editable ".[cluster,course,hub,test]" \
 		|| { echo "$(NO_WHEELS)" >&2; exit 1; }
 	touch $@

@@ -8,6 +8,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 BUNDLED = (
     "notebooks/[0-9]*.*",
     "notebooks/jupytext.toml",
+    "notebooks/conftest.py",
+    "notebooks/nbval.cfg",
     "notebooks/course/*.ipynb",
     "notebooks/course/jupytext.toml",
     "notebooks/course/solutions/*.py",

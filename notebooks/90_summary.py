@@ -1,13 +1,8 @@
 # %% [markdown]
-# # Summary: what memory buys, and what it costs
+# # What memory buys, and what it costs: four papers checked
 #
-# **The question.** Four papers each spend memory to buy accuracy. Which of their claims hold, and
-# what does the trade look like?
-#
-# **The answer** is assembled below from what the other notebooks measured; this one computes
-# nothing new. A claim *holds* if it was reproduced, is consistent with our interval, or is true by
-# construction. It *fails* if it was contradicted or our interval excludes it. *Undecided* means
-# that our models or samples cannot tell, not that it is wrong.
+# The memfront developers. This article is not peer reviewed, and has not been published. Every number
+# in its results is read from the ledger of claims, which one command computes again.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -15,78 +10,185 @@ out = None  # MEMFRONT_OUT, then an ignored folder
 
 # %%
 from memfront import report
-from memfront.report import ledger, results, summary
+from memfront.report import article, ledger, results, summary
 
 run = report.start("90_summary", profile, out)
-measurements = summary.gathered()
-claims = results.claims(measurements)
+measured = article.gathered()
+claims = results.claims(measured)
 
 # %% [markdown]
-# ## The score
+# ## Abstract
 #
-# First the few headline claims that each paper stands on.
-
-# %%
-score = summary.score(claims)
-headline = score.claims == "headline"
-verdicts = results.count_by(claims[claims.headline], "paper")
-report.table("summary_headline_claims", verdicts, show=score[headline].drop(columns="claims"))
-
-# %% [markdown]
-# Then every claim, by its kind. Only *experiments* test what a paper found. *Table cells* repeat
-# single numbers of one run, *arithmetic* checks a paper's sums on its own numbers, and
-# *our readings* are statements of ours about its protocol.
-
-# %%
-report.table("summary_all_claims", results.count_by(claims, "paper"), show=score[~headline])
-
-# %% [markdown]
-# ## Paper by paper
-
-# %%
-for paper in summary.papers(measurements):
-    summary.show(paper)
-
-# %% [markdown]
-# ## Four trade-offs
+# Four recent papers each spend some kind of memory to buy accuracy. We wrote their methods anew, ran
+# them, and checked their statements one by one. Papers 1 and 2 need no language model, and we
+# *reproduce* them: with the authors' random numbers and instruction sequences, we get their tables to
+# the last digit. Two statements of paper 2 fail. Papers 3 and 4 are about language models that we could
+# not run, so we *test* their claims on other models and problems. Paper 3's memories help their own
+# tasks and can be found by a search, but their sum keeps little of the gain on three tasks of five.
+# ABSTRACT4 We also report a way to need far fewer slots than paper 1 says, and circuits that are
+# several times cheaper than the public records for paper 2's benchmark.
 #
-# Memory means something else in each paper: slots, the energy of reads, gates, and tokens. So
-# compare the shapes of these curves, not their scales.
+# ## What each paper claims
+#
+# **Paper 1** [1] follows two hidden numbers through arithmetic and occasional clues. Its memory has
+# *slots*, each of which holds one candidate pair. With $p$ possible starting values, it claims that $p$
+# slots are exact, that fewer lose the truth on long programs, and that a wider vector is not the fix.
+#
+# **Paper 2** [2] is a benchmark. A program must find which few bits of a row decide its label, on a
+# machine where only reading memory costs energy, and far memory costs more. It claims that trying every
+# candidate is cheapest on a small problem, and that a large one takes linear algebra.
+#
+# **Paper 3** [3] stores a task as a *memory*: a few thousand gates, each of which slightly scales one
+# signal inside a frozen language model. It gives a protocol and no figures. A memory should help its own
+# task most, be found by a search over stored prompts, and be combined with others by adding them.
+#
+# **Paper 4** [4] puts a block of facts before a question. It claims that an empty block hurts, and that
+# telling the model that the question decides repairs this but hurts logic puzzles. It also claims that
+# letting a solver pick the best of four replies is a large gain.
+#
+# ## Methods
+#
+# We listed each paper's statements in a *ledger*, each with the paper's figure and a tolerance. Each
+# statement points to one cell of a table that a notebook computes. Where we have the paper's own set-up,
+# our value must lie within the tolerance. With another model or sample, the whole 95% interval must
+# agree with the paper for the statement to *hold*, and none of it for the statement to *fail*. Otherwise
+# it is *undecided*.
+#
+# Three further rules apply to language models. A statement is judged only if the model beats a blind
+# guesser who goes through the same code. A comparison with a control is judged on the paired difference
+# between the two. And a figure that a paper took from 10 or 20 problems fails only if the gap is too large
+# for both samples. Models are never pooled.
+#
+# Paper 3 was tested on SmolLM2-135M and SmolLM2-1.7B [5], with samples of its five benchmarks. Paper 4 was
+# tested on SmolLM3-3B [6] with its weights rounded to eight bits, using the authors' own prompts and
+# marking. The sizes and rules of its main experiments were fixed before their first reply. Paper 3's
+# statements are our own readings, and some of their rules were written after the run.
+#
+# ## Results
+#
+# Below, a number in brackets is a 95% interval, and a *point* is one hundredth of the problems. The first
+# table counts the *headline* statements, which are the few that each paper's authors would name, and then
+# all of them. Most of paper 1's are single cells of its tables.
 
 # %%
-points = summary.tradeoff_points(measurements)
-labels = points.groupby("paper", sort=False)[["xlabel", "ylabel"]].first()
-shown = labels.set_axis(["memory", "accuracy"], axis="columns")
-report.table("summary_tradeoffs", points.drop(columns=["title", "log"]), show=shown)
-report.figure(
-    "summary_tradeoffs",
-    summary.tradeoff_figure(points),
-    alt="Four panels of accuracy against memory, one for each paper.",
-    key=True,
+titles = {paper.name: f"{paper.number}. {paper.title}" for paper in summary.papers(measured)}
+ours = claims[claims.paper != ledger.OWN]
+for name, rows in {"headline": ours[ours.headline], "all": ours}.items():
+    shown = summary.score(rows).rename(index=titles).rename_axis(f"{name} statements")
+    report.table(f"summary_{name}_claims", results.count_by(rows, "paper"), show=shown)
+
+# %%
+points = article.tradeoff_points(measured)
+alt = "Four panels, each with one result about one paper."
+report.figure("summary_tradeoffs", article.tradeoff_figure(points), alt, key=True)
+
+# %%
+article.text(
+    """
+    ### Paper 1 is reproduced
+
+    Every cell of its tables comes out to the printed digit. For example, with 16 slots for 31 starting
+    values, the probability put on a possible answer after 24 steps is {support.main.half:value}, where
+    the paper has 0.69.
+
+    The threshold of one slot for each starting value belongs to the paper's way of filling them. Until
+    the first clue, the candidates lie on a line that four numbers describe. A *lazy start* keeps those, and
+    fills its slots only then. With 7 slots for 31 values it is exact in {support.lazy:value} of programs
+    (panel 1). A dense vector can be exact too, with weights set by hand, but it takes the square of that
+    many numbers. Whether training can find such a vector is {support.wider_is_no_fix:verdict}.
+
+    ### Paper 2 is reproduced, and two of its statements fail
+
+    Its circuits have exactly the published energies and accuracies. The cheapest sure circuit for the
+    small problem costs {parity_t1_mask_energy:value}, and its scan for the large one costs
+    {parity_t3_scan_energy:value}. But one try of information-set decoding, which solves the equations on a
+    guess of the columns, succeeds with probability {parity_isd_prange}. The paper says 0.0425, which
+    ignores that the chosen columns are often dependent. It also says that trying every candidate needs 2.1
+    times the lines allowed, and our circuit does it in {parity_t3_packed_margin:value} of them.
+
+    By packing bits and placing busy values in near memory, we built circuits that cost at least
+    {parity_records:value} times less than each public record of 2026-10-05 (panel 2). They have not been
+    submitted.
+
+    ### Paper 3, tested on smaller models
+
+    The *loss* says how surprised a model is by the right answers, in nats a token. On each of five tasks
+    the task's own memory lowers it, by at least {memory.own_memory_helps}, and by more than any other
+    memory does. Filing memories under their training prompts repairs a search by shared words, by at least
+    {memory.prompts_avoid_failure}. The paper's full search finds the right memory for nearly every query
+    of four tasks, and for {memory.worst_recall} of the fifth's.
+
+    That the sum of all five memories helps every task is {memory.composed_memory_helps:verdict}: on the
+    worst, it lowers the loss by {memory.composed_memory_helps}. In the sum, {memory.sum_saturates:value} of
+    the gates hit their limit, which the paper's own check would not show.
+
+    A lower loss need not be a better answer. On science questions, a memory trained on shuffled answers
+    gets {memory.mostly_format} of the small model's fall in loss. The larger model does answer better,
+    by {memory.skill_gain}, of which {memory.skill_arc_easy} are beyond shuffled answers (panel 3). Against
+    four examples in the prompt its lead is {memory.skill_beside_examples}, so the examples do better. On
+    three generated skills we cannot tell a memory apart from LoRA [7], the usual cheap way to fine-tune.
+
+    ### Paper 4, tested on another model and other problems
+
+    RESULTS4
+    """,
+    measured,
 )
 
 # %% [markdown]
-# ## What fails, and why
+# These are all the statements that fail, with the reason.
 
 # %%
-doubtful = claims[claims.verdict.isin([*ledger.FAILING, "not_run"])]
-doubtful = results.readable(doubtful).set_index(doubtful.paper)
-report.table("summary_doubtful", doubtful, show=doubtful[doubtful.verdict != "not run"])
+failing = ours[ours.verdict.isin(ledger.FAILING)]
+shown = results.readable(failing).assign(paper=failing.paper.map(titles).str[0])
+report.table("summary_doubtful", shown[["paper", "statement", "published", "measured"]])
 
 # %% [markdown]
-# ## What was not run, and what it needs
+# ## Deviations from the papers
+#
+# | paper | the paper | we |
+# |---|---|---|
+# | 1 | computes in 32-bit numbers | use 64 bits, and agree to 0.00001 |
+# | 1 | trains no model | train small ones, to test its remark on wider vectors |
+# | 2 | pools six suites with hidden keys | pool 96 suites with published keys |
+# | 2 | times its own scorer | do not time it again |
+# | 3 | uses Qwen2.5-0.5B, and 240 steps of 8 rows | use SmolLM2-135M, and 64 steps of 2 rows at a higher learning rate |
+# | 3 | draws rows from whole benchmarks | draw them from samples of a few hundred rows |
+# | 3 | has no controls | add scrambled gates, shuffled answers, examples in the prompt, and LoRA |
+# | 4 | uses Qwen3, Llama 3.2, Phi-3.5 and Gemma 4 | use SmolLM3-3B, and SmolLM2-1.7B on trivia |
+# | 4 | has 10 or 20 unpublished problems a task | have 40 to 344, from public benchmarks or generated |
+# | 4 | has trivia that its model gets all right | keep the trivia that the model gets right under another prompt |
+# | 4 | picks among replies by the answer key | pick by a solver that never sees the key |
+#
+# ## Limitations
+#
+# Papers 3 and 4 were tested on one family of models, so a statement that fails or is undecided here may be
+# true of theirs. Paper 3's benchmark has one training for each task, and its intervals do not cover the
+# luck of training. We chose paper 4's puzzles after two harder kinds had left the model near guessing, and
+# they are easier than the paper's may have been. For paper 4 we had only the authors' summary and their
+# package, and not the preprint. Some statements could not be run, mostly because the papers do not list
+# the data behind them. The ledger says what each would need.
+#
+# ## References
+#
+# 1. E. Florenzano. *Sparse Support Memory Executor Experiment*. 2026. github.com/ericflo/small-model-experimentation
+# 2. cybertronai. *Sparse parity: an accuracy–energy benchmark*. 2026. github.com/cybertronai/sutro-problems
+# 3. leochlon. *Persistent memory benchmark*, in ntkmirror. github.com/leochlon/ntkmirror
+# 4. Abel. *Memory is the Cheap Axis*, as summarised in the package meme-core 0.2.0. 2026. github.com/abell12134/meme-llm
+# 5. Hugging Face. *SmolLM2*. huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct
+# 6. Hugging Face. *SmolLM3*. huggingface.co/HuggingFaceTB/SmolLM3-3B
+# 7. E. Hu and others. *LoRA: Low-Rank Adaptation of Large Language Models*. 2021. arXiv:2106.09685
+#
+# The makers of the benchmarks are credited in `docs/credits.md`.
 
 # %%
-not_run = claims[claims.verdict == "not_run"].groupby(["notebook", "note"], sort=False)
-report.table("summary_not_run", not_run.size().rename("claims").to_frame())
 report.finish()
 
 # %% [markdown]
 # ## Try this
 #
-# List the headline claims that could not be decided. To put those of paper 4 to a model of your
-# own, run `memfront reproduce --only guard --profile full --model MODEL`.
+# List the statements that were not run, and what each needs.
 #
 # ```python
-# claims.query("headline and verdict == 'inconclusive'")[["paper", "statement"]]
+# claims.query("verdict == 'not_run'")[["paper", "statement", "note"]]
 # ```

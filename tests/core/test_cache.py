@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from memfront.core import cache, fingerprints, paths
+from memfront.core import cache, files, fingerprints, paths
 from memfront.core.models import ModelSpec
-from memfront.memory.model import fitting
 from memfront.support import runs
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -123,36 +122,35 @@ def test_a_servers_replies_are_counted_and_cleared(cli, empty_cache):
     assert not list(empty_cache.glob("results/*/*"))
 
 
-@pytest.mark.parametrize(
-    ("module", "library", "notebook"),
-    [
-        (("plots", "curves"), False, False),
-        (("analysis", "plots"), False, False),
-        (("tables",), False, True),
-        (("analysis", "estimates"), False, True),
-        (("kernels",), True, True),
-    ],
-)
-def test_only_code_that_can_change_a_result_is_in_its_key(
-    in_notebook, monkeypatch, module, library, notebook
-):
+def test_an_edit_to_the_library_changes_every_key(in_notebook, monkeypatch):
     functions = [runs.measure, in_notebook("from memfront import support\ndef f(x): pass")]
     before = [cache.entry(function, 1) for function in functions]
-    monkeypatch.setitem(fingerprints._SOURCES["support"], module, "edited")
-    monkeypatch.setitem(fingerprints._SOURCES["parity"], module, "edited")
+    monkeypatch.setattr(fingerprints, "LIBRARY", "edited")
     after = [cache.entry(function, 1) for function in functions]
-    assert [old != new for old, new in zip(before, after, strict=True)] == [library, notebook]
+    assert not set(before) & set(after)
     assert {path.parent.name for path in after} == {"support"}
 
 
-@pytest.mark.parametrize(
-    ("module", "counts"), [("sheets", False), ("readers", False), ("models", True), ("chats", True)]
-)
-def test_a_fit_outlives_an_edit_to_a_reader(monkeypatch, module, counts):
-    assert (module,) in fingerprints._SOURCES["core"]
-    before = cache.entry(fitting._advance, 1)
-    monkeypatch.setitem(fingerprints._SOURCES["core"], (module,), "edited")
-    assert (cache.entry(fitting._advance, 1) != before) == counts
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such permissions")
+@pytest.mark.parametrize("existed", [False, True])
+def test_only_the_owner_can_reach_the_pickles(empty_cache, existed):
+    usual = os.umask(0o002)
+    try:
+        if existed:
+            (empty_cache / "results").mkdir(parents=True)
+        cache.call(slow_square, 3)
+    finally:
+        os.umask(usual)
+    assert (empty_cache / "results").stat().st_mode & 0o777 == 0o700
+    assert existed or empty_cache.stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.parametrize("name", ["results/guard/judgements.jsonl", "recordings/m/guard/r/a.jsonl"])
+def test_a_cache_that_is_called_empty_holds_no_reply(cli, empty_cache, name):
+    files.write_text(empty_cache / name, "{}\n")
+    assert "It is empty" not in cli("cache").out
+    assert "It is empty" in cli("cache", "clear").out
+    assert not [path for path in empty_cache.rglob("*") if path.is_file()]
 
 
 def test_rounded_weights_are_counted_and_cleared_with_paper_4(cli, empty_cache):

@@ -22,11 +22,11 @@ def test_a_failed_map_keeps_its_finished_units_and_results_keep_their_order():
 
 
 def test_a_worker_with_other_code_or_libraries_is_refused():
-    reach, versions = fingerprints.reach(halve), cache.versions()
+    versions = cache.versions()
     with pytest.raises(RunError, match="other memfront source"):
-        parallel._run_on_worker(halve, 2, reach, "0" * 64, versions)
+        parallel._run_on_worker(halve, 2, "0" * 64, versions)
     with pytest.raises(RunError, match="numpy"):
-        parallel._run_on_worker(halve, 2, reach, reach.hash(), versions | {"numpy": "0.1"})
+        parallel._run_on_worker(halve, 2, fingerprints.LIBRARY, versions | {"numpy": "0.1"})
 
 
 def test_a_person_sees_a_bar_and_a_batch_sees_none(kernel):

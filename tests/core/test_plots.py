@@ -1,9 +1,11 @@
 import base64
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex
 
+from memfront import support
 from memfront.core import plots, style
 
 TABLE = pd.DataFrame(
@@ -74,3 +76,24 @@ def test_pyplot_and_seaborn_work_after_our_plots(kernel):
     kernel("plt.rcParams['text.usetex'] = False")  # this machine may have no LaTeX
     assert len(kernel("plt.imshow([[1, 2]]); plt.colorbar(); plt.tight_layout()")) == 1
     assert len(kernel("import seaborn\nseaborn.histplot([1, 2, 2]);")) == 1
+
+
+def test_on_a_callers_axes_the_fonts_the_sizes_and_the_title_are_theirs():
+    rows = support.at_full_budget(support.sweep(examples=4))
+    with plt.rc_context({"font.size": 8, "lines.markersize": 2, "font.family": "serif"}):
+        figure, ax = plt.subplots()
+        support.plots.by_length(rows, "query_mass", title="", ax=ax)
+        texts = [ax.xaxis.label, *ax.get_xticklabels(), *ax.get_legend().get_texts()]
+        assert {(text.get_size(), *text.get_family()) for text in texts} == {(8, "serif")}
+        assert {line.get_markersize() for line in ax.lines} == {2}
+        assert not any(ax.get_title(side) for side in ("left", "center", "right"))
+    plt.close(figure)
+
+
+def test_a_title_replaces_ours_and_a_pdf_has_truetype_fonts(tmp_path):
+    ax = support.plots.by_length(support.at_full_budget(support.sweep(examples=4)), "query_mass")
+    ax.set_title("Mine")
+    assert [ax.get_title(side) for side in ("left", "center")] == ["", "Mine"]
+    ax.figure.savefig(tmp_path / "mine.pdf")
+    for content in [(tmp_path / "mine.pdf").read_bytes(), *style.pictures(ax, "pdf")]:
+        assert b"/FontFile2" in content and b"/Type3" not in content

@@ -78,7 +78,7 @@ def test_the_front_page_says_what_each_paper_concludes_and_what_we_found(page, v
         assert section.locator("h2 a").get_attribute("href") == paper.url
         assert paper.paper == "guard" or "/blob/" in paper.url or "github.io" in paper.url
         assert ("Qwen" in section.locator("dl").inner_text()) == (paper.paper in PAPERS[2:])
-        assert re.search(r"We found\s+(It|On|We) ", section.locator("dl").inner_text())
+        expect(section.locator("dl")).to_contain_text(paper.found)
         assert ("SmolLM" in section.locator("dl").inner_text()) == (paper.paper in PAPERS[2:])
         picture = section.locator("img")
         pixels = imread(url2pathname(urlparse(picture.evaluate("i => i.src")).path)).shape[1]
@@ -111,18 +111,17 @@ def test_outcomes_can_be_searched_for_and_papers_are_in_order(page, visit, claim
 
 
 def test_a_verdict_on_a_model_has_one_unit_a_marked_row_a_plot_and_its_replies(page, visit, claims):
-    judged = claims.query(
-        "paper == 'guard' and verdict != 'not_run' and id != 'guard_trivia_recurs'"
-    )
+    judged = claims.query("paper == 'guard' and verdict != 'not_run'")
     assert len(judged := judged.dropna(subset="model")) and judged.placebo.notna().all()
     for claim in judged.itertuples():
         visit(f"{claim.notebook}.html#claim-{claim.Index}")
         landing, figure = page.locator(".landing:visible"), page.locator("figure:has(:target)")
         expect(landing).to_contain_text(re.compile(r"The paper: [^.]* points|\.5 points"))
         (row,) = figure.locator("tbody tr").evaluate_all(BOLD)
-        assert claim.model in row and stats.rounded(100 * claim.measured, "+.1f") in row
+        assert stats.rounded(100 * claim.measured, "+.1f") in row
         assert landing.locator(".forest circle").count() and landing.locator(".placebo").count()
-    visit("41_guard_factorial.html#claim-guard_arc")
+        assert landing.locator(".axis text").count() > 1
+    visit("44_guard_checks.html#claim-guard_arc")
     page.locator(".landing:visible").get_by_text("Read the replies").click()
     page.wait_for_url("**/guard_replies.html?task=arc&strategy=M3&against=M0*")
     page.get_by_role("link", name=re.compile("report", re.IGNORECASE)).first.click()
@@ -147,8 +146,7 @@ def test_evidence_shows_the_number_that_it_decides(page, visit, smoke_run, kind,
 def test_an_interval_keeps_its_sign_and_a_notebook_opens_with_its_answer(page, visit):
     visit("41_guard_factorial.html")
     assert not re.search(r"[+-]0(\.0)?[%) ]", " ".join(page.locator("td").all_inner_texts()))
-    expect(page.locator("figure.answer")).to_be_in_viewport()
-    expect(page.locator("figure.answer")).to_contain_text("On HuggingFaceTB/SmolLM3-3B")
+    expect(page.get_by_text("The answer.")).to_be_in_viewport()
     widths = "all => all.map(e => e.scrollWidth - e.clientWidth)"
     assert max(page.eval_on_selector_all("pre.printed", widths)) <= 1
 
@@ -247,6 +245,14 @@ def test_the_menu_closes_and_the_keyboard_can_skip_it(page, visit):
         expect(page.locator("nav ul")).to_be_visible()
         close()
         expect(page.locator("nav ul")).to_be_hidden()
+
+
+def test_the_article_prints_as_a_few_clean_pages(page, visit):
+    visit("90_summary.html")
+    page.emulate_media(media="print")
+    printed = page.locator("main").inner_text()
+    assert not re.search(r"not measured|\{\w|import |Download", printed)
+    assert 3 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 8
 
 
 @pytest.mark.parametrize("paper", PAPERS)

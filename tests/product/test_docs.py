@@ -1,4 +1,7 @@
-"""Every `sh` and `python` block of the manual runs, at smoke size. `console` blocks cannot."""
+"""Every `sh` and `python` block of the manual runs, at smoke size. `console` blocks cannot.
+
+So does every such block of the latest released manual, on the example files that it had.
+"""
 
 import os
 import re
@@ -11,16 +14,28 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = ROOT / "tests/released/93838e2/manual"
 
 
 def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
+def is_in_todays_manual(page):
+    """Then it would only run twice."""
+    today = [blocks(other) for other in PAGES if other.name == page.name]
+    return any(all(block in own for block in blocks(page)) for own in today)
+
+
+RUN = [page for page in PAGES if blocks(page)]
+RUN += [page for page in sorted(RELEASED.glob("*.md")) if not is_in_todays_manual(page)]
+
+
 @pytest.mark.skipif(not shutil.which("bash"), reason="the manual's commands are for a POSIX shell")
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", RUN, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_the_commands_run(page, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    examples = (RELEASED if page.parent == RELEASED else ROOT) / "examples"
+    shutil.copytree(examples, tmp_path / "examples")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     variables = os.environ | {"PATH": path, "MEMFRONT_PROFILE": "smoke"}
     program = ""  # a page's Python blocks are one program

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 import pandas as pd
@@ -12,9 +13,24 @@ def test_a_wheel_reproduces_everything_in_any_folder(smoke_run):
     manifest = json.loads((smoke_run / "reports/manifest.json").read_text("utf-8"))
     assert list(manifest["notebooks"]) == [notebook.name for notebook in catalogue.notebooks()]
     claims = pd.read_csv(smoke_run / "data/results/claims.csv")
-    assert not claims.note.str.contains("Needs a run of its notebook", na=False).any()
+    assert not claims.note.str.contains("has not been run into", na=False).any()
     assert set(claims.basis.dropna()) == {"computed", "recorded"}
-    assert pd.read_csv(smoke_run / "data/results/summary_tradeoffs.csv").paper.nunique() == 4
+    assert "has not run" not in (smoke_run / "figures/summary_tradeoffs.svg").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_manuals_sweep_runs_from_a_wheel_in_an_empty_folder(installed, root, tmp_path):
+    page = (root / "docs/notebooks.md").read_text("utf-8")
+    sweep, plot = re.search(r'```console\n(for p.*?)```.*?"sweep"\n(.*?)```', page, re.S).groups()
+    python = installed.with_name("python")
+    copy = "import pathlib, memfront.cli.lab as lab; lab.copy_out(pathlib.Path('notebooks'))"
+    shell = f'papermill() {{ "{python}" -m papermill "$@"; }}\n{sweep}'
+    for command in ([python, "-c", copy], ["bash", "-ec", shell], [python, "-c", plot]):
+        subprocess.run(command, cwd=tmp_path, check=True)
+    rows = report.gather("support_main_query_mass", tmp_path / "sweep_*.ipynb")
+    assert rows.groupby(["modulus", "observe_prob"]).query_mass.mean().nunique() == 6
+    assert len(list(tmp_path.glob("runs/**/support_main_query_mass.csv"))) == 6
+    assert (tmp_path / "sweep.pdf").exists()
 
 
 def test_the_wheel_does_not_lean_on_the_checkout(installed, root):

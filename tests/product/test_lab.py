@@ -1,6 +1,7 @@
 """`memfront lab` from a wheel, in a real browser."""
 
 import os
+import re
 import socket
 import subprocess
 import time
@@ -8,11 +9,12 @@ from contextlib import contextmanager
 
 import httpx
 import nbformat
+import papermill
 import pytest
 from playwright.sync_api import expect
 
 from memfront.core import files
-from memfront.report import catalogue
+from memfront.report import catalogue, kernels
 from memfront.report.outputs import WIDGET
 
 PATIENCE = 120_000  # milliseconds
@@ -173,12 +175,10 @@ def test_a_session_shows_progress_and_pictures_and_saves_only_what_lasts(lab, ta
     cells = tab.locator(".jp-Cell .cm-content")
     cells.first.fill("seed = 71")
     tab.keyboard.press("Control+Enter")
-    cells.last.click()
-    tab.keyboard.press("Control+Enter")
-    outputs.get_by_text("No verdict was drawn").wait_for()
     choose(tab, "Run", "Run All Cells")
     outputs.get_by_role("row", name="The seed that was drawn 71").wait_for()
 
+    assert not list(home.glob("runs/explore/**/15_support_mine.json"))  # no verdict is stored
     save(tab)
     saved = [output for cell in nbformat.read(stored, 4).cells for output in cell.outputs]
     assert "seed = 71" in source.read_text()
@@ -198,6 +198,33 @@ def test_a_cell_added_in_another_editor_is_not_lost(lab, home):
     nbformat.write(edited, stored)
     refused = lab.get(f"api/contents/notebooks/{stored.name}")
     assert refused.status_code == 400 and "added_elsewhere" in refused.text
+
+
+def test_saving_an_unchanged_notebook_changes_no_file(lab, tab, home):
+    pair = [home / f"notebooks/21_parity_tier1.{kind}" for kind in ("ipynb", "py")]
+    before = [path.read_bytes() for path in pair]
+    tab.goto(f"{lab.base_url}lab/workspaces/same/tree/notebooks/{pair[0].name}?token=test")
+    tab.get_by_text(re.compile(r"^Python 3.* \| Idle")).wait_for()
+    save(tab)
+    assert [path.read_bytes() for path in pair] == before
+
+
+def test_a_notebook_still_opens_after_papermill_has_run_it_in_place(lab, home):
+    stored = home / "notebooks/00_start.ipynb"
+    with kernels.own_kernel({"MEMFRONT_OUT": str(home / "runs/in place")}):
+        papermill.execute_notebook(stored, stored, progress_bar=False)
+    os.utime(stored.with_suffix(".py"), (0, 0))
+    assert lab.get(f"api/contents/notebooks/{stored.name}").status_code == 200
+
+
+def test_a_reader_changes_a_parameter_and_gets_numbers_beside_the_papers(lab, tab):
+    tab.set_viewport_size({"width": 1300, "height": 9000})
+    tab.goto(f"{lab.base_url}lab/workspaces/vary/tree/notebooks/11_support_main.ipynb?token=test")
+    tab.get_by_text("Python 3 | Idle").wait_for()
+    cell = tab.locator(".cm-content", has_text="observe_prob = 0.3")
+    cell.fill(cell.inner_text().replace("observe_prob = 0.3", "observe_prob = 0.1"))
+    choose(tab, "Run", "Run All Cells")
+    tab.locator(".jp-OutputArea").get_by_text("This run has observe_prob = 0.1").wait_for()
 
 
 def test_it_serves_the_folder_that_is_asked_for(installed, tmp_path):

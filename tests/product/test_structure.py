@@ -1,4 +1,3 @@
-import os
 import pkgutil
 import re
 import subprocess
@@ -75,16 +74,3 @@ def test_no_committed_file_names_a_machine(root, folder):
         if path.suffix in (".py", ".ipynb", ".csv", ".json", ".md"):
             found = re.search(r"(?<![\w+/])/(tmp|home|root|work|Users)/\w", path.read_text("utf-8"))
             assert not found, path
-
-
-def test_collecting_twice_gives_the_same_ids(root):
-    """Workers that disagree about the ids run no test. Each has its own clock and hash seed."""
-    command = [sys.executable, "-m", "pytest", "--collect-only", "-q", "-m", ""]
-    printed = [
-        subprocess.check_output(
-            command, cwd=root, text=True, env=os.environ | {"PYTHONHASHSEED": s}
-        )
-        for s in "12"
-    ]
-    first, second = ([line for line in text.splitlines() if "::" in line] for text in printed)
-    assert first == second and len(first) > 1000

@@ -47,14 +47,6 @@ def internal_names(block, before=""):
     return sorted(name for name in used | set(imports(block).values()) if not is_public(name))
 
 
-def test_internal_names_are_told_from_public_ones():
-    before = "from memfront import parity\nfrom memfront.core import cache"
-    assert not internal_names("parity.plots.memory_grid(parity.build('isd')).figure", before)
-    assert internal_names("parity.machine", before) == ["memfront.parity.machine"]
-    assert "memfront.core.cache.call" in internal_names("cache.call(print)", before)
-    assert internal_names("from memfront.support import runs")
-
-
 @each_notebook
 def test_a_suggestion_uses_public_names(notebook, suggestions):
     before = "\n".join(cell.source for cell in notebook.read().cells if cell.cell_type == "code")

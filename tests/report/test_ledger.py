@@ -1,9 +1,11 @@
 import math
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 from memfront import InputError, RunError, report
+from memfront.core import files
 from memfront.core.stats import Estimate
 from memfront.report import catalogue, ledger, outputs, pages, results, running
 from memfront.report.layout import Layout
@@ -30,7 +32,8 @@ NAN = math.nan
 )
 def test_verdicts(relation, tolerance, measured, own_setup, verdict):
     claim = ledger.Claim("id", "", "", "", "", relation, 0.7, tolerance, False, "")
-    assert claim.verdict(Estimate(*measured), own_setup) == verdict
+    claim = replace(claim, judged_by="value" if own_setup else "interval")
+    assert claim.verdict(Estimate(*measured)) == verdict
 
 
 @pytest.mark.parametrize(
@@ -72,6 +75,8 @@ def test_a_ledger_without_the_newer_columns_still_reads(monkeypatch, tmp_path):
         ({"published_high": "2"}, "a range"),
         ({"published": "nan"}, "must be a number"),
         ({"tolerance": "-1"}, "negative"),
+        ({"judged_by": "eye"}, "judged_by"),
+        ({"table": "t"}, "both its table and its column"),
     ],
 )
 def test_a_bad_row_of_the_ledger_is_named(monkeypatch, tmp_path, cells, cause):
@@ -88,80 +93,113 @@ def test_every_claim_belongs_to_a_notebook_of_its_paper():
     )
 
 
-def test_a_notebook_must_measure_its_claims_and_a_failure_says_why(tmp_path):
-    report.start("10_support_task", "smoke", str(tmp_path))
-    with pytest.raises(InputError, match="support.task.bounded"):
-        report.claim("support.task.bonded", 0)
-    report.claim("support.task.bounded", 3, by_construction=True)
-    with pytest.raises(RunError, match="support.task.never_empty"):
-        report.finish()
-    for id in running.current().listed.keys() - running.current().claims.keys():
-        report.not_run(id, "Needs time.")
-    report.finish()
-    claims = results.claims(results.load(Layout(tmp_path))).set_index("id")
-    assert claims.verdict["support.task.bounded"] == "contradicted"
-    assert claims.note["support.task.bounded"] == "Measured 3, where the paper has ≤ 0."
-    assert "--only 11_support_main" in claims.note["support.main.half"]
+def test_no_headline_claim_is_true_by_construction_or_decided_by_nothing():
+    headlines = [claim for claim in ledger.claims().values() if claim.headline]
+    assert not [c.id for c in headlines if c.judged_by in ("construction", "nothing")]
+    assert "memory.composed_memory_helps" in [claim.id for claim in headlines]
 
 
-CLEAR, UNCLEAR = Estimate(0.3, 0.2, 0.4), Estimate(0.1, -0.01, 0.2)
+@pytest.fixture
+def own(tmp_path, monkeypatch):
+    """Starts a reader's notebook with one claim, `x`. Gives a function that ends it."""
+    monkeypatch.chdir(tmp_path)
+
+    def start(**cells):
+        row = {"id": "x", "paper": "mine", "notebook": "15_mine", "statement": "So it is"}
+        row |= {"relation": "gt", "published": 0, "source": "Me"} | cells
+        files.write_csv("data/published/claims.csv", pd.DataFrame([row]))
+        report.start("15_mine", "smoke", "out")
+
+        def finish():
+            report.finish()
+            return results.claims(results.load(Layout(tmp_path / "out"))).set_index("id").loc["x"]
+
+        return finish
+
+    return start
+
+
+TABLE = pd.DataFrame({"size": [1, 2, 2], "model": ["a", "b", "a"], "gain": [0.9, -0.2, 0.2]})
+TABLE = TABLE.assign(low=TABLE.gain - 0.1, high=TABLE.gain + 0.1, guesser=0.01, cost=[5, 6, 7])
+
+
+def test_a_claim_is_a_cell_with_a_verdict_for_each_model(own, tmp_path):
+    finish = own(table="t", where="size == 2", column="gain", judged_by="interval")
+    report.table("t", TABLE)
+    first = finish()
+    assert (first.model, first.measured, first.placebo) == ("b", -0.2, 0.01)
+    assert (first.evidence, first.row) == ("15_mine.html#t", 1)
+    assert report.verdicts("x") == {"b": "differs", "a": "consistent"}
+
+
+def test_a_plain_interval_belongs_only_to_the_column_before_it(own):
+    finish = own(table="t", where="size == 1", column="cost", note="It gains {gain:.0%}.")
+    report.table("t", TABLE)
+    found = finish()
+    assert (found.measured, found.note) == (5, "It gains 90%.") and math.isnan(found.low)
 
 
 @pytest.mark.parametrize(
-    ("measured", "placebo", "lead", "verdict"),
+    ("cells", "cause"),
     [
-        ((0.4, 0.3, 0.5), 0.1, CLEAR, "consistent"),
-        ((0.4, 0.3, 0.5), 0.47, CLEAR, "inconclusive"),
-        ((0.4, 0.3, 0.5), 0.1, UNCLEAR, "inconclusive"),
-        ((-0.2, -0.3, -0.1), -0.2, CLEAR, "differs"),
-        ((-0.2, -0.3, -0.1), 0.1, UNCLEAR, "inconclusive"),
-        ((0.4, 0.3, 0.5), 0.1, Estimate(1, NAN, NAN), "inconclusive"),
+        ({"where": "size == 3"}, "no row"),
+        ({"where": "gain > 0"}, "several rows for one model"),
+        ({"where": "sise == 1"}, "cannot read"),
+        ({"column": "gian"}, "no column gian"),
+        ({"column": "model"}, "no number"),
+        ({"table": "u"}, "no table named u"),
     ],
 )
-def test_a_verdict_must_not_be_the_placebos(tmp_path, measured, placebo, lead, verdict):
-    report.start("42_guard_best_of_n", "smoke", str(tmp_path))
-    facts = {"own_setup": False, "model": "m", "placebo": placebo, "lead": lead}
-    report.claim("guard_bon_gains", Estimate(*measured), **facts)
-    assert report.verdicts("guard_bon_gains") == {"m": verdict}
+def test_a_pointer_that_misses_names_its_claim(own, cells, cause):
+    finish = own(**{"table": "t", "where": "size == 1", "column": "gain"} | cells)
+    report.table("t", TABLE)
+    with pytest.raises(InputError, match=f"^x: .*{cause}"):
+        finish()
 
 
-def test_each_model_has_a_row_and_the_first_gives_the_verdict(tmp_path):
-    report.start("42_guard_best_of_n", "smoke", str(tmp_path))
-    for id in running.current().listed:
-        report.not_run(id, "Needs time.")
-    for model, gain in [("mine", -0.2), ("ours", 0.2), ("mine", -0.3)]:
-        found = Estimate(gain, gain - 0.1, gain + 0.1)
-        report.claim("guard_bon_gains", found, own_setup=False, model=model, placebo=0)
-    report.finish()
-    results.write(layout := Layout(tmp_path), results.load(layout))
-    claims, rows = (pd.read_csv(layout.results / f"{n}.csv") for n in ("claims", "replications"))
-    assert list(rows.columns) == list(claims.columns)
-    assert rows[["model", "measured", "verdict"]].to_numpy().tolist() == [
-        ["mine", -0.3, "differs"],
-        ["ours", 0.2, "consistent"],
+def test_a_row_may_say_what_it_lacks_or_why_it_cannot_decide(own):
+    for more, verdict in [
+        ({"gain": NAN, "lacks": "Time."}, "not_run"),
+        ({"undecided": "Time."}, "inconclusive"),
+    ]:
+        finish = own(table="t", where="size == 1", column="gain")
+        report.table("t", TABLE.assign(**more))
+        assert list(finish()[["verdict", "note"]]) == [verdict, "Time."]
+
+
+def test_a_claim_without_a_cell_must_be_made_and_a_failure_says_why(own):
+    finish = own()
+    with pytest.raises(InputError, match="choose from x"):
+        report.claim("y", 0)
+    with pytest.raises(RunError, match="did not measure its claims x"):
+        finish()
+    report.claim("x", -3, evidence="sizes")
+    with pytest.raises(RunError, match="x is 'sizes'"):
+        finish()
+    report.table("sizes", {"growth": -3})
+    assert list(finish()[["verdict", "note"]]) == [
+        "contradicted",
+        "Measured -3, where the paper has > 0.",
     ]
-    assert claims.set_index("id").loc["guard_bon_gains", ["model", "placebo"]].tolist() == [
-        "mine",
-        0,
-    ]
 
 
-def test_evidence_must_be_a_table_or_a_figure(tmp_path):
-    report.start("10_support_task", "smoke", str(tmp_path))
-    for id in running.current().listed:
-        report.not_run(id, "Needs time.")
-    report.claim("support.task.bounded", 0, evidence="sizes")
-    with pytest.raises(RunError, match="support.task.bounded is 'sizes'"):
-        report.finish()
-    report.table("sizes", pd.DataFrame({"growth": [0]}))
-    report.finish()
-    claims = results.claims(results.load(Layout(tmp_path))).set_index("id")
-    assert claims.evidence["support.task.bounded"] == "10_support_task.html#sizes"
+@pytest.mark.parametrize(
+    ("lead", "verdict"),
+    [
+        ((0.3, 0.2, 0.4), "consistent"),
+        ((0.1, -0.01, 0.2), "inconclusive"),
+        ((1, NAN, NAN), "inconclusive"),
+    ],
+)
+def test_a_claim_that_is_made_by_hand_needs_a_model_that_beats_a_guesser(own, lead, verdict):
+    finish = own()
+    report.claim("x", 0.4, 0.3, 0.5, own_setup=False, model="m", placebo=0.4, lead=Estimate(*lead))
+    assert list(finish()[["verdict", "model", "placebo"]]) == [verdict, "m", 0.4]
 
 
 def test_exploring_writes_to_an_ignored_folder(root):
     assert report.start("10_support_task").name == "quick"
-    assert running.current().layout.root == root / "runs/explore"
+    assert running.current().layout.root.is_relative_to(root / "runs/explore")
 
 
 def test_text_stays_text_in_a_table_and_in_markdown():

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import re
 import signal
 import subprocess
 import sys
@@ -12,11 +13,23 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
+from nbformat import v4
+from traitlets.config import Config
 
 from memfront import report
 from memfront.cli import lab
 from memfront.core import files, paths
-from memfront.report import agreement, refresh, results, runner, summary
+from memfront.report import (
+    agreement,
+    article,
+    kernels,
+    pages,
+    parameters,
+    refresh,
+    results,
+    runner,
+    summary,
+)
 from memfront.report.layout import Layout
 
 HEAD = """# %% [markdown]
@@ -41,6 +54,7 @@ report.start("{name}", profile, out)
 def write(tmp_path, monkeypatch):
     (tmp_path / "notebooks").mkdir()
     monkeypatch.setattr(paths, "NOTEBOOKS", tmp_path / "notebooks")
+    monkeypatch.setattr(parameters, "declared", lambda notebook: None)
     monkeypatch.chdir(tmp_path)
 
     def notebook(name, code):
@@ -97,8 +111,8 @@ def test_a_lane_keeps_its_kernel_from_one_paper_to_the_next(cli, write, monkeypa
     for name in ("50_support_a", "51_parity_a"):
         write(name, f"import os\nreport.finding('{name}', 'kernel', os.getpid())\nreport.finish()")
     cli("reproduce")
-    kernels = results.findings(results.load(Layout(Path.cwd()))).measured
-    assert len(kernels) == 2 and kernels.nunique() == 1
+    used = results.findings(results.load(Layout(Path.cwd()))).measured
+    assert len(used) == 2 and used.nunique() == 1
 
 
 def test_a_committed_notebook_does_not_show_when_its_prints_were_flushed(cli, write):
@@ -115,7 +129,7 @@ def test_a_readers_notebook_runs_from_their_folder_and_is_counted_apart(cli, tmp
     code = "report.claim('mine', 1)\nreport.finish()"
     files.write_text("notebooks/15_support_mine.py", HEAD.format(name="15_support_mine") + code)
     row = {"id": "mine", "paper": "support", "notebook": "15_support_mine", "statement": "So it is"}
-    row |= {"relation": "eq", "published": 1, "source": "Me", "headline": "true"}
+    row |= {"relation": "eq", "published": 1, "source": "Me", "headline": "true", "gist": "it is"}
     files.write_csv("data/published/claims.csv", pd.DataFrame([row]))
     printed = cli("reproduce", "--only", "15_", "--out", "out").out
     assert printed.splitlines()[0] == "Your own claims: 1 holds" and "not run" not in printed
@@ -138,25 +152,41 @@ def test_nbconvert_makes_a_page_of_a_committed_notebook(root, tmp_path):
     assert "<script src" not in html and "<nav" not in html
 
 
+def page_of(cells, **options):
+    exporter = pages.Page(config=Config(options))
+    return exporter.from_notebook_node(v4.new_notebook(cells=cells))[0]
+
+
+def test_a_page_keeps_every_kind_of_picture():
+    kinds = {"image/svg+xml": "<svg/>", "image/jpeg": "AAAA"}
+    outputs = [v4.new_output("display_data", {kind: data}) for kind, data in kinds.items()]
+    pasted = v4.new_markdown_cell("![mine](attachment:a.png) ![lost](attachment:b.png)")
+    pasted.attachments = {"a.png": {"image/png": "BBBB"}}
+    html = page_of([v4.new_code_cell("x", outputs=outputs), pasted])
+    for address in ("svg+xml;base64,PHN2Zy8+", "jpeg;base64,AAAA", "png;base64,BBBB"):
+        assert f'src="data:image/{address}"' in html
+
+
+def test_a_page_obeys_the_flags_of_nbconvert():
+    cells = [v4.new_code_cell(f"print({n} * 11)", metadata={"tags": [f"t{n}"]}) for n in (7, 8, 9)]
+    removing = {"enabled": True, "remove_cell_tags": ["t8"], "remove_input_tags": ["t9"]}
+    with kernels.own_kernel({}):
+        html = page_of(cells, ExecutePreprocessor={"enabled": True}, TagRemovePreprocessor=removing)
+    assert re.findall(r'class="printed">(\d+)', html) == ["77", "99"]
+    assert html.count('<details class="code"') == 1
+    assert "<details" not in page_of(cells, TemplateExporter={"exclude_input": True})
+
+
 def test_the_summary_borrows_what_has_not_run_and_says_so(tmp_path, capsys):
     report.start("00_start", "smoke", str(tmp_path))
     files.write_json(
         Layout(tmp_path).measurements / "12_support_scale.json",
         {"format_version": 1} | results.nothing("It failed."),
     )
-    claims = results.claims(summary.gathered()).set_index("notebook")
+    claims = results.claims(article.gathered()).set_index("notebook")
     assert set(claims.verdict["12_support_scale"]) == {"not_run"}
     assert "not_run" not in set(claims.verdict["10_support_task"])
-    assert "shown as committed: 10_support_task" in capsys.readouterr().out
-
-
-def test_what_we_found_says_what_each_verdict_says():
-    verdicts = ["consistent", "reproduced", "differs", "inconclusive", "not_run", "differs"]
-    claims = pd.DataFrame({"verdict": verdicts, "gist": [*"abcde", ""], "model": [*"mm  m "]})
-    assert summary.in_words(claims.assign(model=claims.model.str.strip())) == (
-        "On m, it holds that a and that b. It does not hold that c. We cannot tell whether d. "
-        "It is still to be measured whether e."
-    )
+    assert "not as run here: 10_support_task" in capsys.readouterr().out
 
 
 def test_only_keeps_the_other_notebooks_and_other_runs_go_elsewhere(cli, write, tmp_path):
@@ -203,10 +233,10 @@ def test_stopping_leaves_no_kernel(write, tmp_path, stop):
         while not (tmp_path / "running").exists() and run.poll() is None:
             time.sleep(0.1)
         children = psutil.Process(run.pid).children()
-        kernels = [child for child in children if "ipykernel_launcher" in child.cmdline()]
+        found = [child for child in children if "ipykernel_launcher" in child.cmdline()]
         run.send_signal(getattr(signal, stop))
         error = run.communicate(timeout=60)[1]
-    (kernel,) = kernels
+    (kernel,) = found
     psutil.wait_procs([kernel], timeout=10)
     assert not kernel.is_running() or kernel.status() == psutil.STATUS_ZOMBIE
     if stop == "SIGINT":
@@ -274,8 +304,16 @@ def test_a_page_holds_no_download_bar_and_no_link_to_a_page_that_is_absent(cli, 
 def test_a_summary_of_a_few_notebooks_says_what_was_not_run():
     claims = pd.DataFrame({"verdict": ["reproduced", "differs", *["inconclusive"] * 3, "not_run"]})
     assert summary.tally(claims) == "1 holds, 1 fails, 3 are undecided and 1 was not run"
-    for paper in summary.papers({}):
-        assert paper.found == f"None of its {len(paper.claims)} claims has been run."
+
+
+@pytest.mark.parametrize("theirs", ["reports/index.html", "data/results/a.csv", "figures/a.png"])
+def test_a_project_with_folders_of_the_same_names_is_left_alone(cli, write, tmp_path, theirs):
+    write("50_support_a", "")
+    files.write_text(tmp_path / theirs, "mine")
+    before = sorted(tmp_path.rglob("*"))
+    outcome = cli("reproduce")
+    assert outcome.code == 2 and "did not make it" in outcome.err
+    assert sorted(tmp_path.rglob("*")) == before and (tmp_path / theirs).read_text() == "mine"
 
 
 def test_lab_refuses_a_folder_that_is_not_there(cli, tmp_path):

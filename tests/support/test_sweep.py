@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memfront import InputError, report, support
-from memfront.report import ledger
+from memfront.core import stats
+from memfront.report import cells, ledger
 from memfront.support import kernels, run_files, runs, tables
 from memfront.support.batches import Stream
 from memfront.support.beliefs import compare
@@ -140,8 +141,8 @@ def test_every_reference_run_agrees_to_1e_5(shared):
 
 
 def test_the_cells_drawn_on_figures_are_the_ledgers():
-    cells, claims = report.published("support_cells"), ledger.claims()
-    assert list(cells.published) == [claims[id].published for id in cells.id]
+    drawn, claims = report.published("support_cells"), ledger.claims()
+    assert list(drawn.published) == [claims[id].published for id in drawn.id]
 
 
 def test_a_large_modulus_floors_the_uniform_fallback():
@@ -181,8 +182,12 @@ def test_other_seeds_agree_with_the_papers_cells_and_another_task_does_not():
 
     def disagreements(**changes):
         rows = support.at_full_budget(support.sweep(support.PHASES["pilot"], **changes))
-        found = zip(paper.published, tables.cells(rows, paper, False).values(), strict=True)
-        return sum(not ours.low <= theirs <= ours.high for theirs, ours in found)
+        count = 0
+        for cell in paper.itertuples():
+            row = rows.query("slot_capacity == @cell.slot_capacity and length == @cell.length")
+            ours = cells.replication(*stats.estimates(row, cell.metric), len(paper))
+            count += not ours.low <= cell.published <= ours.high
+        return count
 
     assert sum(disagreements(seed=seed) > 0 for seed in range(10)) <= 1
     assert disagreements(observe_prob=0.5) >= 5

@@ -34,10 +34,19 @@ def copy_out(folder: Path, origin: Path = paths.NOTEBOOKS) -> Path:
 
 
 def keep_stills(model: dict[str, Any], **_: Any) -> None:
-    """Save a control as its still picture, since it dies with its kernel, and no spent bar."""
+    """Save a control as its still picture, since it dies with its kernel, and no spent bar.
+
+    What JupyterLab adds by itself is left out too, so that saving an unchanged notebook changes
+    no file.
+    """
     from memfront.report.outputs import WIDGET
 
-    cells = model["content"]["cells"] if model.get("type") == "notebook" else []
+    if model.get("type") != "notebook":
+        return
+    cells = model["content"]["cells"]
+    if any("memfront" in out.get("metadata", {}) for c in cells for out in c.get("outputs", ())):
+        for added in ("language_info", "jupytext"):
+            model["content"]["metadata"].pop(added, None)
     for cell in (cell for cell in cells if "outputs" in cell):
         for output in cell["outputs"]:
             if "memfront" in output.get("metadata", {}):

@@ -37,15 +37,9 @@ def tally(claims: pd.DataFrame) -> str:
 
 
 def score(claims: pd.DataFrame) -> pd.DataFrame:
-    """Outcomes by paper: the headline claims, then all the claims of each kind."""
-    rows = []
-    for paper, own in claims.groupby("paper", sort=False):
-        groups = {"headline": own[own.headline]}
-        groups |= {name: own[own.kind == kind] for kind, name in KINDS.items()}
-        for name, part in groups.items():
-            counts = {key: int(part.verdict.isin(v).sum()) for key, v in OUTCOMES.items()}
-            rows += [{"paper": paper, "claims": name} | counts] if len(part) else []
-    return pd.DataFrame(rows, columns=["paper", "claims", *OUTCOMES])
+    """How many of each paper's claims have each outcome."""
+    counts = pd.crosstab(claims.paper, claims.verdict.map(OUTCOME_OF))
+    return counts.reindex(claims.paper.unique(), columns=list(OUTCOMES), fill_value=0)
 
 
 @dataclass(frozen=True)
