@@ -13,7 +13,7 @@
 #
 # The papers are independent, so take them in any order. Papers 1 and 2 need no language model.
 # Papers 3 and 4 download small ones, and read their long experiments from recordings. For the
-# verdicts alone, go to [the summary](90_summary.ipynb).
+# verdicts alone, go to [the article](90_summary.ipynb).
 #
 # ## Write the methods yourself
 #
@@ -30,8 +30,8 @@
 #
 # - Its outputs are stored, so you can read it without running it. To run it, choose
 #   *Run → Run All Cells*. Long work is cached, and a second run is quick.
-# - The first code cell holds its parameters. After you change one, run the notebook from its top:
-#   cells that are run out of order give no verdict.
+# - The first code cell holds its parameters. After you change one, run the notebook from its top.
+#   Its last cell then sets your numbers beside the paper's.
 # - What you run here is written under `runs/explore`, and each table links to its CSV.
 # - Each notebook ends with its claims, a link to the next one, and something to try.
 #

@@ -5,6 +5,7 @@ import subprocess
 import pandas as pd
 import pytest
 
+from memfront import report
 from memfront.core import files
 from memfront.report import catalogue
 

@@ -52,7 +52,8 @@ def test_a_guesser_earns_no_verdict_though_it_gains_39_points():
 
 @pytest.mark.parametrize("accuracy", [0.6, 0.9])
 def test_a_capable_model_earns_the_true_verdicts(accuracy):
-    assert best_of_four(accuracy)["holds"] >= 0.85
+    gain = best_of_four(accuracy, problems=160)  # 80 leave a strong model only 8 to gain on
+    assert gain["holds"] >= 0.95 and not best_of_four(accuracy)["fails"]
     assert wording(accuracy, accuracy - 0.2)["holds"] >= 0.95
     assert wording(accuracy, accuracy - 0.2, "guard_trivia_hurts")["holds"] >= 0.95
     harmless = wording(accuracy, accuracy + 0.05)

@@ -16,7 +16,6 @@ from memfront.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from memfront.core.profiles import Profile
-    from memfront.report.catalogue import Notebook
     from memfront.report.runner import Job, Outcome
 
 app = typer.Typer()
@@ -73,6 +72,7 @@ def reproduce(
     from memfront.core import files, kept, paths, profiles
     from memfront.report import agreement, catalogue, ledger, results, runner, site, summary
     from memfront.report.layout import Layout
+    from memfront.report.parameters import recordings
 
     usual = profiles.Profile.from_environment(profile)
     data_dir = data_dir or (Path(usual.data_dir) if usual.data_dir else None)
@@ -95,9 +95,10 @@ def reproduce(
     layout = Layout((out or (Path() if plain else Path("runs", profile))).resolve())
     chosen = replace(chosen, recordings=str(layout.recordings))
     added = [_checked(folder) for model in handed or () for folder in kept.handed_over(model)]
-    asks = chosen.real_data and any(_reads_replies(notebook) for notebook in notebooks)
+    needed = recordings(notebook.name for notebook in notebooks) if chosen.real_data else []
+    asks = "replies" in needed
     calls = _announce(chosen) if asks else {}
-    fits = _announce_fits(chosen, notebooks) if chosen.real_data else {}
+    fits = _announce_fits(chosen, [name for name in needed if name != "replies"])
     if dry_run:
         return options.print_json({"calls": calls, "fits": fits}) if as_json else None
     layout.claim()
@@ -157,10 +158,6 @@ def reproduce(
     raise typer.Exit(1 if failed else 0)
 
 
-def _reads_replies(notebook: "Notebook") -> bool:
-    return b"guard.Recording." in notebook.path.read_bytes()
-
-
 def _announce(profile: "Profile") -> dict[str, int]:
     from memfront.guard.studies import recording
 
@@ -173,16 +170,14 @@ def _announce(profile: "Profile") -> dict[str, int]:
     return calls
 
 
-def _announce_fits(profile: "Profile", notebooks: list["Notebook"]) -> dict[str, dict[str, int]]:
-    """The size of each of paper 3's recordings that these notebooks read, by model."""
-    sources = "".join(notebook.path.read_text("utf-8", "replace") for notebook in notebooks)
-    named = re.findall(r'recording\.(?:(benchmark)s\(|studies\("(\w+)")', sources)
-    if not named:
+def _announce_fits(profile: "Profile", names: list[str]) -> dict[str, dict[str, int]]:
+    """The size of each of these recordings of paper 3, by model."""
+    if not names:
         return {}
     from memfront.memory.studies import recording
 
     profile = replace(profile, base_url=None)  # the notebooks say that it does not apply
-    fits = {name: recording.size(name, profile) for name in dict.fromkeys(map("".join, named))}
+    fits = {name: recording.size(name, profile) for name in names}
     for name, sizes in fits.items():
         for model, count in sizes.items():
             print(f"Paper 3's {name} makes {count} fits on {model}.", file=sys.stderr)

@@ -27,7 +27,7 @@ def measure(strictly: bool) -> None:
     """
     running = current()
     saved = {
-        name: pd.read_csv(running.layout.results / f"{name}.csv", float_precision="round_trip")
+        name: pd.read_csv(running.layout.results / f"{name}.csv")
         for name in running.tables
         if (running.layout.results / f"{name}.csv").stat().st_size > 1
     }

@@ -64,6 +64,7 @@ def markdown(source: str, pages: Collection[str] = (), attachments: Any = None) 
     renderer = _Renderer(escape=True, exclude_anchor_links=True, attachments=attachments or {})
     renderer.pages = pages
     html = MarkdownWithMath(renderer).render(source)
+    html = html.replace("<h2>Try this", '<h2 id="try-this">Try this')  # the article prints none
     return html.replace("<table>", '<div class="scroll" tabindex="0"><table>').replace(
         "</table>", "</table></div>"
     )

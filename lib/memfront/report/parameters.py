@@ -1,7 +1,7 @@
 """A notebook's parameters: the values that its claims are about, and those that it accepts."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,8 +16,17 @@ def declared(notebook: str) -> dict[str, dict[str, Any]] | None:
     """What `data/parameters.toml` says of each parameter. None for a reader's own notebook."""
     if not (paths.NOTEBOOKS / f"{notebook}.py").exists():
         return None
-    listed = tomllib.loads((paths.ROOT / "data/parameters.toml").read_text("utf-8"))
-    return listed.get(notebook, {})
+    return _listed().get(notebook, {})
+
+
+def recordings(notebooks: Iterable[str]) -> list[str]:
+    """The names of the recordings that these notebooks read."""
+    read = _listed()["recordings"]
+    return list(dict.fromkeys(name for notebook in notebooks for name in read.get(notebook, ())))
+
+
+def _listed() -> dict[str, Any]:
+    return tomllib.loads((paths.ROOT / "data/parameters.toml").read_text("utf-8"))
 
 
 def given(notebook: str, variables: Mapping[str, Any]) -> dict[str, Any]:

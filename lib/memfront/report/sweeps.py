@@ -50,5 +50,4 @@ def _run(table: str, path: PathLike) -> tuple[dict[str, object], pd.DataFrame]:
     given = runs[table]["parameters"]
     values = {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
     text = StringIO(runs[table]["rows"])
-    exactly = {"float_precision": "round_trip", "keep_default_na": False, "na_values": [""]}
-    return values, pd.read_csv(text, **exactly)
+    return values, pd.read_csv(text, keep_default_na=False, na_values=[""])
