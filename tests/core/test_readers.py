@@ -57,6 +57,42 @@ def test_layouts(read, text):
     assert [row.fields for row in read(text)] == CLEAN
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Gdzie leży Wawel?,Kraków\nKtóre miasto włókiennicze?,Łódź\n", "cp1250"),
+        ("Boğaz nerede?,İstanbul\nTürkiye'nin başkenti neresidir?,Ankara\n", "cp1254"),
+        ("Where is Café Müller?,Zürich\n", "mac-roman"),
+        ("Какой город стоит на Неве?,Петербург\n", "cp1251"),
+    ],
+)
+def test_other_code_pages(text, encoding):
+    text = f"question,expected\n{text}"
+    assert readers.decode(text.encode(encoding)) == text
+
+
+def test_nan_in_json_is_an_empty_cell(read):
+    (row,) = read('{"question": "NaN", "gap": NaN, "far": Infinity, "list": ["a", NaN]}')
+    assert [row.text(name, "") for name in ("question", "gap", "far")] == ["NaN", "", "Infinity"]
+    with pytest.raises(InputError, match="'list' must hold text"):
+        row.items("list")
+
+
+@pytest.mark.parametrize(
+    ("headers", "options"),
+    [
+        ("id,question,A,B,C,D,n,answer", "A,B,C,D"),
+        ("question,Option B,Option A", "Option A,Option B"),
+        ("question,choice_1,choice_2,choice_3", "choice_1,choice_2,choice_3"),
+        ("question,opa,opb,opc,opd", "opa,opb,opc,opd"),
+        ("question,a,b,answer", ""),
+        ("question,answer 1,answer 2,answer 3", ""),
+    ],
+)
+def test_columns_that_hold_options(headers, options):
+    assert ",".join(readers.option_columns(headers.split(","))) == options
+
+
 def test_rows_know_their_lines(read):
     assert [row.line for row in read("Title\n" + CSV + "\nlast,none")] == [3, 4, 7]
     assert [row.line for row in read(json.dumps(CLEAN, indent=1))] == [2, 6]
@@ -77,7 +113,6 @@ def test_rows_know_their_lines(read):
         ('{"a":' * 40 + "1" + "}" * 40, "nested more than 32"),
         ('{"a":' + "[" * 200_000, "nested more than 32"),
         (CSV.encode() + b"a\0b\n\0\0", "save it as UTF-8"),
-        ("question\nПривет".encode("cp1251"), "save it as UTF-8"),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -215,25 +250,52 @@ def sheet(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("value", "form", "text", "noted"),
+    ("value", "form", "text"),
     [
-        (0.2, "0%", "20%", False),
-        (0.075, "0.0%", "7.5%", False),
-        (0.075, "0%", "0.075", True),
-        (2134, "00000", "02134", False),
-        (3.5, "0.00", "3.50", False),
-        (1250, '"$"#,##0', "1250", True),
-        (datetime.time(9, 30), "h:mm", "09:30:00", True),
-        (datetime.timedelta(hours=36), "[h]:mm", "1 day, 12:00:00", True),
-        (datetime.date(2021, 3, 1), "mmmm yyyy", "2021-03-01", True),
-        (datetime.date(2021, 3, 1), "yyyy-mm-dd", "2021-03-01", False),
+        (0.2, "0%", "20%"),
+        (0.075, "0.0%", "7.5%"),
+        (2134, "00000", "02134"),
+        (3.5, "0.00", "3.50"),
+        (1250, '"$"#,##0', "1250"),
+        (-4.25, '_("$"* #,##0.00_);[Red]\\(#,##0.00\\)', "-4.25"),
+        (datetime.time(21, 30), "h:mm AM/PM", "21:30:00"),
+        (datetime.date(2021, 3, 4), "d mmm yyyy", "2021-03-04"),
+        (datetime.datetime(2021, 3, 4, 9, 30), "m/d/yy h:mm", "2021-03-04 09:30:00"),
     ],
 )
-def test_a_cell_reads_as_it_shows_or_is_named(sheet, caplog, value, form, text, noted):
+def test_a_cell_reads_as_what_it_shows(sheet, value, form, text):
     sheet.append([value])
     sheet["A2"].number_format = form
     assert sheet.read()[0].text("question") == text
-    assert (f"cell A2 has the format {form!r}, but is read as {text}" in caplog.text) == noted
+
+
+@pytest.mark.parametrize(
+    ("value", "form"),
+    [
+        (1 / 3, "0%"),
+        (10 / 3, "0.0"),
+        (12.3456, '"$"#,##0.00'),
+        (1_250_000, '0.00,,"M"'),
+        (0.5, "# ?/?"),
+        (datetime.time(0, 3, 45), "mm:ss"),
+        (datetime.timedelta(hours=26.5), "[h]:mm"),
+        (datetime.date(2021, 3, 1), "mmmm yyyy"),
+        (datetime.date(2026, 7, 4), "d-mmm"),
+        (datetime.datetime(2021, 3, 4, 9, 30), "yyyy-mm-dd"),
+    ],
+)
+def test_a_cell_that_shows_another_value_than_it_holds_is_refused(sheet, value, form):
+    sheet.append([value])
+    sheet["A2"].number_format = form
+    with pytest.raises(InputError, match="line 2: cell A2 holds .*; save the sheet as CSV"):
+        sheet.read()
+
+
+def test_two_sheets_of_rows_are_refused(sheet):
+    sheet.append(["a"])
+    sheet.parent.copy_worksheet(sheet)
+    with pytest.raises(InputError, match="'Sheet' and 'Sheet Copy' have the same columns"):
+        sheet.read()
 
 
 @pytest.mark.parametrize(("value", "cause"), [("=1+1", "is a formula"), ("#N/A", "holds the err")])

@@ -11,11 +11,12 @@ import logging
 import re
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 from memfront.core import sheets
@@ -28,16 +29,23 @@ TITLE_ROWS = 20  # how far down a header may sit
 SEPARATORS = ",;\t|"
 
 TABLES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", *sheets.WORKBOOKS)
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-REFUSED = ["cp1251", "cp932", "cp949", "gb18030"]  # or they would pass for cp1252
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS += ["mac-roman", "cp874", "cp932", "cp949", "gb18030", *map("cp125{}".format, range(9))]
 
 Records = Iterable[tuple[int, Iterable[tuple[str, Any]]]]  # a line, and its names and values
 Renames = Mapping[str, str]  # a name that we understand, and the header that a file has for it
 
 log = logging.getLogger(__name__)
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
+_OPTION = re.compile(r"(option|choice|opt|op|(?:answer|ans)(?!\d))?([a-z]|\d)")
+_SUMMARY = re.compile(
+    r"(?i)\W*(?P<part>(?:grand|sub)\W?)?(?:totals?|totale|totaal|sum|summe|somme|gesamt\w*|итого"
+    r"|合[计計]|average|mean|count)\W*(?:\(.*\)|(?:of )?all\b.*)?"
+)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
+# pandas and Python's own json write a gap as NaN.
+_JSON = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else float(name))
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,7 @@ class Row:
     line: int
     separator: str = ""  # between the cells, if the file has any
     headers: Mapping[str, str] = field(default_factory=dict)  # the file's spelling of each name
+    renamed: Collection[str] = ()  # the names that the user gave to a header
 
     def error(self, cause: str) -> InputError:
         return InputError(cause, self.path, self.line)
@@ -68,7 +77,9 @@ class Row:
         """A field as a list: a real one, one in brackets, a cell's lines or, on one line, `|`."""
         value = self.fields[name] if self.has(name) else []
         if isinstance(value, str):
-            if (parsed := _listed(value := value.strip())) is None:
+            value = value.strip()
+            parsed = listed(value)
+            if parsed is None:
                 items = value.split("|" if bars and "\n" not in value else "\n")
                 return [item.strip() for item in items if item.strip()]
             value = parsed
@@ -92,12 +103,12 @@ class Row:
         return value if isinstance(value, str) else json.dumps(value)
 
 
-def _listed(text: str) -> list[Any] | None:
+def listed(text: str) -> list[Any] | None:
     """A list as JSON, Python or NumPy prints it. NumPy puts no commas between its strings."""
     if not (text.startswith("[") and text.endswith("]")):
         return None
     with suppress(ValueError, RecursionError):
-        return list(json.loads(text))
+        return list(_JSON.decode(text))
     if not _QUOTED.sub("", text[1:-1]).strip(", \n"):
         with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
             return [ast.literal_eval(item) for item in _QUOTED.findall(text)]
@@ -105,14 +116,14 @@ def _listed(text: str) -> list[Any] | None:
 
 
 def decode(raw: bytes, path: PathLike | None = None) -> str:
-    """Text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    """Text with `\\n` line ends, from Unicode, a Windows code page or Mac Roman."""
     import chardet
 
     found = chardet.detect(
-        raw, include_encodings=ENCODINGS + REFUSED, max_bytes=len(raw) or 1, compat_names=False
-    )["encoding"]
+        raw, include_encodings=ENCODINGS, max_bytes=len(raw) or 1, compat_names=False
+    )
     try:
-        text = "\0" if found in REFUSED else raw.decode(found or "utf-8")
+        text = raw.decode(found["encoding"] or "utf-8")
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:
@@ -152,6 +163,43 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+def option_columns(names: Iterable[str]) -> list[str]:
+    """The columns that hold a question's options, one each: A, B, C, or option 1, option 2."""
+    families: dict[str, dict[str, str]] = {}
+    for name in names:
+        if found := _OPTION.fullmatch(fold(name)):
+            families.setdefault(found[1] or "", {})[found[2]] = name
+    for prefix, family in families.items():
+        for labels in (ascii_lowercase, "0123456789", "123456789")[: 3 if prefix else 1]:
+            run = [family[label] for label in takewhile(family.__contains__, labels)]
+            # A pair such as a and b, or answer a and answer b, is as often something else.
+            if len(run) > 2 or (len(run) == 2 and (prefix[:1] in ("o", "c") or run == ["A", "B"])):
+                return run
+    return []
+
+
+def options_of(row: Row, columns: list[str]) -> list[str]:
+    """A row's options, from `option_columns`. It may have fewer than the others."""
+    options = [row.text(name, "").strip() for name in columns]
+    while options and not options[-1]:
+        options.pop()
+    if "" in options:
+        raise row.error(f"the option in the column {columns[options.index('')]!r} is empty")
+    return options
+
+
+def refuse_totals(rows: Sequence[Row]) -> None:
+    """A table of questions may end in a row that adds up the others, or have subtotals."""
+    for row in rows[1:]:
+        cells = [str(value).strip() for value in row.fields.values() if value not in (None, "")]
+        texts = [cell for cell in cells if re.search(r"[^\W\d_]", cell)]
+        summary = _SUMMARY.fullmatch(texts[0]) if len(texts) == 1 < len(cells) else None
+        if summary and (summary["part"] or row is rows[-1] or "total" in summary[0].lower()):
+            raise row.error(
+                f"{texts[0]!r} seems to sum up other rows; delete this one, or reword it"
+            )
+
+
 def renames(given: Iterable[str] | None) -> dict[str, str]:
     """From flags such as `--column question=input`."""
     pairs = [text.partition("=")[::2] for text in given or ()]
@@ -165,19 +213,22 @@ def read_rows(
     columns: Iterable[str],
     max_bytes: int = MAX_BYTES,
     renamed: Renames | None = None,
+    also_read: Collection[str] = (),
 ) -> list[Row]:
     """The records of a JSON Lines, JSON, CSV, TSV, Excel or Parquet file, gzipped or not.
 
     `columns` are all the names that the caller understands. A header that folds to one of them
     takes its spelling; other headers stay as they are. The caller decides what is required.
     `renamed` gives some of those names to other headers, and a header so displaced gains "own".
+    `also_read` are further headers whose cells will be used, and so must be readable.
     """
-    raw, names = read_bytes(path, max_bytes), _Names(columns, renamed)
+    raw = read_bytes(path, max_bytes)
+    names = _Names(columns, renamed)
     if suffix(path) == ".parquet":
         return _rows(enumerate(sheets.parquet_records(raw, path, max_bytes), 1), names, path)
     if suffix(path) in sheets.WORKBOOKS:
         book = sheets.workbook(raw, path, max_bytes)
-        return _rows(_sheet_records(book, names, path), names, path)
+        return _rows(_sheet_records(book, names, also_read, path), names, path)
     return parse_rows(decode(raw, path), names.columns, path, renamed)
 
 
@@ -232,7 +283,7 @@ def _rows(records: Records, names: _Names, path: PathLike, separator: str = "") 
                 raise InputError(f"{name!r} is given twice", path, line)
             fields[f"{name} {len(fields) + 1}" if name in fields else name] = value
             headers[name] = header
-        rows.append(Row(fields, str(path), line, separator, headers))
+        rows.append(Row(fields, str(path), line, separator, headers, tuple(names.given.values())))
     if not rows:
         raise InputError("the file holds no rows", path)
     for header in (names.renamed or {}).values():
@@ -244,7 +295,6 @@ def _rows(records: Records, names: _Names, path: PathLike, separator: str = "") 
 
 def _json_records(text: str, path: PathLike) -> Records:
     """Objects one after another, or in one list, laid out in any way."""
-    decoder = json.JSONDecoder()
     opening = re.match(r"\s*\[", text)
     position, counted, line = (opening.end() if opening else 0), 0, 1
     while True:
@@ -259,7 +309,7 @@ def _json_records(text: str, path: PathLike) -> Records:
             opening, position = None, position + 1
             continue
         try:
-            record, position = decoder.raw_decode(text, position)
+            record, position = _JSON.raw_decode(text, position)
             too_deep = _depth(record) > MAX_DEPTH
             if _SURROGATE.search(text, counted, position):
                 record = json.loads(whole(json.dumps(record, ensure_ascii=False)))
@@ -292,25 +342,27 @@ def _csv_lines(text: str, separator: str, path: PathLike) -> Iterator[tuple[int,
         raise InputError(f"a quotation mark is unbalanced ({error})", path, line) from None
 
 
-def _sheet_records(book: dict[str, sheets.Sheet], names: _Names, path: PathLike) -> Records:
-    tops = ((name, *row) for name in book for row in enumerate(book[name].rows[:TITLE_ROWS], 1))
+def _sheet_records(
+    book: dict[str, sheets.Sheet], names: _Names, also_read: Collection[str], path: PathLike
+) -> Records:
+    tops = [(name, *row) for name in book for row in enumerate(book[name].rows[:TITLE_ROWS], 1)]
     chosen, line, header = _best_header(tops, names, path)
+    if twins := [name for name, _, cells in tops if name != chosen and cells == header]:
+        cause = f"the sheets {chosen!r} and {twins[0]!r} have the same columns"
+        raise InputError(f"{cause}; join them, or hide one", path)
     if others := [name for name in book if name != chosen and book[name].rows]:
         log.warning("%s: only the sheet %r is read, not %s", path, chosen, ", ".join(others))
-    sheet, told = book[chosen], set[tuple[int, str]]()
-    for (row, column), what in sorted((sheet.reworded | sheet.lost).items()):
-        if row <= line or (column, what) in told:
-            continue
-        told.add((column, what))
-        cell = f"cell {sheets.cell_name((row, column))}"
-        if (row, column) not in sheet.lost:
-            shown = f"has the format {what!r}" if what else "may have a format"
-            cause = f"{cell} {shown}, but is read as {sheet.rows[row - 1][column - 1]}"
-            log.warning("%s: %s, and so on below; a CSV file keeps what cells show", path, cause)
-        elif fold("".join(header[column - 1 : column])) in names.known:
-            raise InputError(f"{cell} {what}", path, row)
-        else:
-            log.warning("%s: %s %s. It and others like it are read as empty", path, cell, what)
+    sheet = book[chosen]
+    used = {*names.known, *map(fold, [*also_read, *option_columns(header)])}
+    unused: dict[int, str] = {}
+    for (row, column), what in sorted(sheet.unreadable.items()):
+        cause = f"cell {sheets.cell_name((row, column))} {what}"
+        if row > line and fold("".join(header[column - 1 : column])) in used:
+            raise InputError(cause, path, row)
+        if row > line:
+            unused.setdefault(column, cause)
+    for cause in unused.values():
+        log.warning("%s: in a column that is not asked for, %s", path, cause)
     return _under(enumerate(sheet.rows, 1), line, header, path)
 
 

@@ -18,17 +18,20 @@ from memfront.core.files import PathLike
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 CELL_BYTES = 32  # what a cell takes in memory, even an empty one
 DIGITS = re.compile(r"(0+)(?:\.(0+))?(%?)")  # such as 00000, 0.00 or 0%
+# What a format may add without changing the value: colours, padding, brackets and a currency.
+ORNAMENT = re.compile(r'\[(?![hms]+\])[^\]]*\]|[_*].|[\\"$€£¥₹() ]|AM/PM')
+NUMERAL = re.compile(r"[#0,]*[#0](?:\.([#0]+))?")
+CLOCK = re.compile(r"h+:mm(:ss)?")
 
 Place = tuple[int, int]  # a row and a column, from 1
 
 
 @dataclass
 class Sheet:
-    """Rows of text. `lost` cells have no value, and `reworded` ones may show theirs otherwise."""
+    """Rows of text, and the cells that have no value, or do not show the one that they have."""
 
     rows: list[list[str]] = field(default_factory=list)
-    lost: dict[Place, str] = field(default_factory=dict)  # with the cause
-    reworded: dict[Place, str] = field(default_factory=dict)  # with the format, if it is known
+    unreadable: dict[Place, str] = field(default_factory=dict)  # with the cause
 
 
 def cell_name(place: Place) -> str:
@@ -88,14 +91,17 @@ def _surveys(
 
 
 def _sheet(found: Any, forms: dict[Place, str], lost: dict[Place, str]) -> Sheet:
-    sheet = Sheet(lost=lost)
+    sheet = Sheet(unreadable=lost)
     for row, values in enumerate(found.to_python(False), 1):
         sheet.rows.append([])
         for column, value in enumerate(values, 1):
-            text, is_as_shown = _shown(value, form := forms.get((row, column), ""))
+            form = forms.get((row, column), "")
+            text, is_as_shown = _shown(value, form)
             sheet.rows[-1].append(text)
             if not is_as_shown:
-                sheet.reworded[row, column] = form
+                shows = f"its format {form!r} shows" if form else "its format may show"
+                remedy = "save the sheet as CSV, which keeps what it shows, or change the format"
+                sheet.unreadable[row, column] = f"holds {text}, but {shows} otherwise; {remedy}"
     for (top, left), (bottom, _) in found.merged_cell_ranges or ():  # it holds for all its rows
         for cells in sheet.rows[top + 1 : bottom + 1]:
             cells[left : left + 1] = sheet.rows[top][left : left + 1]
@@ -104,14 +110,33 @@ def _sheet(found: Any, forms: dict[Place, str], lost: dict[Place, str]) -> Sheet
 
 def _shown(value: Any, form: str) -> tuple[str, bool]:
     """A cell's text, and whether the sheet is sure to show the same. Nothing is rounded."""
-    if not isinstance(value, float | int) or isinstance(value, bool):
-        is_iso = form.replace("\\", "").lower() == "yyyy-mm-dd"
-        return str(value).replace("\r\n", "\n"), is_iso or isinstance(value, str | bool)
+    if isinstance(value, str | bool):
+        return str(value).replace("\r\n", "\n"), True
+    bare = ORNAMENT.sub("", form.split(";")[0]).lower()
+    if not isinstance(value, float | int):
+        return str(value), _shows_all_of(value, bare)
     if digits := DIGITS.fullmatch(form):
         text = format(value, f"0{len(form)}.{len(digits[2] or '')}{digits[3] or 'f'}")
         if math.isclose(float(text.rstrip("%")), value * (100 if digits[3] else 1), rel_tol=1e-14):
             return text, True
-    return f"{value:.15g}", form in ("General", "@")  # a spreadsheet keeps 15 digits
+    text = f"{value:.15g}"  # a spreadsheet keeps 15 digits
+    if numeral := NUMERAL.fullmatch(
+        bare or "0"
+    ):  # where the format is unknown, decimals may be hidden
+        return text, math.isclose(value, round(value, len(numeral[1] or "")), rel_tol=1e-14)
+    return text, bare in ("general", "@")
+
+
+def _shows_all_of(moment: Any, form: str) -> bool:
+    """Whether a format shows the whole of a date or a time of day. A duration reads as neither."""
+    if isinstance(moment, datetime.timedelta):
+        return False
+    if isinstance(moment, datetime.date) and not set("ymd") <= set(CLOCK.sub("", form)):
+        return False
+    if not hasattr(moment, "hour"):
+        return True
+    clock = CLOCK.search(form)
+    return bool(clock and (clock[1] or not moment.second))
 
 
 def _within(corner: Place, path: PathLike, max_bytes: int) -> None:

@@ -31,6 +31,9 @@ USUAL = {
 ASSERTION = re.compile(r"[a-z][\w.()-]*:.*|(not-)?(is|contains)-[a-z-]+", re.DOTALL)  # promptfoo's
 WITH_COMMA = re.compile(r"(\W{0,2}\d+),(\d+)(\D*)")
 THOUSANDS = re.compile(r"\W{0,2}[1-9]\d{0,2},\d{3}\D*")
+AMOUNT = r"(?:(?:\d{1,3}(?:[, ]\d{3})+|\d+)(?:\.\d+)?|\.\d+) ?[%$€£¥₹]?"
+# Accounts write a negative number as (4.25) or as 4.25-.
+ACCOUNTED = re.compile(rf"[$€£¥₹]? ?(?:\([$€£¥₹]? ?{AMOUNT}\) ?[%$€£¥₹]?|{AMOUNT}-)")
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +50,7 @@ def read_problems(
     note names those that are not among `also_read`. `columns` says which column is which, as in
     {"question": "input"}.
     """
-    rows = readers.read_rows(path, COLUMNS, renamed=columns or {})
+    rows = readers.read_rows(path, COLUMNS, renamed=columns or {}, also_read=also_read)
     problems: dict[object, Problem] = {}
     first: dict[object, tuple[Row, Problem]] = {}
     for row, problem in zip(rows, problems_from(rows, also_read, need_keys), strict=True):
@@ -75,8 +78,11 @@ def problems_from(
     """A problem for each row. Without ids, rows that ask the same get the same number."""
     others = dict.fromkeys(name for row in rows for name in row.fields if name not in known)
     _check_columns(rows, others, need_keys)
-    rows = _with_options(rows)
+    readers.refuse_totals(rows)
     unread = [name for name in others if fold(name) not in map(fold, also_read)]
+    lettered = readers.option_columns(unread)
+    rows = _with_letters([_with_options(row, lettered) for row in rows])
+    unread = [name for name in unread if name not in lettered]
     unread += ["answer"] * any(all(map(row.has, KEYS)) for row in rows)
     if unread:
         names = ", ".join(map(repr, unread))
@@ -116,29 +122,31 @@ def _check_columns(rows: Sequence[Row], others: Collection[str], need_keys: bool
         )
 
 
-def _with_options(rows: Sequence[Row]) -> Sequence[Row]:
-    """`choices` are options too. Where every key is a position among them, it becomes a letter."""
-    rows = [
-        replace(row, fields={**row.fields, "options": row.fields["choices"]})
-        if row.has("choices") and not row.has("options")
-        else row
-        for row in rows
-    ]
+def _with_options(row: Row, lettered: list[str]) -> Row:
+    """`choices` are options too, and so are columns such as A to D."""
+    if row.has("options"):
+        return row
+    options = row.fields["choices"] if row.has("choices") else readers.options_of(row, lettered)
+    return replace(row, fields={**row.fields, "options": options})
+
+
+def _with_letters(rows: list[Row]) -> list[Row]:
+    """Where every key is a position among the options, and can be nothing else, it is a letter."""
     listed = [(row, _key(row), row.items("options")[:26]) for row in rows if row.has("options")]
-    if not listed or not all(key in map(str, range(len(items))) for _, key, items in listed):
+    meanings: dict[str, list[int]] = {}  # the option that each key picks, however it is read
+    for start in (0, 1):
+        if all(key in map(str, range(start, start + len(items))) for _, key, items in listed):
+            meanings[f"a position from {start}"] = [int(key) - start for _, key, _ in listed]
+    if not listed or not meanings:
         return rows
     if all(key in items for _, key, items in listed):
-        for row, key, items in listed:
-            if items[int(key)] != key:
-                raise row.error(
-                    f"the key {key} may be an option's text or its position; give its letter"
-                )
-        return rows
-    if not listed[0][0].has("choices") and all(key != "0" for _, key, _ in listed):
-        raise listed[0][0].error("the keys are positions, counted from 0 or from 1; give letters")
-    log.warning("%s: the keys are read as positions among the options, from 0", rows[0].path)
+        meanings["an option's text"] = [items.index(key) for _, key, items in listed]
+    for (row, key, _), *picks in zip(listed, *meanings.values(), strict=True):
+        if len(set(picks)) > 1:
+            raise row.error(f"the key {key} may be {' or '.join(meanings)}; give its letter")
+    letters = (ascii_uppercase[pick] for pick in next(iter(meanings.values())))
     return [
-        replace(row, fields={**row.fields, _key_column(row): ascii_uppercase[int(_key(row))]})
+        replace(row, fields={**row.fields, _key_column(row): next(letters)})
         if row.has("options")
         else row
         for row in rows
@@ -152,18 +160,28 @@ def _key_column(row: Row) -> str:
 def _key(row: Row) -> str:
     if not (column := _key_column(row)):
         return "".join(row.items("aliases")[:1])
+    header = row.headers.get(column, column)
+    as_aliases = f"if any item will do, give --column {shlex.quote(f'aliases={header}')}"
     if isinstance(row.fields[column], list):
         if len(keys := row.items(column)) > 1:
-            flag = shlex.quote(f"aliases={row.headers.get(column, column)}")
-            raise row.error(f"the key is a list; if any item will do, give --column {flag}")
+            raise row.error(f"the key is a list; {as_aliases}")
         return keys[0].strip()
     key = row.text(column).strip()
-    if row.headers.get(column, "").startswith("__") and ASSERTION.fullmatch(key):
+    if column not in row.renamed and _lists_texts(key):
+        as_key = f"if the list is itself the key, --column {shlex.quote(f'expected={header}')}"
+        raise row.error(f"the key is a list; {as_aliases}, and {as_key}")
+    if header.startswith("__") and ASSERTION.fullmatch(key):
         if not key.startswith("equals:"):
             cause = "write the key alone, and choose --rule contains, judge or one of your own"
             raise row.error(f"{key[:40]!r} is an assertion; {cause}")
         return key.removeprefix("equals:").strip()
     return key
+
+
+def _lists_texts(key: str) -> bool:
+    """Whether a key is a list, a tuple or a set of texts, as Python prints one into a cell."""
+    items = readers.listed(f"[{key[1:-1]}]") if key[:1] + key[-1:] in ("[]", "()", "{}") else None
+    return bool(items) and all(isinstance(item, str) for item in items or ())
 
 
 def _question(row: Row) -> str:
@@ -186,10 +204,10 @@ def _has_decimal_commas(rows: Sequence[Row]) -> bool:
         key = _key(commas[0])
         plain, pointed = key.replace(",", ""), key.replace(",", ".")
         raise commas[0].error(f"the key {key!r} may mean {plain} or {pointed}; write one of those")
-    for row in [row for row in decimal if not re.match(r"\W*0,", _key(row))][:1]:
-        log.warning(
-            "%s", row.error(f"the key {_key(row)!r} is read as a list; a decimal needs a point")
-        )
+    for row in decimal:
+        if row.separator and not re.match(r"\W*0,", _key(row)):
+            remedy = "write a decimal with a point, or a list with a space after each comma"
+            raise row.error(f"the key {_key(row)!r} may be a decimal or a list; {remedy}")
     return False
 
 
@@ -223,9 +241,13 @@ def _problem(row: Row, key: str, need_key: bool) -> Problem:
         items, kind = clues, "constraints"
     kind = row.text("structure_kind", "").strip().lower() or kind
     try:
-        return Problem(name, question, key, items, kind, aliases, tests)
+        problem = Problem(name, question, key, items, kind, aliases, tests)
     except InputError as error:
         raise row.error(error.cause) from None
+    if ACCOUNTED.fullmatch(key) and not problem.options:
+        cause = f"the key {key!r} may be a negative number, as accounts write them"
+        raise row.error(f"{cause}; write it with a minus sign in front, or as a plain number")
+    return problem
 
 
 def _tests(row: Row) -> str:
