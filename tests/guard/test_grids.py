@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from memfront import guard
 from memfront.guard.backends.sampling import Reply
 from memfront.guard.logic import grids
+from memfront.guard.logic.puzzles import parse
 from memfront.guard.studies.scoring import grade
 
 (PUZZLE,) = guard.load_task("grids", 1)
@@ -14,6 +15,8 @@ RIGHT = [
     "Boris, pilot; Elena, tailor; Chloe, judge",
     "**Boris (pilot), Elena (tailor), Chloe (judge)**",
     "Boris pilot Elena tailor Chloe judge",
+    "B-pilot, E-tailor, C-judge",
+    "B (P), E (T), C (J)",
     "House 1: Boris, pilot. House 2: Elena, tailor. House 3: Chloe, judge.",
     "House 3: Chloe the judge, House 1: Boris the pilot, House 2: Elena the tailor",
     "the pilot Boris in the first house, the tailor Elena in the second, judge Chloe in the third",
@@ -22,12 +25,15 @@ RIGHT = [
     "\n| house | name | job |\n|--|--|--|\n|1|Boris|pilot|\n|2|Elena|tailor|\n|3|Chloe|judge|",
 ]
 WRONG = [
+    "E-pilot, B-tailor, C-judge",
     "Chloe, judge; Elena, tailor; Boris, pilot",
     "Boris, tailor; Elena, pilot; Chloe, judge",
     "House 2: Boris, pilot; House 1: Elena, tailor; House 3: Chloe, judge",
 ]
 UNREADABLE = [
     "Boris, Elena, Chloe",
+    "B-pilot, B-tailor, C-judge",
+    "B-pilot, E-tailor, X-judge",
     "Boris, pilot; Elena, tailor; Chloe, judge or pilot",
     "Boris, not the pilot; Elena, tailor; Chloe, judge",
     "From right to left: Boris, pilot; Elena, tailor; Chloe, judge",
@@ -58,6 +64,13 @@ def test_the_solver_accepts_a_grid_only_if_it_is_the_key(houses, attributes, see
     verdict = guard.verify(line, problem.question)
     assert verdict.verified == guard.is_correct(line, problem) == (line == problem.expected)
     assert verdict.verified or "conflicts with" in verdict.feedback
+
+
+@pytest.mark.parametrize("answer", ["A pilot, Bo, baker", "B pilot, Ada, B"])
+def test_an_article_or_a_shared_initial_names_nobody(answer):
+    text = "- Names: `Ada`, `Bo`\n- Jobs: `pilot`, `baker`\nClues:\n1. Bo is the baker"
+    assert grids.read(answer, parse(text)) is None
+    assert grids.read("A pilot, B baker", parse(text))[0] == ["1", "Ada", "pilot"]
 
 
 def test_a_vote_counts_layouts_of_one_grid_together():

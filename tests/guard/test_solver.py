@@ -79,6 +79,7 @@ def test_real_clues_are_filed_under_real_entities_and_do_not_leak(shared):
         ("There is one house between Ann and the dog owner", lambda a, b: abs(a - b) == 2),
         ("There are 2 houses between Ann and the dog owner", lambda a, b: abs(a - b) == 3),
         ("Ann is in the second house", lambda a, b: a == 2),
+        ("Ann lives in house no. 1", lambda a, b: a == 1),
         ("ANN LIVES IN HOUSE 3", lambda a, b: a == 3),
         ("The dog owner is not in the last house", lambda a, b: b != 4),
         ("The person in the 1st house owns a dog", lambda a, b: b == 1),
@@ -105,6 +106,11 @@ def test_each_pattern_means_what_it_says(clue, holds):
         "Ann is the dog owner or the cat owner",
         "Ann is the person who does not own a dog",
         "Ann is the person who hates cats",
+        "The person who sneezes at cats is Ann",
+        "Ann is the person who sold the cat",
+        "Ann is the dog walker",
+        "Ann is the person who wants a dog",
+        "Ann has lost the cat",
         "Ann is between Bo and Cy",
         "Ann is in the fifth house",
         "Ann is in the middle house",
@@ -122,6 +128,32 @@ def test_a_clue_that_cannot_be_read_is_refused(clue):
     found = guard.solve(puzzle("Di owns the yak", clue))
     assert (found.status, found.rows) == ("unparsed", [])
     assert "line 7: cannot read clue 2" in found.reason
+
+
+def test_a_word_is_understood_if_the_attribute_has_it():
+    text = "- Jobs: `vet`, `cook`\n- Sports {}: `rugby`, `golf`\nClues:\n1. The vet is in house 1\n"
+    text += "2. The person who watches rugby is the vet"
+    assert "cannot interpret 'watches'" in guard.solve(text.format("played")).reason
+    assert guard.solve(text.format("watched")).rows[0] == ["1", "vet", "rugby"]
+
+
+def test_between_has_one_meaning_among_three_houses():
+    text = "- Jobs: `potter`, `pilot`, `vet`\nClues:\n1. The vet lives in house no. 1.\n"
+    text += "2. The pilot lives between the potter and the vet."
+    assert [job for _, job in guard.solve(text).rows] == ["vet", "pilot", "potter"]
+
+
+@pytest.mark.parametrize(("word", "orders"), [("directly", 4), ("somewhere", 8)])
+def test_between_needs_a_word_more_among_four(word, orders):
+    pets = [
+        f"{name} owns the {pet}" for name, pet in (("Ann", "dog"), ("Bo", "cat"), ("Cy", "yak"))
+    ]
+    text = puzzle(f"Ann is {word} between Bo and Cy", *pets)
+    assert len(brute_force(text)) == orders
+    placed = puzzle(
+        f"Ann is {word} between Bo and Cy", "Bo is in house 1", "Di is in house 2", *pets
+    )
+    assert guard.solve(placed).status == ("none" if word == "directly" else "unique")
 
 
 def test_a_value_in_two_attributes_needs_a_cue():

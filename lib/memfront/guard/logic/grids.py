@@ -12,6 +12,7 @@ Rows = list[list[str]]  # for each house its number, then a value for each attri
 QUESTION = "What is the whole arrangement?"
 ORDER = re.compile(r"(?i)\bfrom (?:the )?(?:first|left)\b[a-z ]{0,12} to (?:the )?(?:last|right)\b")
 HOUSE = re.compile(rf"(?i)\b(?:(\d{{1,2}})(?:st|nd|rd|th)?|({'|'.join(ORDINALS)}))\b")
+INITIAL = re.compile(r"(?<![\w'\u2019])[A-Z](?![\w'\u2019])")
 # With one of these, the order of the words need not be the order of the houses.
 UNSURE = re.compile(
     r"(?i)\b(?:or|not|no|never|either|maybe|perhaps|possibly|revers\w+|backwards?|left\w*|right\w*"
@@ -43,19 +44,16 @@ def read(answer: str, puzzle: Puzzle) -> Rows | None:
     """The grid that an answer gives, whatever its punctuation, or None if it gives no one grid.
 
     It must name every value once, house by house or attribute by attribute. The houses are in
-    order, unless it numbers each of them.
+    order, unless it numbers each of them. A capital letter names the one value that begins with it,
+    of those that are not written out.
     """
-    houses, width = puzzle.houses, len(puzzle.attributes)
-    values = [(v, i) for i, attribute in enumerate(puzzle.attributes) for v in attribute.values]
-    rest, mentions = answer.replace("_", " "), []
-    for value, attribute in sorted(values, key=lambda pair: -len(pair[0])):
-        found = list(re.finditer(rf"(?i)(?<!\w){re.escape(value)}s?(?!\w)", rest))
-        if len(found) != 1:
-            return None
-        start, end = found[0].span()
-        mentions.append((start, attribute, value))
-        rest = rest[:start] + " " * (end - start) + rest[end:]
-    rest, order = ORDER.sub("", rest), [attribute for _, attribute, _ in sorted(mentions)]
+    houses = puzzle.houses
+    width = len(puzzle.attributes)
+    mentions, rest = _mentions(answer, puzzle)
+    if len(mentions) != houses * width:
+        return None
+    rest = ORDER.sub("", rest)
+    order = [attribute for _, attribute, _ in sorted(mentions)]
     by_house = all(len({*order[at : at + width]}) == width for at in range(0, len(order), width))
     by_kind = all(len({*order[at : at + houses]}) == 1 for at in range(0, len(order), houses))
     usual = list(range(1, houses + 1))
@@ -65,3 +63,27 @@ def read(answer: str, puzzle: Puzzle) -> Rows | None:
     columns = [[v for _, own, v in sorted(mentions) if own == i] for i in range(width)]
     rows = sorted(zip(numbers or usual, *columns, strict=True))
     return [[str(number), *row] for number, *row in rows]
+
+
+def _mentions(answer: str, puzzle: Puzzle) -> tuple[list[tuple[int, int, str]], str]:
+    """Where each value that is named once stands, with its attribute, and the words left over."""
+    values = [(v, i) for i, attribute in enumerate(puzzle.attributes) for v in attribute.values]
+    rest = answer.replace("_", " ")
+    mentions = []
+    unnamed = []
+    for value, attribute in sorted(values, key=lambda pair: -len(pair[0])):
+        found = list(re.finditer(rf"(?i)(?<!\w){re.escape(value)}s?(?!\w)", rest))
+        if not found:
+            unnamed.append((value, attribute))
+        elif len(found) == 1:
+            start, end = found[0].span()
+            mentions.append((start, attribute, value))
+            rest = rest[:start] + " " * (end - start) + rest[end:]
+    letters = list(INITIAL.finditer(rest))
+    initials = sorted(value[0].upper() for value, _ in unnamed)
+    distinct = len(set(initials)) == len(initials)
+    english = {letter[0] for letter in letters} <= {"A", "I"}  # as in "A pilot" and "I think"
+    if distinct and not english and initials == sorted(letter[0] for letter in letters):
+        places = {letter[0]: letter.start() for letter in letters}
+        mentions += [(places[value[0].upper()], attribute, value) for value, attribute in unnamed]
+    return mentions, rest

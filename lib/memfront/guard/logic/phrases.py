@@ -1,6 +1,6 @@
 """Which value of a puzzle does a noun phrase such as "the cat lover" stand for?
 
-A phrase must name exactly one value, and hold no word that could change a clue's logic.
+A phrase must name exactly one value, and hold only words that are known to mean having it.
 """
 
 import re
@@ -50,19 +50,22 @@ ORDINALS = (
     "first", "second", "third", "fourth", "fifth", "sixth",
     "seventh", "eighth", "ninth", "tenth", "eleventh", "twelfth",
 )  # fmt: skip
-# A phrase with one of these says more than "the person with this value".
-LOGICAL = frozenset(ORDINALS) | word_set(
-    "not no non never neither nor none nobody without t either or and but if unless except "
-    "than both same other another different else also because when while whether "
-    "left right leftmost rightmost next between adjacent beside near nearest far farthest away "
-    "opposite across before after behind front above below end ends middle last odd even "
-    "neighbor neighbour neighbors neighbours door doors houses friend enemy brother sister "
-    "cousin husband wife boss hates dislikes avoids detests refuses allergic former "
-    "maybe perhaps probably possibly might cannot afraid fears scared"
-)
 FILLER = word_set(
     "a an the one person man woman people who whose that is are has have with of in s each "
     "everyone their they unique different keep keeps house type"
+)
+# The ways to have a value, and what it comes in. Any other word might mean something else, as
+# "sold the cat" and "watches rugby" do, unless the attribute's own description has it.
+HAVING = (
+    "own keep drink smoke like love eat play drive wear use enjoy prefer grow read speak rear "
+    "breed raise ride collect hold"
+)
+DETAILS = word_set(
+    "owner keeper drinker smoker lover eater player driver wearer user grower reader speaker "
+    "breeder rider collector enthusiast hobbyist fan resident lives living resides residing works "
+    "working named called painted colored coloured favorite favourite going goes attended partial "
+    "on to as only many home villa aquarium bouquet boquet vase arrangement degree diploma breaks "
+    "trips tours retreats smoothies cigars cigarettes"
 )
 # ZebraLogic tells a pet from a kept animal of the same species by these words alone.
 CUES = {"pet": word_set("has owns aquarium"), "animal": word_set("lover keeper enthusiast owner")}
@@ -87,6 +90,9 @@ def stem(word: str) -> str:
     word = IRREGULAR.get(word, word)
     word = re.sub(r"(?<=\w{3})(?:ing|es|(?<!s)s|e)$", "", re.sub(r"(?<=\w\w)ies$", "y", word))
     return re.sub(r"(?<=\w\w)([b-df-hj-np-tv-z])\1$", r"\1", word)
+
+
+HAVING_STEMS = frozenset(map(stem, HAVING.split()))
 
 
 class Vocabulary:
@@ -135,8 +141,10 @@ class Vocabulary:
         rest = said[:start] + said[end:]
         if rest and not verb and said[0] not in ("the", "a", "an", "whoever"):
             raise UnreadableError(f"{phrase!r} is not a plain noun phrase")
-        if logical := [word for word in rest if word in LOGICAL or word.isdigit()]:
-            raise UnreadableError(f"cannot interpret {logical[0]!r} in {phrase!r}")
+        known = HAVING_STEMS.union(*(self.topic(value.attribute) for value in values))
+        for word in rest:
+            if word not in FILLER | DETAILS and known.isdisjoint((stem(word), f"{stem(word)}ed")):
+                raise UnreadableError(f"cannot interpret {word!r} in {phrase!r}")
         # "Bob" is Bob, but "the father of Bob" is somebody else.
         by_name = not verb and " ".join(rest) in ("", "the person named", "the person called")
         people = [value for value in values if self.attributes[value.attribute].names_people]

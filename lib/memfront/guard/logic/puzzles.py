@@ -9,6 +9,7 @@ from itertools import chain
 
 from memfront.core.errors import InputError
 from memfront.guard.logic.phrases import (
+    HAVING,
     ORDINALS,
     Attribute,
     UnreadableError,
@@ -32,7 +33,10 @@ Term = Value | int  # somebody with that value, or the house with that number
 
 @dataclass(frozen=True)
 class Clue:
-    """Holds when the house of `b`, less the house of `a`, is one of `offsets`."""
+    """Holds when the house of `b`, less the house of `a`, is one of `offsets`.
+
+    With a `middle`, that one must also live somewhere between the two.
+    """
 
     number: int
     text: str
@@ -40,6 +44,7 @@ class Clue:
     b: Term
     offsets: frozenset[int]
     phrases: tuple[str, str] = ("", "")
+    middle: Term | None = None
 
     def __str__(self) -> str:
         return f"{self.number}. {self.text}"
@@ -72,8 +77,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(NUMBERS)})"
 SIDE = r"(?:to |on )?(?:the )?(?P<side>left|right) of"
 BE = r"(?:(?P<no>is not|isn't|(?:does not|doesn't) (?:live|sit|stand))|is|lives|sits|stands)"
-DO = "own|keep|drink|smoke|like|love|eat|play|drive|wear|use|enjoy|prefer|grow|read|speak"
-DO += "|rear|breed|raise|ride|collect|hold"
+DO = "|".join(HAVING.split())
 DONE = "drunk|smoked|kept|eaten|played|driven|worn|grown|spoken|owned|reared|bred|raised"
 WHO = "(?:person|one|man|woman|owner|resident)"
 THE_HOUSE = "(?:in the house )?"
@@ -113,7 +117,11 @@ RELATIONS = [
 HOUSE = _pattern(
     rf"(?:the )?(?:{WHO} (?:(?:who lives|who is|living) )?in (?:the )?)?"
     rf"(?:(?P<word>{'|'.join(ORDINALS)}|last|leftmost|rightmost|middle|center|centre|\d{{1,3}}(?:st|nd|rd|th))"
-    rf" house|house (?:number |#)?{COUNT})"
+    rf" house|house (?:number |no\.? ?|nr\.? ?|# ?)?{COUNT})"
+)
+BETWEEN = _pattern(
+    rf"(?P<middle>.+?) (?:is|lives|sits|stands) {THE_HOUSE}"
+    rf"(?:(?P<tight>{TIGHT}|right) |(?P<loose>somewhere) )?(?:in )?between (?P<a>.+) and (?P<b>.+)"
 )
 HOUSES = _pattern(rf"\b{COUNT} houses\b")
 BULLET = re.compile(r"[-*•]\s*(.+?):\s*(.+)")
@@ -254,6 +262,8 @@ def _offsets(kind: str, details: dict[str, str], houses: int) -> frozenset[int]:
 def _read_clue(number: int, text: str, vocabulary: Vocabulary, houses: int) -> Clue:
     if len(text) > MAX_CLUE_LENGTH:
         raise UnreadableError(f"it is longer than {MAX_CLUE_LENGTH} characters")
+    if between := BETWEEN.fullmatch(text.rstrip(". ")):
+        return _read_between(number, text, between, vocabulary, houses)
     readings: dict[tuple[Term, Term, frozenset[int]], tuple[str, str]] = {}
     failure = UnreadableError("it follows no known sentence pattern")
     for kind, first, second, details in _splits(text.rstrip(". ")):
@@ -268,6 +278,16 @@ def _read_clue(number: int, text: str, vocabulary: Vocabulary, houses: int) -> C
         raise UnreadableError("it can be read in several ways") if readings else failure
     (a, b, offsets), phrases = readings.popitem()
     return Clue(number, text, a, b, offsets, phrases)
+
+
+def _read_between(
+    number: int, text: str, found: re.Match[str], vocabulary: Vocabulary, houses: int
+) -> Clue:
+    if houses > 3 and not (found["tight"] or found["loose"]):
+        raise UnreadableError("say whether it is 'directly between' or 'somewhere between'")
+    a, b, middle = (_term(found[part], vocabulary, houses) for part in ("a", "b", "middle"))
+    offsets = frozenset((-2, 2) if found["tight"] else range(1 - houses, houses))
+    return Clue(number, text, a, b, offsets, (found["a"], found["b"]), middle)
 
 
 def read_question(puzzle: Puzzle) -> Query:

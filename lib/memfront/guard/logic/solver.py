@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from typing import Literal, Self
 
 from pysat.solvers import Minisat22
@@ -45,7 +45,7 @@ class Grid:
                 self._exactly_one(list(self.at[value].values()))
             for house in self.houses:
                 self._exactly_one([self.at[value][house] for value in self.values(index)])
-        self.switches = {clue: self._relate(clue.a, clue.b, clue.offsets) for clue in puzzle.clues}
+        self.switches = {clue: self._encode(clue) for clue in puzzle.clues}
 
     def __enter__(self) -> Self:
         return self
@@ -111,6 +111,15 @@ class Grid:
         for a, b in combinations(literals, 2):
             self.sat.add_clause([-a, -b])
 
+    def _encode(self, clue: Clue) -> int:
+        """A switch that, when on, makes the clue hold."""
+        switch = self._relate(clue.a, clue.b, clue.offsets)
+        if clue.middle is not None:
+            for a, b in product(self.houses, repeat=2):
+                inside = [self.at[clue.middle][house] for house in _between(a, b)]
+                self.sat.add_clause([-switch, -self.at[clue.a][a], -self.at[clue.b][b], *inside])
+        return switch
+
     def _relate(self, a: Term, b: Term, offsets: frozenset[int] | set[int]) -> int:
         """A switch that, when on, puts `b` at one of `offsets` from `a`."""
         switch = self._variable()
@@ -118,6 +127,15 @@ class Grid:
             allowed = [self.at[b][other] for other in self.houses if other - house in offsets]
             self.sat.add_clause([-switch, -self.at[a][house], *allowed])
         return switch
+
+
+def _between(a: int, b: int) -> range:
+    return range(min(a, b) + 1, max(a, b))
+
+
+def _holds(clue: Clue, house: dict[Term, int]) -> bool:
+    a, b = house[clue.a], house[clue.b]
+    return b - a in clue.offsets and (clue.middle is None or house[clue.middle] in _between(a, b))
 
 
 def solve(text: str) -> Solution:
@@ -160,7 +178,7 @@ def broken_clues(text: str, rows: Sequence[Sequence[str]]) -> list[Clue]:
             raise InputError(f"column {index + 1} must hold each of {', '.join(names)} once")
         for name, row in zip(given, rows, strict=True):
             house[Value(index - 1, spelt[name])] = int(row[0])
-    return [clue for clue in puzzle.clues if house[clue.b] - house[clue.a] not in clue.offsets]
+    return [clue for clue in puzzle.clues if not _holds(clue, house)]
 
 
 def leaking_clues(grid: Grid, query: Query) -> list[Clue]:

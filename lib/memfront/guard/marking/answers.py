@@ -18,7 +18,7 @@ from memfront.guard.marking.kinds import (
     words,
     yes_no,
 )
-from memfront.guard.marking.readings import ASIDE, fold, readings
+from memfront.guard.marking.shortening import ASIDE, fold, readings
 from memfront.guard.problem import Problem, as_problem
 
 RULES = ("strict", "paper", "contains")

@@ -5,7 +5,7 @@ import re
 import warnings
 
 from memfront.guard.marking.kinds import words
-from memfront.guard.marking.readings import PLAIN
+from memfront.guard.marking.shortening import PLAIN
 
 LITERAL = re.compile(
     r"[\W_]+"  # symbols alone

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from memfront.guard.marking.kinds import words
-from memfront.guard.marking.readings import fold
+from memfront.guard.marking.shortening import fold
 
 MONTHS = "january february march april may june july august september october november december"
 NAMES = {form: n for n, name in enumerate(MONTHS.split(), 1) for form in (name, name[:3])}

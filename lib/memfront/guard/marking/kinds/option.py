@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from memfront.guard.marking.extraction import DOUBT
-from memfront.guard.marking.readings import fold, readings
+from memfront.guard.marking.shortening import fold, readings
 
 LABEL = re.compile(
     r"(?:.*?\b(?:is|so|therefore|thus|hence|choose|pick|think|be|with)[,:]? )??"

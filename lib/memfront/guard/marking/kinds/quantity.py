@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memfront.guard.marking.kinds import mathematics, numbers, units
 from memfront.guard.marking.kinds.numbers import NUMBER, Number
-from memfront.guard.marking.readings import fold
+from memfront.guard.marking.shortening import fold
 
 SPELLINGS = {
     r"\^\{?\\circ\}?|\\degree|º": "°",
@@ -17,6 +17,7 @@ SPELLINGS = {
     r"(?<=\d) \([\d.]+(?: [-+x×*/] [\d.]+)+\)$": "",  # its working
     r"\\approx|~": "≈",
     r"\bper cent\b": "%",
+    r"(?<![\w.-])([\d.]+ ?(?:°[cf]?|degrees?)?) ?below (?:zero|0\b)": r"-\1",
     r"([$€£][\d.,]+) ?m\b": r"\1 million",
     r"([$€£][\d.,]+) ?b\b": r"\1 billion",
     r"(?::00)? ?(?<![a-z])([ap])\.?m\b\.?": r" \1m",
@@ -46,7 +47,17 @@ SCALED = re.compile(
     r"|тыс|млн|млрд|милли|сот[ен]|ร้อย|พัน|หมื่น|แสน|ล้าน|[백천만억]|सौ|हज|लाख|करोड|হাজার|লাখ|লক্ষ|কোটি"
     r"|వేల|లక్ష|కోట|ألف|آلاف|مليون|مليار)"
 )
-BOUND = re.compile(r"\b(?:than|least|most|up to|over|under|above|below|between|before|after) ?$")
+BOUND = re.compile(
+    r"\b(?:than|least|most|up to|over|under|above|below|between|before|after|nearly|almost"
+    r"|exceeds|exceeding|(?:max|min)imum of|(?:up|down)wards of) ?$"
+)
+# After a number these make it a bound, unless the question asks for one.
+LIMIT = re.compile(r"\bat (?:the )?(?:very )?(?:most|least|best|worst)\b|\b(?:max|tops|m..imum)\b")
+EXTREME = re.compile(r"\b(?:max|min)(?:imum)?\b|\b(?:most|least|limit|up to|\w{3,}est)\b")
+# After a number these give it a direction or a range, unless they are the question's own words.
+DIRECTION = re.compile(r"\b(?:below|above|under|over|negative|fewer|less|short)\b(?! (?:the|an?) )")
+HOW_MANY = re.compile(r"\b(?:how many|number of) (?:(?:more|fewer|total|whole|full|extra) )?(\S+)")
+IN_UNIT = re.compile(r"\bin (?!second\b)([^\s\d]+)")
 LARGEST_FACTORIAL = 20  # above it, "42!" is taken for excitement
 
 
@@ -117,6 +128,11 @@ def stated(answer: str, ask: str = "") -> Quantity | None:
         return None
     if variable or BOUND.search(before) or re.search(r"(?:^| )[b-z] ?$", before):
         return None
+    after, asked = said[found[0].end() :], fold(ask)
+    if LIMIT.search(after) and not EXTREME.search(asked):
+        return None
+    if set(DIRECTION.findall(after)) - set(DIRECTION.findall(asked)):
+        return None
     around = re.sub(r"[$€£]?\d[\d,.]*%?|^/", "", f"{quantity.rest} {before}")  # echoed numbers
     return quantity if PROSE.fullmatch(around) else None
 
@@ -129,11 +145,26 @@ def matches(answer: str, key: str, ask: str) -> bool:
         return bool(re.search(r"[\\^√]", answer)) and mathematics.equal(answer, value)
     if _period(found) and _period(wanted) and _period(found) != _period(wanted):
         return False
+    if not wanted.unit and _is_unit(found.unit) and (asked := _asked_unit(ask)):
+        wanted = wanted._replace(unit=asked[1], power=asked[2] or "")
     second = wanted.rest.removesuffix("s")
     if second.count(" ") == 1 and found.unit and not found.rest.startswith(second):
         return False  # a unit of two words is given whole, or not at all
     scaled = (wanted.number.value / ratio for ratio in _ratios(found, wanted))
     return any(map(found.number.agrees, scaled))
+
+
+def _is_unit(word: str) -> bool:
+    return bool(units.known(word)) or units.singular(word) in units.LOOSE
+
+
+@lru_cache(maxsize=1024)
+def _asked_unit(ask: str) -> re.Match[str] | None:
+    """The unit that a question asks for, as in "How many days?" or "How far, in km?"."""
+    asked = _plain(ask)
+    named = HOW_MANY.findall(asked) or IN_UNIT.findall(asked)
+    found = UNIT.match(named[-1].lstrip("(")) if named else None
+    return found if found and _is_unit(found[1]) else None
 
 
 def _period(quantity: Quantity) -> object:

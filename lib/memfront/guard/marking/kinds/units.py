@@ -15,10 +15,11 @@ SIZES = {
     },
     "time": {
         "0.001": "ms millisecond", "1": "s sec second", "60": "min minute", "3600": "h hr hour",
-        "86400": "day", "604800": "week",
+        "86400": "day", "604800": "week", "1209600": "fortnight",
     },
-    "calendar": {"1": "month", "12": "yr year"},
+    "calendar": {"1": "month", "12": "yr year", "120": "decade", "1200": "century centuries"},
     "volume": {"0.001": "ml millilitre milliliter", "1": "l litre liter"},
+    "gallons": {"1": "gallon", "0.25": "quart", "0.125": "pint"},  # Britain's are not America's
     "speed": {"1": "km/h kph kmh", "3.6": "m/s", "1.609344": "mph"},
     "data": {
         "1": "byte", "1e3": "kb kilobyte", "1e6": "mb megabyte", "1e9": "gb gigabyte",

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from memfront.guard.logic.phrases import LOGICAL, ORDINALS, stem, word_set
+from memfront.guard.logic.phrases import ORDINALS, stem, word_set
 from memfront.guard.marking.kinds import numbers
-from memfront.guard.marking.readings import fold
+from memfront.guard.marking.shortening import fold
 
 # Vowel signs and tone marks, which Python does not count as part of a word.
 SIGNS = "".join(c for c in map(chr, range(0x300, 0x30A0)) if unicodedata.category(c)[0] == "M")
@@ -30,6 +30,16 @@ CONTRARY = word_set(
     "not no never neither nor or either except but than rather instead unlike without maybe "
     "perhaps possibly probably might unsure cannot wrong incorrect isnt wasnt arent werent doesnt "
     "didnt dont cant if unless"
+)
+# A sentence that adds one of these says more than that the key is the answer.
+LOGICAL = frozenset(ORDINALS) | word_set(
+    "not no non never neither nor none nobody without t either or and but if unless except "
+    "than both same other another different else also because when while whether "
+    "left right leftmost rightmost next between adjacent beside near nearest far farthest away "
+    "opposite across before after behind front above below end ends middle last odd even "
+    "neighbor neighbour neighbors neighbours door doors houses friend enemy brother sister "
+    "cousin husband wife boss hates dislikes avoids detests refuses allergic former "
+    "maybe perhaps probably possibly might cannot afraid fears scared"
 )
 FORMS = (
     "sell sold,buy bought,write wrote written,win won,make made,take took taken,give gave given,"

@@ -3,7 +3,7 @@
 import re
 
 from memfront.guard.marking.kinds import words
-from memfront.guard.marking.readings import fold
+from memfront.guard.marking.shortening import fold
 
 MEANINGS = {"yes": True, "true": True, "yeah": True, "no": False, "false": False, "nope": False}
 # "No one" and "no idea" do not say no.
