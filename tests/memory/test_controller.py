@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memfront.core.errors import InputError
-from memfront.memory import Controller, compose
+from memfront.memory import Controller, compose, rules
 from memfront.memory.analysis import geometry
-from memfront.memory.controller import FORMAT, RULES, Identity
+from memfront.memory.controller import FORMAT, Identity
 from memfront.memory.storage import ntkmirror
 
 IDENTITY = Identity("org/model", "a" * 40, "org/model", "a" * 40, 2, 3)
@@ -46,7 +46,7 @@ def test_the_sum_is_weighted_and_clipped_once_to_the_largest_cap():
     assert compose([A, made({0: 0.09}, cap=0.1)]).dense[0, 0] == pytest.approx(0.1, abs=1e-6)
 
 
-@given(st.lists(controllers, min_size=1, max_size=4), st.sampled_from(RULES))
+@given(st.lists(controllers, min_size=1, max_size=4), st.sampled_from(list(rules.NAMED)))
 def test_order_does_not_matter_and_only_the_sum_outgrows_its_inputs(parts, rule):
     size = np.abs(compose(parts, rule=rule).dense)
     bound = 0.05 if rule == "sum" else np.abs([part.dense for part in parts]).max(0)
@@ -142,3 +142,26 @@ def test_importing_runs_no_pickled_code(tmp_path):
     with pytest.raises(InputError, match="nothing in it was run"):
         ntkmirror.read_controller(authors_file(tmp_path / "c.pt", metadata=Code()))
     assert not marker.exists()
+
+
+@given(st.lists(controllers, min_size=1, max_size=4), st.sampled_from(list(rules.NAMED)))
+def test_a_named_rule_is_its_function(some, name):
+    by_function = compose(some, rule=rules.NAMED[name]).dense
+    assert by_function == pytest.approx(compose(some, rule=name).dense, abs=1e-5)
+
+
+def test_a_rule_of_ones_own_sees_the_weighted_log_gates():
+    def single(*s):
+        raw = np.arctanh(np.array(s, "f"))
+        return Controller(Identity("m", "", "m", "", 1, 2), np.arange(2), raw, 1.0)
+
+    def broken(s):
+        return s[5]
+
+    pair = [single(0.1, 0.4), single(0.2, -0.3)]
+    assert compose(pair, [1, 2], lambda s: s.max(0)).dense[0] == pytest.approx([0.4, 0.4])
+    assert compose(pair[:1], rule=lambda s: -s[0]).dense[0] == pytest.approx([-0.1, -0.4])
+    with pytest.raises(InputError, match="the composition rule broken raised IndexError"):
+        compose(pair, rule=broken)
+    with pytest.raises(InputError, match=r"rule negative must return .* \(2,\), not .* \(2, 2\)"):
+        compose(pair, rule=np.negative)

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memfront.core import models
+from memfront.core.errors import InputError
 from memfront.memory import Controller, Example, Store, retrieval
 from memfront.memory.controller import Identity
 from memfront.memory.retrieval import Document, Index, Scores
@@ -120,7 +121,6 @@ def embedded(monkeypatch, tmp_path, empty_cache):
         return counts / np.linalg.norm(counts, axis=1, keepdims=True)
 
     monkeypatch.setattr(models, "load_embedder", lambda _: SimpleNamespace(encode=encode))
-    retrieval._embedded.cache_clear()
     return texts
 
 
@@ -150,8 +150,26 @@ def test_adding_a_memory_embeds_only_that_one(embedded, tmp_path):
         store.put(gates, random_document(number), "m")
     store.search("w1 w2")
     embedded.clear()
-    retrieval._embedded.cache_clear()  # as in another process
     new = Document("new", "plum jam", ("stir the jam",), ("stir the jam",))
     store.put(gates, new, "m")
     assert [hit.id for hit in store.search("stir the plum jam")] == ["new"]
     assert sorted(embedded) == sorted(["stir the plum jam", "plum jam", "stir the jam", new.text])
+    store.remove("new")
+    assert {path.name.split(".")[0] for path in store.folder.glob("vectors/*")} == set(
+        store.memories()
+    )
+
+
+def test_a_store_takes_a_retriever_of_ones_own(embedded, tmp_path):
+    def by_initial(scores):
+        return [[query[0] == d.descriptor[0] for d in scores.documents] for query in scores.queries]
+
+    (tmp_path / "embedder").mkdir()
+    where = {"folder": tmp_path / "store", "embedding_model": str(tmp_path / "embedder")}
+    store = Store(**where, retrieval_method=by_initial)
+    gates = Controller(Identity("m", "", "m", "", 1, 2), np.arange(2), np.ones(2, "f"), 0.05)
+    for name in ("plums", "kale"):
+        store.put(gates, Document(name, name), "m")
+    assert [[hit.id for hit in store.search(q)] for q in ("kettle", "zoo")] == [["kale"], []]
+    with pytest.raises(InputError, match=r"retriever <lambda> must return .* shape \(1, 2\)"):
+        Store(**where, retrieval_method=lambda scores: [1, 2, 3]).search("kettle")

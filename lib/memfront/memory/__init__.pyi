@@ -7,6 +7,7 @@ from .gates import attach as attach
 from .model.fitting import fit as fit
 from .protocol.benchmark import run as run
 from .protocol.results import Results as Results
+from .retrieval import Scores as Scores
 from .settings import Settings as Settings
 from .store import Store as Store
 from .tasks.examples import Example as Example

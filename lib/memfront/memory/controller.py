@@ -7,25 +7,25 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PureWindowsPath
-from typing import Literal
+from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from memfront.core import files
+from memfront.core import files, functions
 from memfront.core.errors import InputError, unknown
+from memfront.memory import rules
 
 FORMAT, VERSION = "memfront-controller", 1
 HOOK_SITES = ("layer_output", "layer_input")
 MAX_POSITIONS = 1 << 24  # ten times the layers x width of the largest open models
-Rule = Literal["sum", "mean", "ties"]
-RULES: tuple[Rule, ...] = ("sum", "mean", "ties")
+Rule = str | Callable[[rules.Floats], rules.Floats]
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,15 @@ def _same_name(a: str, b: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Controller:
+    """The gates of one memory. `dense` gives their logarithms, layer by layer."""
+
     identity: Identity
     positions: NDArray[np.int64]  # (gates,) layer * hidden_size + channel
     raw: NDArray[np.float32]  # (gates,)
     cap: float
     hook_site: str = "layer_output"
     start_token: bool = False  # whether its prompts began with the token that a tokenizer adds
+    curve: tuple[float, ...] = ()  # from `memory.fit`, the loss before each step; never saved
 
     def __post_init__(self) -> None:
         if self.positions.ndim != 1 or self.positions.shape != self.raw.shape:
@@ -106,15 +109,22 @@ class Controller:
         """Equal for controllers that act alike."""
         return hashlib.sha256(self.dense.tobytes() + self.hook_site.encode()).hexdigest()
 
-    def save(self, path: files.PathLike) -> None:
-        header = {"version": VERSION, "cap": self.cap, "hook_site": self.hook_site}
-        header["start_token"] = self.start_token
-        metadata = {FORMAT: json.dumps(header | {"identity": asdict(self.identity)})}
+    def save(self, path: files.PathLike, frame: Mapping[str, Any] | None = None) -> None:
+        """Write a safetensors file. `frame` says how a query is put to it, if that is known."""
+        header = {
+            "version": VERSION,
+            "cap": self.cap,
+            "hook_site": self.hook_site,
+            "start_token": self.start_token,
+            "identity": asdict(self.identity),
+        }
+        metadata = {FORMAT: json.dumps(header | {"frame": frame} if frame else header)}
         tensors = {"positions": self.positions.astype(np.int32), "raw": self.raw}
         files.write_bytes(path, safetensors.numpy.save(tensors, metadata))
 
     @classmethod
     def load(cls, path: files.PathLike) -> "Controller":
+        """Read the file that `save` wrote at `path`."""
         try:
             with safetensors.safe_open(path, "np") as file:
                 header = json.loads((file.metadata() or {})[FORMAT])
@@ -139,41 +149,38 @@ class Controller:
 def compose(
     controllers: Sequence[Controller], weights: Sequence[float] | None = None, rule: Rule = "sum"
 ) -> Controller:
-    """One controller on the union of the gates.
+    """Make one controller of several, on the union of their gates.
 
-    `sum` is the paper's: add the weighted log-gates, then clip once to the largest cap. `mean`
-    divides the sum by the total weight. `ties` lets the sum elect a sign at each gate and averages
-    only the controllers that agree with it, after TIES-Merging (Yadav et al., 2023). Neither of
-    those two can leave the range of its inputs, so neither clips.
+    `weights` multiply each controller's log-gates, and are 1 by default. `rule` is the paper's
+    "sum", or "mean" or "ties", or a function that turns the stacked log-gates, (controllers,
+    gates), into one row, (gates,). Its result is clipped to the largest of the controllers' caps.
     """
-    w = _weights(controllers, weights, rule)
+    w = _weights(controllers, weights)
+    combine = rule if callable(rule) else _named(rule, w)
     first = controllers[0]
-    if len(controllers) == 1 and w[0] == 1:
+    if len(controllers) == 1 and w[0] == 1 and not callable(rule):
         return first
     positions = np.unique(np.concatenate([c.positions for c in controllers]))
-    each = np.stack([c.dense.ravel()[positions] for c in controllers])  # (controllers, gates)
-    s = w @ each
-    if rule == "mean":
-        s /= w.sum()
-    elif rule == "ties":
-        voting = w[:, None] * (each * s > 0)
-        s = (voting * each).sum(0) / np.maximum(voting.sum(0), np.finfo(float).tiny)
+    stacked = w[:, None] * np.stack([c.dense.ravel()[positions] for c in controllers])
+    s = functions.numbers("composition rule", combine, positions.shape, stacked)
     cap = max(c.cap for c in controllers)
     raw = np.arctanh(np.clip(s / cap, -0.999999, 0.999999)).astype(np.float32)
-    return replace(first, positions=positions, raw=raw, cap=cap)
+    return replace(first, positions=positions, raw=raw, cap=cap, curve=())
 
 
-def _weights(
-    controllers: Sequence[Controller], weights: Sequence[float] | None, rule: Rule
-) -> NDArray[np.float64]:
+def _named(rule: str, weights: rules.Floats) -> Callable[[rules.Floats], rules.Floats]:
+    if not isinstance(rule, str) or rule not in rules.NAMED:
+        raise unknown("composition", rule, rules.NAMED)
+    if rule != "sum" and (weights.min() < 0 or weights.sum() == 0):
+        raise InputError(f"the {rule} composition needs weights that are not negative or all zero")
+    return partial(rules.NAMED[rule], weights=weights)
+
+
+def _weights(controllers: Sequence[Controller], weights: Sequence[float] | None) -> rules.Floats:
     """One weight a controller, once it is clear that they can be composed."""
-    if rule not in RULES:
-        raise unknown("composition", rule, RULES)
     w = np.ones(len(controllers)) if weights is None else np.asarray(weights, float)
     if not controllers or len(w) != len(controllers) or not np.isfinite(w).all():
         raise InputError("composing needs at least one controller, and one finite weight for each")
-    if rule != "sum" and (w.min() < 0 or w.sum() == 0):
-        raise InputError(f"the {rule} composition needs weights that are not negative or all zero")
     first = controllers[0]
     for i, controller in enumerate(controllers):
         for earlier in controllers[:i]:

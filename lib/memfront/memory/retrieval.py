@@ -1,22 +1,23 @@
 """Finding the memories for a query: the authors' three retrievers, and one that can abstain."""
 
-import functools
 import math
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memfront.core import cache, models
+from memfront.core import cache, functions, models
+from memfront.core.errors import InputError
 from memfront.core.models import ModelSpec
 from memfront.memory.settings import Retrieval
 from memfront.memory.tasks.examples import Example
 
 Matrix = NDArray[np.floating]
+Retriever = Callable[["Scores"], Matrix]  # gives (queries, memories); 0 or less is no match
 
 _STOP = "a an and are as at be but by for from how i in is it of on or that the this to what"
 STOP_WORDS = frozenset(f"{_STOP} when where who why with you your".split())
@@ -70,6 +71,8 @@ class Document:
 
 @dataclass(frozen=True)
 class Hit:
+    """A memory that a query found, the retriever's score, and its weight in the composition."""
+
     id: str
     score: float
     weight: float
@@ -77,23 +80,47 @@ class Hit:
 
 @dataclass(frozen=True)
 class Scores:
-    """Raw cosines, (queries, memories) for each scorer. NaN where no embedder was used."""
+    """What a retriever is given: three kinds of cosine, each (queries, memories), and the texts.
+
+    `ids` names the memories, in the order of the columns. A cosine that was not measured is NaN.
+    """
 
     ids: tuple[str, ...]
-    lexical: Matrix
+    lexical: Matrix  # of TF-IDF vectors
     embedding: Matrix  # to the whole document, of which the embedder reads only the start
     snippets: Matrix  # to the mean of the descriptor's and the snippets' own embeddings
+    texts: tuple[tuple[str, ...], tuple[Document, ...]] | None = None
+
+    @property
+    def queries(self) -> tuple[str, ...]:
+        """The text of each query, in the order of the rows."""
+        return self._texts()[0]
+
+    @property
+    def documents(self) -> tuple[Document, ...]:
+        """What is known of each memory: its `descriptor`, `snippets` and whole `text`."""
+        return self._texts()[1]
+
+    def _texts(self) -> tuple[tuple[str, ...], tuple[Document, ...]]:
+        if self.texts is None:
+            raise InputError("a recording holds no text; give `tasks=results.load_tasks(data_dir)`")
+        return self.texts
 
     def without(self, id: str) -> "Scores":
         keep = [i for i, name in enumerate(self.ids) if name != id]
         ids = tuple(self.ids[i] for i in keep)
-        return Scores(ids, *(getattr(self, scorer)[:, keep] for scorer in SCORERS))
+        return Scores(ids, self.lexical[:, keep], self.embedding[:, keep], self.snippets[:, keep])
 
     def combined(self, options: Retrieval) -> Matrix:
-        if options.retrieval_method != "hybrid":
-            return getattr(self, options.retrieval_method)
-        alpha = options.hybrid_alpha
-        return alpha * stretched(self.embedding) + (1 - alpha) * stretched(self.lexical)
+        """The retriever's scores, (queries, memories). Each kind of cosine is a retriever too."""
+        method = options.retrieval_method
+        if callable(method):
+            copies = {name: getattr(self, name).copy() for name in SCORERS}  # it may change them
+            given = replace(self, **copies)
+            return functions.numbers("retriever", method, self.lexical.shape, given).astype(float)
+        if method == "hybrid":
+            return hybrid(self, options.hybrid_alpha)
+        return getattr(self, method)
 
     def hits(
         self, options: Retrieval, floors: Mapping[str, float] | None = None
@@ -108,6 +135,11 @@ class Scores:
             weighted = zip(best, weights(scores[best], options), strict=True)
             found.append([Hit(self.ids[i], float(scores[i]), float(w)) for i, w in weighted])
         return found
+
+
+def hybrid(scores: Scores, alpha: float = Retrieval.hybrid_alpha) -> Matrix:
+    """The paper's retriever: `alpha` of the score comes from meaning, and the rest from words."""
+    return alpha * stretched(scores.embedding) + (1 - alpha) * stretched(scores.lexical)
 
 
 def stretched(scores: Matrix) -> Matrix:
@@ -200,23 +232,20 @@ def _embed_document(document: Document, embedder: ModelSpec, batch_size: int) ->
     return Embedded(whole, _unit(parts.sum(0)), queries, own)
 
 
-@functools.lru_cache(maxsize=4096)
-def _embedded(document: Document, embedder: ModelSpec, batch_size: int) -> Embedded:
-    return cache.call(_embed_document, document, embedder, batch_size)
-
-
 @dataclass(frozen=True)
 class Index:
     documents: tuple[Document, ...]
     embedder: ModelSpec | None = None  # resolved; without one, only the lexical scores exist
     batch_size: int = 64
+    keep: Callable[..., Embedded] = cache.call  # embeds a document, unless it has kept the result
 
     def search(self, query: str, options: Retrieval, threshold: float | None = None) -> list[Hit]:
         """One query's hits. Only their floors are worked out, so a large store stays quick.
 
         A `threshold` takes the place of every floor.
         """
-        scores = self.scores([query], options.retrieval_method in ("lexical", "hybrid"))
+        by_words = options.retrieval_method not in ("embedding", "snippets")
+        scores = self.scores([query], by_words)
         (hits,) = scores.hits(options)
         if options.abstain:
             least = {
@@ -229,11 +258,12 @@ class Index:
         ids = tuple(document.id for document in self.documents)
         unknown = np.full((len(queries), len(ids)), np.nan)
         lexical = self.lexical(queries) if by_words else unknown
+        texts = tuple(queries), self.documents
         if self.embedder is None or not queries:
-            return Scores(ids, lexical, unknown, unknown)
+            return Scores(ids, lexical, unknown, unknown, texts)
         vectors = cache.call(_embed, self.embedder, tuple(queries), self.batch_size).astype(float)
         wholes, centres = np.stack([(e.whole, e.centre) for e in self._vectors], 1)
-        return Scores(ids, lexical, vectors @ wholes.T, vectors @ centres.T)
+        return Scores(ids, lexical, vectors @ wholes.T, vectors @ centres.T, texts)
 
     def lexical(self, queries: Sequence[str]) -> Matrix:
         """TF-IDF cosines, (queries, memories)."""
@@ -266,7 +296,9 @@ class Index:
 
     @cached_property
     def _vectors(self) -> list[Embedded]:
-        return [_embedded(document, self.embedder, self.batch_size) for document in self.documents]
+        return [
+            self.keep(_embed_document, d, self.embedder, self.batch_size) for d in self.documents
+        ]
 
 
 def _unit(vectors: Matrix) -> Matrix:

@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from memfront.memory.controller import RULES, Controller, compose
+from memfront.memory import rules
+from memfront.memory.controller import Controller, compose
 
 CLIPPED = 0.99  # of the cap
 PAIR_COLUMNS = ["a_gates", "b_gates", "overlap_gates", "union_gates", "jaccard"]
@@ -55,4 +56,4 @@ def pairs(memories: Mapping[str, Controller]) -> pd.DataFrame:
 def compositions(memories: Mapping[str, Controller]) -> pd.DataFrame:
     """All the memories as one controller, under each rule."""
     together = list(memories.values())
-    return pd.DataFrame([{"rule": r, **describe(compose(together, rule=r))} for r in RULES])
+    return pd.DataFrame([{"rule": r, **describe(compose(together, rule=r))} for r in rules.NAMED])

@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from memfront.core import plots, style
-from memfront.memory.controller import RULES, Controller, compose
+from memfront.memory import rules
+from memfront.memory.controller import Controller, compose
 
 # The label and colour of each thing, the same in every figure.
 LOOKS = {
@@ -105,7 +106,7 @@ def saturation(
 ) -> Axes:
     """Where the composed log-gates lie between the caps, under each rule."""
     ax = style.axes(ax)
-    for rule, name in zip(RULES, ("all_memories", "mean", "ties"), strict=True):
+    for rule, name in zip(rules.NAMED, ("all_memories", "mean", "ties"), strict=True):
         composed = compose(list(memories.values()), rule=rule)
         s, (label, colour) = composed.dense.ravel()[composed.positions], LOOKS[f"composed_{name}"]
         counts, edges = np.histogram(s, 40, (-composed.cap, composed.cap))

@@ -119,7 +119,7 @@ def selectivity_summary(results: Results) -> pd.DataFrame:
 
 
 def retrieval_recall(results: Results, method: str | None = None) -> pd.DataFrame:
-    method = method or results.settings.retrieval.retrieval_method
+    method = method or str(results.settings.retrieval.retrieval_method)
     table = _recall(results, retrieval_method=method).drop(columns="gold_score_mean_when_retrieved")
     table.insert(1, "retriever", method)
     return table

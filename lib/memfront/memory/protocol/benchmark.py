@@ -9,27 +9,30 @@ from typing import Any
 
 import pandas as pd
 
-from memfront.core import cache, files, models, recordings
+from memfront.core import files, models, recordings
 from memfront.core.errors import InputError, RunError
 from memfront.memory.controller import Controller, compose
 from memfront.memory.model import fitting
 from memfront.memory.model.evaluation import Request, evaluate
 from memfront.memory.protocol import controls, leakage, results
-from memfront.memory.protocol.results import Results
-from memfront.memory.retrieval import Document, Hit, Index
+from memfront.memory.protocol.results import Results, document
+from memfront.memory.retrieval import Hit, Index
 from memfront.memory.settings import TEXT_MODES, Retrieval, Settings
 from memfront.memory.store import Store
-from memfront.memory.tasks import benchmarks, generated
+from memfront.memory.tasks import benchmarks
 from memfront.memory.tasks.examples import NAME, Task, lines_of, preamble_of
 
 RESERVED = ("pooled", benchmarks.OFF_TOPIC)
 
 
 def run(settings: Settings, tasks: Sequence[Task] | None = None, command: str = "") -> Results:
-    """Run the benchmark on the tasks that `settings` name, or on `tasks`.
+    """Run the benchmark on the tasks that `settings` name, or on a list of `tasks`.
 
-    Each piece of model work is cached as it finishes, so running again resumes.
+    `command` is noted in the manifest. Each piece of model work is cached as it finishes, so
+    running again resumes.
     """
+    if callable(settings.retrieval.retrieval_method):
+        raise InputError("run with a named retriever, and give yours to the results' `retrieve`")
     tasks = benchmarks.load(settings) if tasks is None else list(tasks)
     _check(tasks)
     settings = replace(settings, model=models.resolve(settings.model))
@@ -102,11 +105,6 @@ def _check(tasks: Sequence[Task]) -> None:
             raise InputError(f"{task.name} needs both training and evaluation rows")
 
 
-def document(task: Task, options: Retrieval) -> Document:
-    found = Document.of(task.name, task.descriptor, task.train, options)
-    return replace(found, tags=(task.name, "benchmark"))
-
-
 def _retrieval_scores(
     tasks: Sequence[Task], settings: Settings
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -127,17 +125,11 @@ def _retrieval_scores(
 def _score_queries(
     tasks: Sequence[Task], options: Retrieval, embedder: models.ModelSpec | None
 ) -> pd.DataFrame:
-    queries = {
-        "authors": [(t.name, e.authors_query) for t in tasks for e in t.evaluation],
-        "plain": [(t.name, e.plain_query) for t in tasks for e in t.evaluation],
-        "descriptor": [(t.name, t.descriptor) for t in tasks],
-        benchmarks.OFF_TOPIC: [(benchmarks.OFF_TOPIC, e.prompt) for e in generated.OFF_TOPIC],
-    }
     lines = []
     for mode in TEXT_MODES:
         documents = tuple(document(t, replace(options, memory_text_mode=mode)) for t in tasks)
         index = Index(documents, embedder, options.embedding_batch_size)
-        for kind, pairs in queries.items():
+        for kind, pairs in results.queries_of(tasks).items():
             scores = index.scores([text for _, text in pairs])
             lines.append(results.score_lines(mode, kind, [owner for owner, _ in pairs], scores))
         training, owners = index.training_scores()
@@ -185,6 +177,6 @@ def _describe(task: Task) -> dict[str, Any]:
     return {
         "descriptor": task.descriptor,
         "note": task.note,
-        "data_hash": cache.digest([(e.prompt, e.completion) for e in task.train + task.evaluation]),
+        "data_hash": results.data_hash(task),
         "train_ids": [example.id for example in task.train],
     }

@@ -6,10 +6,11 @@ from itertools import chain, zip_longest
 
 import pandas as pd
 
+from memfront.core import parallel
+from memfront.core.models import ModelSpec
 from memfront.memory.controller import Controller, compose
 from memfront.memory.model.evaluation import Request
 from memfront.memory.model.fitting import Job
-from memfront.memory.model.replies import Prompts, replies
 from memfront.memory.settings import Settings
 from memfront.memory.tasks import generated
 from memfront.memory.tasks.benchmarks import OFF_TOPIC
@@ -17,6 +18,8 @@ from memfront.memory.tasks.examples import Example, Task, after_shots
 from memfront.memory.tasks.marking import is_correct
 
 MAX_NEW_TOKENS = 200
+SPARE_TOKENS = 8  # that a reply may have beyond the longest training answer
+PROMPTS_A_UNIT = 24
 
 
 def jobs(tasks: Sequence[Task], settings: Settings) -> list[Job]:
@@ -77,10 +80,21 @@ def answers(
         rows, longest = _rows(task, settings), max((e.completion for e in task.train), key=len)
         for condition, controller in (("base", None), ("gold_memory", controllers[task.name])):
             asked += [(condition, task, row, example) for row, example in enumerate(rows)]
-            prompts = tuple(example.prompt for example in rows)
-            units.append(Prompts(settings.model, controller, prompts, longest, MAX_NEW_TOKENS))
+            for start in range(0, len(rows), PROMPTS_A_UNIT):
+                prompts = [example.prompt for example in rows[start : start + PROMPTS_A_UNIT]]
+                units.append((settings.model, controller, prompts, longest))
+    replies = chain(*parallel.map(_reply, units, label="generating"))
     lines = [
         (condition, task.name, row, int(is_correct(reply, example, task.grading)))
-        for (condition, task, row, example), (reply, _) in zip(asked, replies(units), strict=True)
+        for (condition, task, row, example), reply in zip(asked, replies, strict=True)
     ]
     return pd.DataFrame(lines, columns=["condition", "task", "row", "correct"])
+
+
+def _reply(unit: tuple[ModelSpec, Controller | None, list[str], str]) -> list[str]:
+    from memfront.memory.model import gated
+
+    spec, controller, prompts, longest = unit
+    model = gated.load(spec)
+    room = min(len(model.ids(longest)) + SPARE_TOKENS, MAX_NEW_TOKENS)
+    return [reply.text for reply in model.generate(prompts, controller, room)]

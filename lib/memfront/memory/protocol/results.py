@@ -1,18 +1,22 @@
 """What a run measured, row by row. Every table and figure is derived from this, with no model."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from memfront.core import files, paths, recordings
+from memfront.core import cache, files, paths, recordings
+from memfront.core.errors import InputError, unknown
 from memfront.memory import retrieval
 from memfront.memory.controller import Controller
 from memfront.memory.model.evaluation import by_row
-from memfront.memory.retrieval import SCORERS, Scores
-from memfront.memory.settings import Settings
+from memfront.memory.retrieval import SCORERS, Document, Retriever, Scores
+from memfront.memory.settings import Retrieval, Settings
+from memfront.memory.tasks import benchmarks, generated
+from memfront.memory.tasks.examples import Task
 
 CONDITIONS = (
     "base",
@@ -54,8 +58,53 @@ class Results:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """`by_row(self.losses)`."""
+        """One line for each (condition, task, row), with its loss and whether it chose rightly."""
         return by_row(self.losses)
+
+    def retrieve(
+        self,
+        retriever: str | Retriever = "hybrid",
+        queries: str = "plain",
+        tasks: Sequence[Task] | None = None,
+    ) -> pd.DataFrame:
+        """Give each evaluation row the memory that a retriever ranks first. No model is needed.
+
+        `retriever` is a name, or a function from `Scores` to an array of (queries, memories).
+        `queries` is "plain", or "authors" for theirs, which hint at the task. A function that reads
+        the texts needs `tasks`, from `load_tasks`.
+
+        There is a line for each `task` and `row`. It has the `memory` ("" for none), whether that
+        is the `right` one, and the `loss` under it and the `base_loss`, summed over its `tokens`.
+        """
+        if queries not in ("plain", "authors"):
+            raise unknown("kind of queries", queries, ["plain", "authors"])
+        options = replace(self.settings.retrieval, retrieval_method=retriever, abstain=False)
+        scores, found = scores_of(self.scores, options.memory_text_mode, queries)
+        if tasks is not None:
+            self.require_rows(tasks)
+            asked = tuple(text for _, text in queries_of(tasks)[queries])
+            scores = replace(scores, texts=(asked, tuple(document(t, options) for t in tasks)))
+        found["memory"] = [hits[0].id if hits else "" for hits in scores.hits(options)]
+        found["right"] = (found["memory"] == found["task"]).astype(int)
+        used = ("memory:" + found["memory"]).replace("memory:", "base")
+        under = self.rows.loc[list(zip(used, found["task"], found["row"], strict=True))]
+        base = self.rows.loc["base"].loc[under.index.droplevel("condition")]
+        return found.assign(
+            loss=under["loss"].to_numpy(),
+            base_loss=base["loss"].to_numpy(),
+            tokens=base["tokens"].to_numpy(),
+        )
+
+    def load_tasks(self, data_dir: files.PathLike | None = None) -> list[Task]:
+        """The run's rows, read again from `data_dir` or from the hub. Other rows are refused."""
+        tasks = benchmarks.load(self.settings.change(data_dir=data_dir and str(data_dir)))
+        self.require_rows(tasks)
+        return tasks
+
+    def require_rows(self, tasks: Sequence[Task]) -> None:
+        hashes = [facts["data_hash"] for facts in self.manifest["tasks"].values()]
+        if hashes != [data_hash(task) for task in tasks]:
+            raise InputError("this run was made on other rows than these; give the same data")
 
     def save(self, folder: files.PathLike) -> None:
         """The manifest goes last, so that a folder with one is complete."""
@@ -69,6 +118,7 @@ class Results:
 
     @classmethod
     def load(cls, folder: files.PathLike) -> "Results":
+        """Open the `folder` that `memfront memory run` or `save` wrote."""
         folder = Path(folder)
         manifest = recordings.read_manifest(folder / "manifest.json")
         stored = {name: folder / "controllers" / f"{name}.safetensors" for name in manifest["fits"]}
@@ -83,6 +133,25 @@ class Results:
         return cls.load(paths.recorded("memory"))
 
 
+def data_hash(task: Task) -> str:
+    return cache.digest([(e.prompt, e.completion) for e in task.train + task.evaluation])
+
+
+def document(task: Task, options: Retrieval) -> Document:
+    found = Document.of(task.name, task.descriptor, task.train, options)
+    return replace(found, tags=(task.name, "benchmark"))
+
+
+def queries_of(tasks: Sequence[Task]) -> dict[str, list[tuple[str, str]]]:
+    """The queries of each kind, each after the name of its task."""
+    return {
+        "authors": [(t.name, e.authors_query) for t in tasks for e in t.evaluation],
+        "plain": [(t.name, e.plain_query) for t in tasks for e in t.evaluation],
+        "descriptor": [(t.name, t.descriptor) for t in tasks],
+        benchmarks.OFF_TOPIC: [(benchmarks.OFF_TOPIC, e.prompt) for e in generated.OFF_TOPIC],
+    }
+
+
 def score_lines(mode: str, kind: str, owners: list[str], scores: Scores) -> pd.DataFrame:
     """Scores as lines of `Results.scores`; `owners` names each query's task."""
     queries = pd.DataFrame({"mode": mode, "kind": kind, "task": owners})
@@ -95,16 +164,16 @@ def scores_of(lines: pd.DataFrame, mode: str, kind: str) -> tuple[Scores, pd.Dat
     """The inverse of `score_lines`: the scores, and the task and row of each query."""
     ids = tuple(lines["memory"].unique())
     chosen = lines[(lines["mode"] == mode) & (lines["kind"] == kind)]
-    scores = Scores(ids, *(chosen[name].to_numpy(float).reshape(-1, len(ids)) for name in SCORERS))
+    cosines = {name: chosen[name].to_numpy(float).reshape(-1, len(ids)) for name in SCORERS}
+    scores = Scores(ids, **cosines)
     return scores, chosen[["task", "row"]].iloc[:: len(ids)].reset_index(drop=True)
 
 
-def search(
-    lines: pd.DataFrame, options: retrieval.Retrieval, kind: str, without: str = ""
-) -> pd.DataFrame:
+def search(lines: pd.DataFrame, options: Retrieval, kind: str, without: str = "") -> pd.DataFrame:
     """The task, row and hits of every query of one kind, as if `without` had never been stored."""
     mode = options.memory_text_mode
-    (scores, queries), floors = scores_of(lines, mode, kind), None
+    scores, queries = scores_of(lines, mode, kind)
+    floors = None
     if options.abstain:
         training, owners = scores_of(lines, mode, "training")
         floors = retrieval.floors(training.without(without), list(owners["task"]))
