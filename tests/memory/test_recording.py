@@ -8,9 +8,14 @@ import pytest
 
 from memfront import memory
 from memfront.core import cache, paths, recordings
+from memfront.core.errors import InputError
+from memfront.core.profiles import Profile
+from memfront.memory import retrieval
 from memfront.memory.analysis import diagnostics, estimates
 from memfront.memory.model import evaluation
 from memfront.memory.settings import ANSWERING, CONTROLS
+from memfront.memory.storage import learning
+from memfront.memory.studies import recording
 from memfront.memory.tasks import benchmarks
 from memfront.memory.tasks.benchmarks import OFF_TOPIC
 
@@ -28,11 +33,45 @@ def test_the_recording_is_the_full_profile_with_every_control(recorded):
     assert recorded.rows.loc["gold_memory"].groupby("task").size().tolist() == [64] * 5
 
 
-def test_a_stores_defaults_are_those_that_their_benchmark_chose(root):
-    benchmark = runpy.run_path(str(root / "benchmarks/memory_defaults.py"))
+def test_a_stores_defaults_are_those_that_their_benchmark_measured():
     found = recordings.read(paths.recorded("memory/defaults"))
-    chosen = found.manifest["plan"]["recipe"] | {"lr": benchmark["best_rate"](found.rows)}
-    assert found.complete and chosen == ANSWERING | {"steps": 50}  # one pass over its 200 rows
+    plan = found.manifest["plan"]
+    assert found.complete and plan["recipe"] == ANSWERING | {"steps": 50}  # one pass over 200 rows
+    assert plan["later_rounds"] == [learning.LATER_ROUNDS, learning.LATER_STEPS, learning.HASTE]
+
+
+def test_the_rows_to_score_are_those_that_were_recorded(recorded):
+    full = Profile("full")
+    placebo = evaluation.by_row(recordings.read(paths.recorded("memory/placebo")).rows)
+    counts = {"benchmark": len(recorded.rows) + len(recorded.answers) + len(placebo)}
+    for name in ("shuffled", "skill", "rivals", "lookalikes"):
+        counts[name] = len(recordings.read(paths.recorded("memory") / name).rows)
+    counts["lookalikes"] *= 1.5  # each of a row's two lines repeats its loss alone
+    assert {name: sum(recording.rows_to_score(name, full).values()) for name in counts} == counts
+
+
+def test_a_retriever_of_ones_own_runs_on_the_recording(recorded):
+    named = recorded.retrieve("hybrid", "authors")
+    pd.testing.assert_frame_equal(named, recorded.retrieve(retrieval.hybrid, "authors"))
+    assert named["loss"].sum() == pytest.approx(
+        recorded.rows["loss"]["retrieved_query_memory"].sum()
+    )
+    nothing = recorded.retrieve(lambda scores: 0 * scores.lexical)
+    assert not nothing["right"].any() and nothing["loss"].equals(nothing["base_loss"])
+    with pytest.raises(InputError, match="retriever <lambda> raised .* holds no text; give"):
+        recorded.retrieve(lambda scores: scores.queries)
+
+
+def test_a_retriever_reads_the_real_queries_if_it_has_the_data(recorded, shared):
+    def by_words(scores):
+        return retrieval.Index(scores.documents).lexical(scores.queries)
+
+    tasks = recorded.load_tasks(shared / "datasets")
+    pd.testing.assert_frame_equal(
+        recorded.retrieve(by_words, tasks=tasks), recorded.retrieve("lexical")
+    )
+    with pytest.raises(InputError, match="made on other rows"):
+        recorded.retrieve(by_words, tasks=[replace(t, train=t.train[1:]) for t in tasks])
 
 
 def test_todays_code_repeats_rows_of_the_recording(recorded, shared, smol):

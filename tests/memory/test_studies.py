@@ -5,8 +5,10 @@ import json
 import random
 import re
 import runpy
+import shutil
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,14 +16,15 @@ import pytest
 
 from memfront import memory
 from memfront.core import files, kept, models, paths, recordings, stats, style
-from memfront.core.errors import InputError
+from memfront.core.errors import InputError, RunError
 from memfront.core.profiles import Profile
 from memfront.memory import settings
 from memfront.memory.analysis import estimates, follow_ups
 from memfront.memory.model import fitting, gated
 from memfront.memory.protocol import controls
 from memfront.memory.studies import lora, recording, shuffled, worth
-from memfront.memory.tasks import benchmarks, generated, skills, unseen
+from memfront.memory.tasks import benchmarks, generated, unseen
+from memfront.memory.tasks.examples import fingerprint
 
 
 @pytest.fixture
@@ -64,6 +67,8 @@ def test_a_committed_recording_follows_the_full_profiles_plan(name):
     for described in (recorded, planned):
         for resolved in ("data_dir", "revision", "tokenizer_revision", "dtype"):
             del described["settings"][resolved]
+    if name == "skill":  # it was recorded on all the rows of our samples, which are as many
+        recorded["settings"]["eval_per_task"] = len(found.rows.query("part == 'boolq base 0'"))
     assert recorded == planned
 
 
@@ -85,9 +90,12 @@ def test_a_memory_that_says_yes_is_not_told_from_the_commonest_answer():
 
 
 def test_the_fit_is_the_unit_of_a_lead():
-    leads = follow_ups.leads(recording.studies("worth", Profile())[0].rows)
-    (found,) = stats.estimates(leads.query("task == 'all' and rival == 'lora'"), "lead")
-    assert found == pytest.approx(stats.mean(-np.array([0, 2, 19, 0, 1, 0, 0, 0, 1]) / 48))
+    rows = recording.studies("rivals", Profile())[0].rows
+    (found,) = stats.estimates(
+        follow_ups.leads(rows).query("task == 'all' and rival == 'lora'"), "lead"
+    )
+    by_fit = rows.query("split == 'test'").groupby(["method", "task", "seed"])["exact"].mean()
+    assert found == pytest.approx(stats.mean(by_fit["memory"] - by_fit["lora"]))
 
 
 def test_a_skill_must_show_beyond_both_rows_and_fits():
@@ -169,8 +177,7 @@ def test_a_recording_of_another_plan_is_refused(cli, smoke, tmp_path):
 def test_a_long_run_says_its_size_first(cli):
     asked = ("reproduce", "--profile=full", "--dry-run", "--json", "--model=a", "--model=b")
     said = cli(*asked, "--only=memory")
-    sizes = {"benchmark": 10, "shuffled": 6, "skill": 12, "lookalikes": 12, "worth": 36}
-    sizes["rivals"] = 123
+    sizes = {"benchmark": 10, "shuffled": 6, "skill": 12, "lookalikes": 12, "rivals": 123}
     assert json.loads(said.out)["fits"] == {name: {"a": n, "b": n} for name, n in sizes.items()}
     assert "rivals makes 123 fits on b" in said.err
     assert list(json.loads(cli(*asked, "--only=31").out)["fits"]) == ["benchmark"]
@@ -199,7 +206,9 @@ def test_each_model_is_kept_apart_and_recorded_once(smoke, tiny, tmp_path, monke
 
     def measure(self, part, earlier):
         measured.append(self.settings.model.name)
-        return pd.DataFrame({"row": ["a"]})
+        if len(measured) > 9:
+            raise RunError("the machine is full")
+        return pd.DataFrame({"row": [len(measured)]})
 
     monkeypatch.setitem(recording.STUDIES, "shuffled", planned)
     monkeypatch.setattr(type(small), "measure", measure)
@@ -208,6 +217,59 @@ def test_each_model_is_kept_apart_and_recorded_once(smoke, tiny, tmp_path, monke
     assert len(kept.found(both, "memory")) == 2 and len(measured) == 4
     recording.own("shuffled", both, fresh=True)
     assert measured == 2 * [tiny("chat"), tiny("chat"), tiny(), tiny()]
+    with pytest.raises(RunError):  # one part into its replacement
+        recording.own("shuffled", both, fresh=True)
+    stored = [recordings.read(folder / "shuffled") for folder in kept.found(both, "memory")]
+    assert [list(found.rows["row"]) for found in stored] == [["5", "6"], ["7", "8"]]
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_a_recording_resumes_only_on_the_rows_that_it_began_with(
+    shrunk, tmp_path, monkeypatch, split
+):
+    def measure(self, part, earlier):
+        if part == "boolq":
+            raise RunError("stopped")
+        return pd.DataFrame({"row": [fingerprint(self.data()[0].evaluation[0].prompt)]})
+
+    for name in ("arc_easy", "boolq"):
+        shutil.copytree(Path(shrunk.data_dir, name), tmp_path / "other" / name)
+    path = tmp_path / f"other/arc_easy/{split}.jsonl"
+    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:50]))
+    monkeypatch.setattr(shuffled.Shuffled, "measure", measure)
+    for _ in range(2):
+        with pytest.raises(RunError, match="stopped"):
+            recording.record("shuffled", shrunk, tmp_path, "command")
+    with pytest.raises(InputError, match="begun on other rows"):
+        recording.record(
+            "shuffled", replace(shrunk, data_dir=str(tmp_path / "other")), tmp_path, ""
+        )
+
+
+def test_the_shipped_skill_study_resumes_on_its_own_rows(shared, tmp_path, monkeypatch):
+    shutil.copytree(paths.recorded("memory/skill"), tmp_path / "skill")
+    whole = recordings.read(tmp_path / "skill")
+    files.write_json(
+        tmp_path / "skill/manifest.json", whole.manifest | {"done": whole.manifest["done"][:-1]}
+    )
+    pinned = dict.fromkeys(
+        ("revision", "tokenizer_revision"), whole.manifest["plan"]["settings"]["revision"]
+    )
+    monkeypatch.setattr(models, "resolve", lambda spec: replace(spec, **pinned))
+    monkeypatch.setattr(
+        shuffled.Skill, "measure", lambda _, part, __: whole.rows[whole.rows["part"] == part]
+    )
+    full = Profile("full", dtype="bfloat16", data_dir=str(shared / "datasets"))
+    assert [len(task.evaluation) for task in recording.plan("skill", full).data()] == [200, 200]
+    assert recording.record("skill", full, tmp_path, "command").rows.equals(whole.rows)
+
+
+def test_a_study_that_has_been_dropped_does_not_spoil_a_recording(tmp_path):
+    with kept.recording(folder := tmp_path / "model/memory"):
+        for name in ("worth", "shuffled"):
+            shutil.copytree(paths.recorded("memory/shuffled"), folder / name)
+    recording.check(folder)
+    assert len(recording.studies("shuffled", Profile(recordings=str(tmp_path)))) == 2
 
 
 @pytest.mark.parametrize("skill", unseen.SKILLS)
@@ -250,16 +312,6 @@ def test_lookalikes_equal_a_benchmark_run_of_the_pair(smoke):
     assert style.pictures(memory.plots.collisions(pairs.reset_index(), "Title"), "png")
 
 
-@pytest.mark.parametrize("skill", skills.SKILLS)
-def test_no_question_serves_twice_in_the_full_comparison(skill):
-    plan = recording.plan("worth", Profile("full"))
-    drawn = [plan.rows(skill, seed) for seed in range(plan.seeds)]
-    questions = [e.asked for train, _, test in drawn for e in train + test]
-    questions += [e.asked for e in drawn[0][1]]
-    assert len(set(questions)) == len(questions) == 3 * (96 + 48) + 24
-    assert len(set(map(len, plan.candidates.values()))) == 1
-
-
 def test_the_wider_comparison_tunes_on_rows_that_no_test_uses():
     plan = recording.plan("rivals", Profile("full"))
     assert len(plan.parts) == len(set(plan.parts)) == 3 * (17 + 3 * 8)
@@ -288,21 +340,17 @@ def test_lora_learns_and_leaves_the_model_as_it_was(tiny, style):
     assert not any(weight.requires_grad for weight in model.model.parameters())
 
 
-@pytest.mark.parametrize("name", ["worth", "rivals"])
-def test_a_comparison_reaches_its_tables_and_its_figure(smoke, tmp_path, name):
+def test_a_comparison_reaches_its_tables_and_its_figure(smoke, tmp_path):
     pytest.importorskip("peft")
-    rows = recording.record(name, smoke, tmp_path, "command").rows
+    rows = recording.record("rivals", smoke, tmp_path, "command").rows
     tuning, test = (rows[rows["split"] == split] for split in ("tuning", "test"))
     assert not set(tuning["row"]) & set(test["row"])
-    rows = worth.with_commonest(recording.plan(name, smoke), rows)
+    rows = worth.with_commonest(recording.plan("rivals", smoke), rows)
     costs = follow_ups.worth(rows).set_index("method")
     assert dict(costs["setting"][costs["at_edge"]]) == worth.best(tuning)  # a grid of two
     a_rank = 4 * 3 * (32 + 32 + 32 + 16)  # three blocks' queries and values
     assert list(costs["stored_bytes"][["memory", "lora"]]) == [8 * 96, 8 * a_rank]
-    if name == "worth":
-        assert costs["prompt_tokens"]["few_shot"] > 2 * costs["prompt_tokens"]["memory"]
-    else:
-        assert costs["stored_bytes"]["lora_1"] == a_rank
+    assert costs["stored_bytes"]["lora_1"] == a_rank
     planted = follow_ups.leads(rows.assign(exact=1 * (rows["method"] == "lora")))
     assert list(planted["lead"]) == list(-1 * (planted["rival"] == "lora"))
     assert style.pictures(memory.plots.worth(costs.reset_index(), "Title"), "png")

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 MANIFEST, ROWS = "manifest.json", "rows.csv"
+OTHER_ROWS = "this recording was begun on other rows; give the same data, or record it afresh"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,19 +44,26 @@ def record(
     plan: Mapping[str, Any],
     parts: Iterable[str],
     measure: Callable[[str, pd.DataFrame], pd.DataFrame],
+    data_hash: str | None = None,
 ) -> Recording:
     """Measure the parts that the folder lacks, and write each as it ends. A plan never changes.
 
-    `measure` is given a part's name, and the rows of the parts before it.
+    `measure` is given a part's name, and the rows of the parts before it. `data_hash` stands for
+    the data that it reads, which must be the same for every part.
     """
     import pandas as pd
 
-    found, planned = read(folder), {"plan": files.plain(dict(plan)), "parts": list(parts)}
+    found = read(folder)
+    planned: dict[str, Any] = {"plan": files.plain(dict(plan)), "parts": list(parts)}
     if found.manifest and any(found.manifest[key] != planned[key] for key in planned):
         cause = "this recording has another plan; move it, or record elsewhere"
         raise InputError(cause, folder / MANIFEST)
+    if data_hash:
+        if found.manifest.get("data_hash", data_hash) != data_hash:
+            raise InputError(OTHER_ROWS, folder / MANIFEST)
+        planned["data_hash"] = data_hash
     done = found.manifest.get("done", [])
-    for part in parallel.progress(todo := planned["parts"][len(done) :], folder.name, len(todo)):
+    for part in parallel.progress(planned["parts"][len(done) :], folder.name):
         measured = measure(part, found.rows).assign(part=part)
         files.write_csv(
             folder / ROWS, pd.concat([found.rows, measured]) if done else measured, "%.8g"

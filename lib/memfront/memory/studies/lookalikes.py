@@ -40,6 +40,13 @@ class Lookalikes:
     def fits(self) -> int:
         return 4 * self.seeds
 
+    @property
+    def scored(self) -> int:
+        return self.fits * (1 + len(PARTNERS)) * self.settings.eval_per_task
+
+    def data(self) -> list[Task]:
+        return [task for seed in range(self.seeds) for task in self.tasks(seed)]
+
     def tasks(self, seed: int) -> list[Task]:
         settings = replace(self.settings, seed=seed)
         sizes = settings.train_per_task, settings.eval_per_task

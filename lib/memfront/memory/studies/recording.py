@@ -1,5 +1,6 @@
 """Recording the benchmark and the studies, and finding the recordings of each model."""
 
+import tempfile
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -8,22 +9,25 @@ from typing import Any
 
 import pandas as pd
 
-from memfront.core import files, kept, models, paths, recordings
+from memfront.core import cache, files, kept, models, paths, recordings
 from memfront.core.errors import InputError, unknown
 from memfront.core.profiles import Profile
 from memfront.memory.protocol import benchmark
-from memfront.memory.protocol.results import Results
+from memfront.memory.protocol.results import Results, data_hash
 from memfront.memory.settings import CONTROLS, Settings
 from memfront.memory.studies.lookalikes import Lookalikes
 from memfront.memory.studies.placebo import Placebo
 from memfront.memory.studies.shuffled import Shuffled, Skill
-from memfront.memory.studies.worth import Rivals, Worth
+from memfront.memory.studies.worth import Rivals
+from memfront.memory.tasks import benchmarks as tasks
+from memfront.memory.tasks.examples import fingerprint
+from memfront.memory.tasks.generated import OFF_TOPIC
 
-# Each gives its plan: a frozen dataclass with `settings`, `parts`, `fits` and `measure`.
+# Each gives its plan: a frozen dataclass with `settings`, `parts`, `data` and `measure`, which
+# counts its `fits` and the rows that are `scored`.
 STUDIES: dict[str, Callable[[Profile], Any]] = {
     "shuffled": Shuffled.of,
     "lookalikes": Lookalikes.of,
-    "worth": Worth.of,
     "skill": Skill.of,
     "rivals": Rivals.of,
 }
@@ -82,6 +86,7 @@ def check(folder: Path) -> None:
 
 
 def plan(name: str, profile: Profile) -> Any:
+    """The plan of the study `name`, at the profile's size."""
     if name not in STUDIES:
         raise unknown("study", name, NAMES)
     return STUDIES[name](profile)
@@ -97,10 +102,37 @@ def size(name: str, profile: Profile) -> dict[str, int]:
     return sizes
 
 
+def rows_to_score(name: str, profile: Profile) -> dict[str, int]:
+    """As `size`, for the rows that are scored or answered. Each counts once for each condition."""
+    sizes = {}
+    for each in _each_model(profile):
+        settings = _settings(name, each)
+        rows = _benchmark_rows(settings) if name == "benchmark" else plan(name, each).scored
+        sizes[settings.model.name] = rows
+    return sizes
+
+
+def _benchmark_rows(settings: Settings) -> int:
+    count = len(settings.tasks)
+    few = settings.control_rows or settings.eval_per_task
+    off_topic = len(OFF_TOPIC[: settings.control_rows or None])
+    gated = count * (4 + count)  # four conditions of the paper's, and every memory on every task
+    controls = few * (3 * count + 2 * len(settings.control_tasks or settings.tasks))
+    controls += off_topic * count
+    real = (count + gated) * settings.eval_per_task + controls + few * count + off_topic
+    unmarked = [name for name, public in tasks.PUBLIC.items() if public.grading == "none"]
+    answered = 2 * few * len(set(settings.tasks).difference(unmarked))
+    trained = 2 * count * settings.train_per_task if settings.train_nll else 0
+    placebo = gated * few + controls
+    return real + answered + trained + placebo
+
+
 def record(name: str, profile: Profile, folder: Path, command: str) -> recordings.Recording:
     """Measure what the folder lacks of a study, or of the benchmark and its placebo."""
     settings = _settings(name, profile)
     described = {"settings": _portable(settings)}
+    target = _rows(name, folder)
+    found = recordings.read(target)
     if name == "benchmark":
         if not (folder / recordings.MANIFEST).exists():
             benchmark.run(settings, command=command).save(folder)
@@ -108,31 +140,53 @@ def record(name: str, profile: Profile, folder: Path, command: str) -> recording
         if _portable(real.settings) != described["settings"]:
             cause = "this recording has other settings; move it, or record elsewhere"
             raise InputError(cause, folder)
-        planned: Any = Placebo(settings, real)
-    else:
-        planned = plan(name, profile)
-        described = vars(planned) | described
-    return recordings.record(
-        _rows(name, folder), command, described, planned.parts, planned.measure
-    )
+        if not found.complete:
+            real.require_rows(tasks.load(settings))
+        placebo = Placebo(settings, real)
+        return recordings.record(target, command, described, placebo.parts, placebo.measure)
+
+    planned = plan(name, profile)
+    # `skill` was first planned on whole splits, which in our samples have as many rows as its plan.
+    if found.manifest and found.manifest["plan"]["settings"]["eval_per_task"] == 0:
+        described["settings"]["eval_per_task"] = 0
+    data = [] if found.complete else planned.data()
+    asked = {fingerprint(row.prompt) for task in data for row in task.evaluation}
+    if asked and not asked.issuperset(found.rows.get("row", ())):  # not all manifests have a hash
+        raise InputError(recordings.OTHER_ROWS, target)
+    hashed = cache.digest([data_hash(task) for task in data]) if data else None
+    described = vars(planned) | described
+    return recordings.record(target, command, described, planned.parts, planned.measure, hashed)
 
 
 def own(name: str, profile: Profile, fresh: bool = False) -> list[Path]:
-    """Record each of a profile's own models, as far as that has not been done."""
+    """Record each of a profile's own models, as far as that has not been done, or else `fresh`."""
     folders = []
     for each in _each_model(profile) if profile.real_data else ():
-        folders.append(folder := kept.folder(each, "memory", _settings(name, each).model.name))
+        folder = kept.folder(each, "memory", _settings(name, each).model.name)
+        folders.append(folder)
         command = f"memfront reproduce --only memory --profile {each.name}"
+        command += "".join(f" --model {model}" for model in each.models)
+        if fresh and folder.exists():
+            _record_again(name, each, folder, command)
+            continue
         # Notebooks run side by side, so one that has nothing to add leaves the seal on.
         sealed = (folder / kept.SEAL).exists() and kept.checked(folder)
         done = sealed and recordings.read(_rows(name, folder)).complete
-        with nullcontext() if done and not fresh else kept.recording(folder):
-            if fresh:
-                (_rows(name, folder) / recordings.MANIFEST).unlink(missing_ok=True)
-            if fresh and name == "benchmark":
-                (folder / recordings.MANIFEST).unlink(missing_ok=True)
-            record(name, each, folder, command + "".join(f" --model {m}" for m in each.models))
+        with nullcontext() if done else kept.recording(folder):
+            record(name, each, folder, command)
     return folders
+
+
+def _record_again(name: str, profile: Profile, folder: Path, command: str) -> None:
+    """What is stored stays until the whole of its replacement exists."""
+    with tempfile.TemporaryDirectory(prefix=".fresh-", dir=folder.parent) as scratch:
+        record(name, profile, Path(scratch), command)
+        made = [path for path in Path(scratch).rglob("*") if path.is_file()]
+        with kept.recording(folder):
+            for path in sorted(made, key=lambda path: path.name == recordings.MANIFEST):
+                target = folder / path.relative_to(scratch)
+                target.parent.mkdir(exist_ok=True)
+                path.replace(target)
 
 
 def _sources(name: str, profile: Profile) -> list[Any]:

@@ -48,6 +48,13 @@ class Shuffled:
     def fits(self) -> int:
         return len(self.tasks) * (1 + self.shuffles)
 
+    @property
+    def scored(self) -> int:
+        return len(self.tasks) * (2 + self.shuffles) * self.settings.eval_per_task
+
+    def data(self) -> list[Task]:
+        return benchmarks.load(self.settings, only=self.tasks)
+
     def measure(self, part: str, earlier: pd.DataFrame) -> pd.DataFrame:
         """A line for each evaluation row under `base`, `memory` and each `shuffled` fit."""
         (task,) = benchmarks.load(self.settings, only=[part])
@@ -69,7 +76,7 @@ class Skill:
     def of(cls, profile: Profile) -> "Skill":
         if not profile.real_data:
             return cls(Settings.for_profile(profile, tasks=("mc", "yesno")), 2)
-        sizes = {"train_per_task": 64, "eval_per_task": 0, "steps": 32, "train_batch_size": 2}
+        sizes = {"train_per_task": 64, "eval_per_task": 200, "steps": 32, "train_batch_size": 2}
         larger = {"model": models.SMOL_1_7B} if profile.name == "full" else {}
         chosen = sizes | {"lr": 0.05, "max_length": 2048} | ({} if profile.models else larger)
         return cls(Settings.for_profile(profile, tasks=("arc_easy", "boolq"), **chosen))
@@ -83,6 +90,13 @@ class Skill:
     @property
     def fits(self) -> int:
         return 2 * self.seeds * len(self.settings.tasks)
+
+    @property
+    def scored(self) -> int:
+        return len(self.parts) * self.settings.eval_per_task
+
+    def data(self) -> list[Task]:
+        return benchmarks.load(self.settings)
 
     def measure(self, part: str, earlier: pd.DataFrame) -> pd.DataFrame:
         name, condition, seed = part.split()

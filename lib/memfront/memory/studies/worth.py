@@ -1,4 +1,4 @@
-"""What is a memory worth? It is set beside LoRA and examples in the prompt, each tuned alike."""
+"""What is a memory worth? It is set beside LoRA of two ranks, each tuned alike."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,15 +15,9 @@ from memfront.memory.controller import Controller
 from memfront.memory.model import chat, fitting
 from memfront.memory.settings import Settings
 from memfront.memory.studies import lora
-from memfront.memory.tasks import marking, skills, unseen
-from memfront.memory.tasks.examples import Example, fingerprint, varied
+from memfront.memory.tasks import marking, unseen
+from memfront.memory.tasks.examples import Example, Task, fingerprint
 
-# Three values of one setting each: the learning rate, or the number of examples in the prompt.
-CANDIDATES: dict[str, tuple[float, ...]] = {
-    "memory": (0.05, 0.15, 0.5),
-    "lora": (0.001, 0.003, 0.01),
-    "few_shot": (2, 4, 8),
-}
 RATES: dict[str, tuple[float, ...]] = {
     "memory": (0.001, 0.003, 0.01, 0.03, 0.1),
     "lora_1": (0.0003, 0.001, 0.003, 0.01, 0.03, 0.1),
@@ -37,63 +31,11 @@ SPARE_TOKENS = 2  # a longer reply cannot be exact
 
 
 @dataclass(frozen=True)
-class Worth:
-    """The fitted methods read the same rows, once each, in the same batches, at a decaying rate.
-
-    Each seed has training and test rows of its own. The tuning rows belong to none of them.
-    """
-
-    settings: Settings
-    tasks: tuple[str, ...] = tuple(skills.SKILLS)
-    seeds: int = 3
-    tuning_rows: int = 24
-    candidates: dict[str, tuple[float, ...]] = field(default_factory=CANDIDATES.copy)
-    rank_and_alpha: tuple[int, int] = (RANKS["lora"], 2 * RANKS["lora"])
-
-    @classmethod
-    def of(cls, profile: Profile) -> "Worth":
-        if profile.real_data:
-            sizes = {"steps": 24, "train_batch_size": 4, "train_per_task": 96, "eval_per_task": 48}
-            return cls(Settings.for_profile(profile, **RECIPE, **sizes))
-        fewer = {method: values[:2] for method, values in CANDIDATES.items()}
-        return cls(Settings.for_profile(profile, **RECIPE, **SMALL), ("desks",), 2, 2, fewer)
-
-    @property
-    def parts(self) -> list[str]:
-        return [f"{skill} {seed}" for seed in range(self.seeds) for skill in self.tasks]
-
-    @property
-    def fits(self) -> int:
-        fitted = [values for method, values in self.candidates.items() if method != "few_shot"]
-        return len(self.tasks) * sum(len(values) + self.seeds for values in fitted)
-
-    def rows(self, skill: str, seed: int) -> tuple[list[Example], list[Example], list[Example]]:
-        """Training, tuning and test rows. No question is in two of them, under any seeds."""
-        train, each = self.settings.train_per_task, self.settings.eval_per_task
-        drawn = skills.draw(skill, self.tuning_rows + (seed + 1) * (train + each))
-        return drawn[-train - each : -each], drawn[: self.tuning_rows], drawn[-each:]
-
-    def measure(self, part: str, earlier: pd.DataFrame) -> pd.DataFrame:
-        """A line for each method and test row. Seed 0, which is tuned on, adds the tuning's."""
-        lora.version()  # fail before the first fit
-        skill, seed = part.split()[0], int(part.split()[1])
-        train, tuning, test = self.rows(skill, seed)
-        frames = [
-            attempt(self.settings, method, value, 0, train, tuning).assign(split="tuning")
-            for method, values in (self.candidates.items() if seed == 0 else ())
-            for value in values
-        ]
-        tried = pd.concat(frames) if frames else _tuning(earlier, skill)
-        frames += [
-            attempt(self.settings, method, value, seed, train, test).assign(split="test")
-            for method, value in ({"base": 0.0} | best(tried)).items()
-        ]
-        return pd.concat(frames, ignore_index=True).assign(task=skill, seed=seed)
-
-
-@dataclass(frozen=True)
 class Rivals:
-    """As `Worth`, with LoRA of two ranks, more seeds, wider grids, and values that are unseen."""
+    """Every method reads the same rows, once each, in the same batches, at a decaying rate.
+
+    Each seed has training rows of its own, and test rows whose values training never saw.
+    """
 
     settings: Settings
     tasks: tuple[str, ...] = ("citations", "clocks", "grams")
@@ -122,6 +64,16 @@ class Rivals:
     def fits(self) -> int:
         return len(self.parts)
 
+    @property
+    def scored(self) -> int:
+        tuned = sum(map(len, self.candidates.values())) * self.tuning_rows
+        tested = len(self.candidates) * self.seeds * self.settings.eval_per_task
+        return len(self.tasks) * (tuned + tested)
+
+    def data(self) -> list[Task]:
+        """None of its rows come from a benchmark."""
+        return []
+
     def rows(self, skill: str, seed: int) -> tuple[list[Example], list[Example], list[Example]]:
         """Training, tuning and test rows. No tuning row is ever a test row."""
         tuning, each = unseen.draw(skill, self.tuning_rows, True, -1), self.settings.eval_per_task
@@ -148,29 +100,20 @@ def attempt(
     train: list[Example],
     rows: list[Example],
 ) -> pd.DataFrame:
-    """One method at one value of its setting: a line for each of `rows`, with what it cost."""
+    """One method at one learning rate: a line for each of `rows`, with what it cost."""
     model = models.resolve(settings.model)
     tokenizer = models.load_tokenizer(model)
     end = chat.end_token(tokenizer, chat=True)
-    shots, size, seconds = [], 0, 0.0
-    learnt: Controller | lora.Adapter | None = None
-    if method == "few_shot":
-        shots = varied([(row.asked, row.completion.strip()) for row in train], int(value))
-        size = sum(len(text.encode()) for shot in shots for text in shot)
-    elif method != "base":
-        taught = tuple(chat.taught(tokenizer, row, True, end) for row in train)
-        recipe = replace(settings.recipe, lr=value)
-        learnt, size, seconds = _fitted(
-            fitting.Job(method, model, recipe, taught, start_token=False), seed
-        )
-    framed = [replace(row, turns=chat.with_shots(row.turns, shots)) for row in rows]
-    asked = tuple(chat.taught(tokenizer, row, True, end) for row in framed)
+    taught = tuple(chat.taught(tokenizer, row, True, end) for row in train)
+    job = fitting.Job(method, model, replace(settings.recipe, lr=value), taught, start_token=False)
+    learnt, size, seconds = _fitted(job, seed)
+    asked = tuple(chat.taught(tokenizer, row, True, end) for row in rows)
     (found,) = parallel.map(_answer, [_Unit(model, learnt, asked, end)], label=method)
     facts = {"setting": float(value), "stored_bytes": size, "train_seconds": round(seconds, 1)}
     return _marked(found, rows).assign(method=method, **facts)
 
 
-def with_commonest(plan: Worth | Rivals, rows: pd.DataFrame) -> pd.DataFrame:
+def with_commonest(plan: Rivals, rows: pd.DataFrame) -> pd.DataFrame:
     """The rows, and for each fit those of a placebo that gives its commonest training answer."""
     frames = [rows]
     for skill, seed in rows.query("split == 'test'").groupby(["task", "seed"], sort=False).groups:
@@ -211,7 +154,7 @@ def _fitted(job: fitting.Job, seed: int) -> tuple[Controller | lora.Adapter, int
 @dataclass(frozen=True)
 class _Unit:
     model: ModelSpec
-    learnt: Controller | lora.Adapter | None
+    learnt: Controller | lora.Adapter
     rows: Sequence[Example]
     end: str
 
@@ -228,4 +171,5 @@ def _answer(unit: _Unit) -> pd.DataFrame:
         replies = model.generate(prompts, controller, room, unit.end, start_token=False)
         losses, _ = model.losses(rows, controller)
     lengths = [row.start for row in rows]
-    return pd.DataFrame({"reply": replies, "loss": losses.round(6), "prompt_tokens": lengths})
+    texts = [reply.text for reply in replies]
+    return pd.DataFrame({"reply": texts, "loss": losses.round(6), "prompt_tokens": lengths})

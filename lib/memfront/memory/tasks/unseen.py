@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from memfront.memory.tasks.examples import Example
-from memfront.memory.tasks.skills import different
 
 New = Callable[[Sequence[Any]], Any]  # draws from the training or the test part of some values
 Skill = Callable[[random.Random, New], tuple[str, str]]
@@ -106,4 +105,13 @@ def side(rng: random.Random, test: bool, values: Sequence[Any]) -> Any:
 def draw(skill: str, count: int, test: bool, seed: int = 0) -> list[Example]:
     """Rows with different questions."""
     rng = random.Random(f"{skill} {test} {seed}")
-    return different(partial(SKILLS[skill], rng, partial(side, rng, test)), count)
+    found: dict[str, str] = {}
+    while len(found) < count:
+        question, answer = SKILLS[skill](rng, partial(side, rng, test))
+        found.setdefault(question, answer)
+    return [example(question, answer) for question, answer in found.items()]
+
+
+def example(question: str, answer: str) -> Example:
+    prompt = f"Question: {question}\nAnswer:"
+    return Example(prompt, f" {answer}", question=question, turns=(("user", question),))
