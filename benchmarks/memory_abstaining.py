@@ -16,8 +16,8 @@ import pandas as pd
 
 from memfront import memory
 from memfront.core import models, paths
-from memfront.memory import retrieval, tasks
-from memfront.memory.tasks import unseen
+from memfront.memory import retrieval
+from memfront.memory.tasks import example_files, unseen
 
 CAUTIONS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)  # the first was that of 0.1.0
 # The same request in other words, then three near misses.
@@ -98,7 +98,7 @@ if __name__ == "__main__":
     halves = list(QUERIES)[:5], list(QUERIES)[5:]
     stores = [{skill: unseen.draw(skill, 200, test=False) for skill in half} for half in halves]
     first, second = ([query for skill in half for query in queries(skill)] for half in halves)
-    tickets = list(tasks.read_examples(paths.ROOT / "examples/memory/tickets.csv").examples)
+    tickets = list(example_files.read_examples(paths.ROOT / "examples/memory/tickets.csv").examples)
     random.Random(0).shuffle(tickets)
     stores[1]["tickets"] = tickets[:32]
     second += [("tickets", row.asked, "tickets") for row in tickets[32:]]

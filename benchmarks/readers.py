@@ -11,7 +11,7 @@ from calibration import cpu_seconds
 
 from memfront import guard
 from memfront.guard.tasks.reading import read_puzzles
-from memfront.memory.tasks import read_examples
+from memfront.memory.tasks.example_files import read_examples
 
 USUAL_ROWS = 1000
 TEXT = "Ava keeps {} pens in a drawer beside the window, and lends some to her neighbours. " * 4

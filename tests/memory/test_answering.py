@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import pandas as pd
@@ -36,21 +37,18 @@ def store(tmp_path, tiny):
 @pytest.fixture
 def seen(monkeypatch, empty_cache):
     """The examples that were fitted on, and the prompts that were generated from."""
-    found, fit_all, generate = (
-        {"taught": [], "asked": []},
-        fitting.fit_all,
-        gated.GatedModel.generate,
-    )
+    found = {"taught": [], "asked": []}
+    fit_here, generate = fitting.fit_here, gated.GatedModel.generate
 
-    def fitting_spy(jobs):
-        found["taught"] += [(e.prompt, e.completion) for e in jobs[0].examples]
-        return fit_all(jobs)
+    def fitting_spy(job):
+        found["taught"] += [(e.prompt, e.completion) for e in job.examples]
+        return fit_here(job)
 
     def generating_spy(self, prompts, *arguments):
         found["asked"] += prompts
         return generate(self, prompts, *arguments)
 
-    monkeypatch.setattr(fitting, "fit_all", fitting_spy)
+    monkeypatch.setattr(fitting, "fit_here", fitting_spy)
     monkeypatch.setattr(gated.GatedModel, "generate", generating_spy)
     return found
 
@@ -98,15 +96,30 @@ def test_eval_sets_the_memory_beside_two_rivals(cli, store, seen, tmp_path):
     assert [found[method]["exact"] for method in ("memory", "base", "few_shot")] == [0.5, 0, 0]
     assert found["base"]["memory_gain_low"] < found["base"]["memory_gain"] == 0.5
     assert found["wrong"] == [{"row": 1, "query": "up", "expected": "B", "reply": "A"}]
-    assert "2 of these 2 rows were in training" in found["note"]
+    assert found["commonest"]["exact"] == 0.5
     system, cold = "[system]Use {} braces.<turn> ", "[user]cold<turn> [assistant]"
     assert seen["asked"][::2] == [system + cold] * 2 + [
         f"{system}[user]up<turn> [assistant]A<turn> {cold}"
     ]
     printed = cli(*command).out
-    assert "Wrong: 'up' gave 'A', not 'B'" in printed and "m answers 1 of 2 rows" in printed
+    assert (
+        "Wrong: 'up' gave 'A', not 'B'" in printed and "1 of 2 of its own training rows" in printed
+    )
     assert "from 1 to 8 examples, not 9" in cli(*command, "--shots", 9).err
     assert cli(*command, "--shots", 0).code == cli("memory", "eval", "x", *command[3:]).code == 2
+
+
+def test_eval_leaves_out_the_rows_that_were_in_training(store):
+    store.add([Example("a", " A")], "m")
+    trial = store.evaluate("m", [Example("a", " A"), Example("b", " B")])
+    assert set(trial.replies["query"]) == {"b"} and "1 rows were in training" in trial.note
+
+
+def test_a_controllers_file_carries_its_frame_and_no_training_row(store, tmp_path):
+    added = store.add(write(tmp_path / "m.jsonl", [("cold", "A"), ("secret", "A")], SYSTEM))
+    assert b"secret" not in (store.folder / added.file).read_bytes()
+    assert store.add(store.folder / added.file, "copy").frame == added.frame
+    assert store.ask("cold", "copy").text == "A"
 
 
 def test_an_imported_memory_borrows_examples_but_never_a_rows_own(store, seen):
@@ -134,10 +147,12 @@ def test_the_verdict_follows_the_paired_test():
         lines = [(m, row, int(mark)) for m, text in marks.items() for row, mark in enumerate(text)]
         return Trial("m", pd.DataFrame(lines, columns=["method", "row", "exact"]), 2).verdict
 
-    said = verdict(memory="1" * 6 + "0" * 6, base="0" * 12, few_shot="1" * 12)
+    said = verdict(memory="1" * 6 + "0" * 6, commonest="0" * 12, base="0" * 12, few_shot="1" * 12)
     assert "beats the base model (0)" in said and "worse than examples in the prompt (12)" in said
-    said = verdict(memory="1110", base="0000", few_shot="0111")
+    said = verdict(memory="1110", commonest="1000", base="0000", few_shot="0111")
     assert "from the base model (0); about " in said and said.endswith("in the prompt (3).")
+    said = verdict(memory="0000", commonest="1000", base="0000", few_shot="0111")
+    assert "more might" not in said and "no better than the commonest answer" in said
 
 
 TURNS = "{% for m in messages %}[{{ m.role }}]HEAD{{ m.content }}<turn>{% endfor %}"
@@ -169,7 +184,9 @@ def test_an_indented_reply_keeps_its_first_line(store, seen, tmp_path, monkeypat
     body = "    m = n * 2\n    return m"
     added = store.add(path := write(tmp_path / "m.jsonl", [("double", body)]), chat=in_chat)
     assert seen["taught"][0][1].lstrip("\n").startswith(body)
-    monkeypatch.setattr(gated.GatedModel, "generate", lambda *_: [f"\n{body}\n"])
+    monkeypatch.setattr(
+        gated.GatedModel, "generate", lambda *_: [gated.Reply(f"\n{body}\n", False)]
+    )
     assert store.ask("double", "m").text == body
     assert store.evaluate("m", path).summary()["memory"]["exact"] == 1
     assert replace(added, indents=False).trimmed(body) == body.strip()  # as in an earlier store
@@ -237,8 +254,11 @@ def test_a_colleague_needs_only_the_manuals_lines(root, tiny, tmp_path, monkeypa
     manual = (root / "docs/memory.md").read_text("utf-8").partition("### Without memfront")[2]
     lines = re.search(r"```python\n(.*?)```", manual, re.S)[1]
     assert "import memfront" not in lines and "from memfront" not in lines
+    expected = store.ask("Write 9 June 2014 in ISO form.", "dates", max_new_tokens=64).text
+    for index in store.folder.glob("*.json"):
+        index.unlink()
+    shutil.copytree(tiny("chat"), "tiny-chat")
     exec(lines, {})
-    expected = store.ask("Write 9 June 2014 in ISO form.", "dates").text
     assert expected and capsys.readouterr().out.strip() == expected
 
 

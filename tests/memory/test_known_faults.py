@@ -6,7 +6,7 @@ import pytest
 from memfront.core.errors import InputError
 from memfront.memory import Example
 from memfront.memory.model import evaluation, gated
-from memfront.memory.tasks import reading
+from memfront.memory.tasks import example_files
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_no_token_spans_the_join(model):
 def test_a_space_that_ends_the_prompt_is_moved_and_reported(model, tmp_path):
     assert loss(model, ("The sky is", " blue"), ("The sky is ", "blue")) == near(3.987, 13.028)
     (path := tmp_path / "sky.jsonl").write_text('{"prompt": "The sky is ", "completion": "blue"}')
-    found = reading.read_examples(path)
+    found = example_files.read_examples(path)
     assert loss(model, (found.examples[0].prompt, found.examples[0].completion)) == near(3.987)
     assert "in 1 of 1 rows the space that ended the prompt was moved" in found.note
 

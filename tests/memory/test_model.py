@@ -148,7 +148,7 @@ def test_batched_generation_is_the_argmax_token_by_token(tiny, plain, style):
             for _ in range(5):
                 ids.append(int(model.model(torch.tensor([ids])).logits[0, -1].argmax()))
             expected.append(model.tokenizer.decode(ids[-5:]).partition("<end>")[0])
-    assert model.generate(prompts, controller, 5) == expected
+    assert [reply.text for reply in model.generate(prompts, controller, 5)] == expected
 
 
 def test_another_models_controller_is_refused_by_name(tiny):

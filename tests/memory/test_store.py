@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ import pytest
 
 from memfront.core import files, models
 from memfront.core.errors import InputError
+from memfront.core.profiles import Profile
 from memfront.memory import Controller, Example, Store
 from memfront.memory.controller import Identity
 from memfront.memory.model import gated
@@ -56,7 +58,7 @@ def test_ask_generates_under_the_retrieved_memory_in_its_template(store):
     answer = store.ask(query, max_new_tokens=6)
     model = gated.load(models.resolve(store.settings.model))
     gated_reply, base_reply = (
-        model.generate([f"Question: {query}\nAnswer:"], controller, 6)[0].strip()
+        model.generate([f"Question: {query}\nAnswer:"], controller, 6)[0].text.strip()
         for controller in (store.controller("dates"), None)
     )
     assert [hit.id for hit in answer.hits] == ["dates"]
@@ -71,7 +73,9 @@ def test_only_a_search_with_no_hit_falls_back_to_the_base_model(store):
 
 def test_versions_and_removal(store):
     old = store.controller("animals").digest
-    assert store.add([Example("The cow says", " moo")], "animals").version == 2
+    assert (
+        Store(store.folder, "smoke").add([Example("The cow says", " moo")], "animals").version == 2
+    )
     assert store.controller("animals").digest != old and len(store.memories()) == 2
     store.remove("animals")
     assert [p.name for p in (store.folder / "controllers").iterdir()] == ["dates.v1.safetensors"]
@@ -137,12 +141,75 @@ def test_a_lost_index_costs_neither_its_spare_nor_a_controller(store):
     )
 
 
-@pytest.mark.parametrize(("rows", "read"), [(3, 3), (203, 203), (300, 240)])
-def test_every_row_counts_up_to_the_limit(tiny, tmp_path, monkeypatch, rows, read):
-    monkeypatch.setattr("memfront.memory.store.MAX_ROWS", 240)
-    added = Store(tmp_path, model=tiny()).add([Example(str(n), " a") for n in range(rows)], "m")
-    assert len(set(added.seen)) == read and f"fitted on {read} of {rows} rows" in added.note
-    assert ("--steps 75 would read them all" in added.note) == (read < rows)
+def test_a_taken_name_is_replaced_only_by_the_same_examples_or_on_request(store, tmp_path):
+    for folder, answer in (("a", "up"), ("b", "down")):
+        rows = "".join(f"Row {n}?,{answer}\n" for n in range(4))
+        files.write_text(tmp_path / folder / "train.csv", f"question,answer\n{rows}")
+    store = Store(store.folder, "smoke")
+    assert [store.add(tmp_path / "a/train.csv").version for _ in range(2)] == [1, 2]
+    store.controller("dates").save(tmp_path / "train.safetensors")
+    for other in ("b/train.csv", "train.safetensors"):
+        with pytest.raises(InputError, match="already called 'train'; give --id"):
+            store.add(tmp_path / other)
+    assert store.add(tmp_path / "b/train.csv", "train").version == 3
+
+
+def test_a_memory_leaves_nothing_in_the_cache(tiny, tmp_path, empty_cache):
+    store = Store(tmp_path / "store", "smoke", model=tiny())
+    store.add([Example(f"Secret {n}", " kept") for n in range(4)], "m", hold_out=1)
+    store.remove("m")
+    assert not list(empty_cache.rglob("*.*")) and not list(store.folder.glob("*/*"))
+
+
+def test_the_commands_write_only_into_their_own_folders(cli, tiny, root, tmp_path):
+    dates, theirs = root / "examples/memory/dates.jsonl", tmp_path / "project"
+    files.write_text(theirs / "summary.csv", "mine")
+    small = ("--profile=smoke", "--model", tiny(), "--steps=1")
+    run = ("run", "--retrieval-method=lexical", "--retrieval-compare-methods=lexical", *small)
+    for command in (("add", dates, *small, "--store"), (*run, "--out")):
+        refused = cli("memory", *command, theirs)
+        assert refused.code == 2 and "it holds summary.csv" in refused.err
+    assert [path.name for path in theirs.iterdir()] == ["summary.csv"]
+
+    released = shutil.copytree(root / "tests/released/f7b1e80/files/run", tmp_path / "run")
+    shutil.rmtree(released / "store/controllers")
+    shutil.copy(root / "examples/memory/tickets.csv", released / "fits.csv")
+    refused = cli("memory", *run, "--out", released, "--tasks", released / "fits.csv")
+    assert refused.code == 2 and "this is an input" in refused.err
+    assert cli("memory", *run, "--out", released, "--tasks=mc").code == 0
+
+
+def test_a_long_row_or_query_is_read_whole_or_refused(tiny, tmp_path):
+    store = Store(tmp_path, model=tiny(), steps=1)
+    assert "cut to" not in store.add([Example("x" * 1100, " a")], "m").note
+    with pytest.raises(InputError, match="longer than the 2048 tokens that the model reads"):
+        store.add([Example("x" * 2100, " a")], "n")
+    with pytest.raises(InputError, match="longer than the model's 2048 tokens"):
+        store.ask("x" * 2100, "m")
+    short = Store(tmp_path, steps=1, max_length=9).add([Example("x" * 20, " a")], "n")
+    assert "1 rows were cut to --max-length" in short.note
+
+
+def test_a_reply_goes_on_past_64_tokens_and_says_if_it_is_cut_off(cli, store, monkeypatch):
+    monkeypatch.setattr("memfront.memory.store.REPLY_TOKENS", 80)
+    answer = store.ask("Unrelated zebra")
+    assert answer.cut_off and answer == store.ask("Unrelated zebra", max_new_tokens=80)
+    assert answer != store.ask("Unrelated zebra", max_new_tokens=64)
+    asked = cli("memory", "ask", "Hi", "--use=dates", "--max-new-tokens=2", "--store", store.folder)
+    assert "The reply was cut off" in asked.err
+
+
+@pytest.mark.parametrize(
+    ("profile", "device"),
+    [
+        (Profile("smoke"), "cpu"),
+        (Profile(), "cpu"),
+        (Profile(device="mps"), "mps"),
+        (Profile("full"), "auto"),
+    ],
+)
+def test_small_profiles_run_on_the_cpu_unless_a_device_is_named(tmp_path, profile, device):
+    assert Store(tmp_path, profile).settings.model.device == device
 
 
 def test_only_the_command_line_reads_the_environment(cli, tiny, root, tmp_path, monkeypatch):
@@ -260,11 +327,23 @@ def test_a_killed_writer_leaves_the_store_readable(tmp_path, kills):
     assert store.put(controllers[0], Document("after", "about"), "m").version == 1
 
 
+def test_a_store_of_format_3_opens_whole(root, tmp_path):
+    folder = shutil.copytree(root / "tests/released/93838e2/files/store", tmp_path / "store")
+    store = Store(folder, retrieval_method="lexical")
+    before = store.memories()["dates"]
+    assert (before.chat, before.end, len(before.shots)) == (True, "<|im_end|>", 8)
+    store.controller("dates").save(tmp_path / "copy.safetensors", before.frame)
+    assert store.add(tmp_path / "copy.safetensors").frame == before.frame
+    assert Store(folder).memories()["dates"] == before
+
+
 def test_the_commands(cli, tiny, root, tmp_path):
     where, dates = ("--store", tmp_path / "s"), root / "examples/memory/dates.jsonl"
     assert "holds no memories" in cli("memory", "ask", "Hi", *where).err
     added = cli("memory", "add", dates, "--model", tiny(), "--steps", 2, *where)
-    assert added.out.startswith("Stored dates, version 1: fitted on 8 of 48 rows, 0 truncated")
+    assert added.out.startswith(
+        "Stored dates, version 1: fitted on 8 of 48 rows in 2 steps; it answers"
+    )
     copy = tmp_path / "s/controllers/dates.v1.safetensors"
     assert cli("memory", "add", copy, "--id", "copy", *where).code == 0
     assert [m["id"] for m in json.loads(cli("memory", "list", "--json", *where).out)] == [

@@ -35,7 +35,7 @@ FIT: Flags = {
     "gates": (int, "Give a controller at most this many gates."),
     "layers": (str, "Put gates in these blocks: all, last, last:N, or indices such as 0,4,7."),
     "max_log_gate": (float, "Keep the logarithm of every gate within plus or minus this cap."),
-    "steps": (int, "Fit for this many steps of the Adam optimiser."),
+    "steps": (int, "Fit for exactly this many steps of the Adam optimiser."),
     "lr": (float, "Fit at this learning rate."),
     "l2": (float, "Add the mean squared log-gate to the loss, with this weight."),
     "score_batches": (int, "Choose the gates from this many batches of training rows."),
@@ -185,7 +185,7 @@ def run(
     import shlex
     import tempfile
 
-    from memfront.core import parallel
+    from memfront.core import folders, parallel
     from memfront.memory.analysis import tables
     from memfront.memory.protocol import benchmark
     from memfront.memory.tasks import benchmarks
@@ -200,22 +200,20 @@ def run(
     out = Path(changes.pop("out", "runs/persistent_memory_public"))
     settings = _settings(profile, changes | ({"data_dir": str(data_dir)} if data_dir else {}))
     tasks = benchmarks.load(settings)
+    folders.check(out, "memory run", _is_run(out))
+    folders.keep_inputs(out.rglob("*"), settings.tasks)
     for task in tasks:
         if task.note:
             _say(f"{task.name}: {task.note}")
     out.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=out).close()  # an unwritable folder fails now, not after the run
 
-    words = [f"--{n.replace('_', '-')}={given[n]}" for n in changes if type(given[n]) is not bool]
-    words += [
-        f"--{'' if v else 'no-'}{n.replace('_', '-')}"
-        for n, v in changes.items()
-        if type(v) is bool
-    ]
+    words = [_as_flag(name, given[name]) for name in changes]
     words += [f"--data-dir={data_dir.name}"] if data_dir else []
     command = shlex.join(["memfront", "memory", "run", f"--profile={profile}", *words])
     with parallel.cluster(scheduler):
         results = benchmark.run(settings, tasks, command)
+    folders.claim(out, "memory run", _is_run(out))
     written = tables.write_tables(results, out)
     benchmark.save(results, tasks, out)
     if as_json:
@@ -224,6 +222,19 @@ def run(
         options.print_json({"out": out, "environment": picked, **shown})
     else:
         _print_run(written, out)
+
+
+def _as_flag(name: str, value: Any) -> str:
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{flag}" if value else f"--no-{flag}"
+    return f"--{flag}={value}"
+
+
+def _is_run(folder: Path) -> bool:
+    """A run's folder has its rows, its store and the authors' report. A recording has only rows."""
+    names = ("rows/losses.csv", "store/index.json", "composition_report.json")
+    return all((folder / name).is_file() for name in names)
 
 
 def _settings(profile: str, given: dict[str, Any]) -> Any:
@@ -291,7 +302,7 @@ def add(
         Path,
         typer.Argument(help="This file holds examples, or a .safetensors or .pt controller."),
     ],
-    id: Annotated[str | None, typer.Option(help="Name it so, and not after its file.")] = None,
+    id: Annotated[str | None, typer.Option(help="Name it so, even if the name is taken.")] = None,
     descriptor: Annotated[str | None, typer.Option(help="Say in a line what it is for.")] = None,
     hold_out: Annotated[
         float,
@@ -310,9 +321,12 @@ def add(
     as_json: options.Json = False,
     **given: Any,
 ) -> None:
-    """Fit a memory on a file of examples, or import a controller."""
+    """Fit a memory on a file of examples until it has learnt them, or import a controller."""
+    from memfront.core import folders
     from memfront.core.readers import renames
+    from memfront.memory.storage import index
 
+    folders.check(store, "memory add", index.is_store(store))
     choices = {"chat": chat, "end_token": end_token, "hold_out": hold_out}
     opened = _opened(store, given, profile)
     memory = opened.add(file, id, descriptor, columns=renames(columns), **choices)
@@ -346,7 +360,7 @@ def evaluate(
     as_json: options.Json = False,
     **given: Any,
 ) -> None:
-    """Score a memory on held-out rows, beside the base model and a few examples in the prompt."""
+    """Score a memory on held-out rows, beside the base model, examples and the commonest answer."""
     from memfront.core.formatting import heading
     from memfront.core.readers import renames
     from memfront.core.stats import readable
@@ -405,7 +419,9 @@ def ask(
         typer.Option(metavar="ID", help="Use this memory, with no search. Repeat it to compose."),
     ] = None,
     rule: Annotated[str, typer.Option(help="Combine memories by sum, mean or ties.")] = "sum",
-    max_new_tokens: Annotated[int, typer.Option(help="End the reply after this many tokens.")] = 64,
+    max_new_tokens: Annotated[
+        int | None, typer.Option(help="End the reply after this many tokens, and not 512 or more.")
+    ] = None,
     threshold: Threshold = None,
     store: StoreFolder = Path("memories"),
     as_json: options.Json = False,
@@ -423,3 +439,5 @@ def ask(
         if answer.note:
             _say(answer.note)
         print(answer.text)
+        if answer.cut_off:
+            _say("The reply was cut off. To see the rest, raise --max-new-tokens.")

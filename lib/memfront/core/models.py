@@ -16,6 +16,7 @@ from typing import Any
 
 from memfront.core import paths
 from memfront.core.errors import InputError, RunError, first_line, unknown
+from memfront.core.profiles import Profile
 
 SMOL_135M = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMOL_360M = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -43,6 +44,11 @@ class ModelSpec:
     trust_remote_code: bool = False
     local_files_only: bool = False
     cache_dir: str | None = None
+
+
+def device_for(profile: Profile) -> str:
+    """`smoke` and `quick` run on the CPU, and so in float32, unless a device is named."""
+    return "cpu" if profile.device == "auto" and not profile.real_data else profile.device
 
 
 def resolve(spec: ModelSpec) -> ModelSpec:

@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -82,7 +83,7 @@ class Recipe:
 class Retrieval:
     """How a query finds its memories. The defaults are the authors'."""
 
-    retrieval_method: str = "hybrid"
+    retrieval_method: str | Callable[..., Any] = "hybrid"  # a name, or a function of `Scores`
     hybrid_alpha: float = 0.65
     top_k: int = 1
     weighting: str = "softmax"
@@ -95,7 +96,8 @@ class Retrieval:
     embedding_batch_size: int = 64
 
     def __post_init__(self) -> None:
-        _one_of("retrieval method", METHODS, self.retrieval_method)
+        if not callable(self.retrieval_method):
+            _one_of("retrieval method", METHODS, self.retrieval_method)
         _one_of("weighting", WEIGHTINGS, self.weighting)
         _one_of("memory text mode", TEXT_MODES, self.memory_text_mode)
         _at_least(self, 1, "top_k", "embedding_batch_size")
@@ -146,7 +148,11 @@ class Settings:
 
     @classmethod
     def for_profile(cls, profile: Profile | str = "quick", **changes: Any) -> "Settings":
-        """A profile's sizes and model, the user's choice of model and data, and then `changes`."""
+        """The settings of a profile, such as "quick", with `changes` such as `steps=64`.
+
+        A `Profile` also brings the user's choice of model, device and data. `flat()` lists the
+        names that `changes` may have.
+        """
         if isinstance(profile, str):
             profile = Profile(profile)
         if profile.models[1:] and "model" not in changes:
@@ -154,7 +160,10 @@ class Settings:
             say(f"Memories belong to one model: using {profile.models[0]}, and not {unused}.")
         if profile.base_url:
             say("A server cannot apply gates, so memories run their model on this machine.")
-        chosen: dict[str, Any] = {"device": profile.device, "data_dir": profile.data_dir}
+        chosen: dict[str, Any] = {
+            "device": models.device_for(profile),
+            "data_dir": profile.data_dir,
+        }
         chosen |= {"model": profile.models[0]} if profile.models else {}
         chosen |= {"dtype": profile.dtype} if profile.dtype != "auto" else {}
         return cls().change(**PROFILES[profile.name] | chosen | _flattened(changes))
@@ -174,9 +183,9 @@ class Settings:
 
     def flat(self) -> dict[str, Any]:
         """Every setting under one plain name."""
-        values = asdict(self)
+        values = dict(vars(self))
         for part in ("model", "recipe", "retrieval"):
-            values |= values.pop(part)
+            values |= vars(values.pop(part))
         return {"model": values.pop("name"), **values}
 
     def shareable(self) -> dict[str, Any]:
@@ -222,9 +231,16 @@ PROFILES: dict[str, dict[str, Any]] = {
 }
 # A store's memories must answer, and not only lower a loss. Within the paper's cap, and without a
 # decay, a short fit of a labelling task tends to give every query the label of its last batches.
-# `benchmarks/memory_defaults.py` chose the rate. A store takes more steps if its rows need them.
-ANSWERING: dict[str, Any] = {"max_log_gate": 0.2, "lr": 0.01, "lr_decay": True}
-ANSWERING |= {"train_batch_size": 4}
-STORE_RECIPES = {"quick": ANSWERING | {"steps": 32}, "full": ANSWERING | {"steps": 128}}
-MAX_ROWS = 1000  # that a store's fit reads, unless it is told how many steps to take
+# These steps are the least that the first round of its fit takes, and no row is cut short.
+ANSWERING: dict[str, Any] = {
+    "max_log_gate": 0.2,
+    "lr": 0.01,
+    "lr_decay": True,
+    "train_batch_size": 4,
+}
+_WHOLE_ROWS = {"max_length": sys.maxsize}
+STORE_RECIPES = {
+    "quick": ANSWERING | _WHOLE_ROWS | {"steps": 32},
+    "full": ANSWERING | _WHOLE_ROWS | {"steps": 128},
+}
 CAUTION = 0.8  # of a new memory's floor; `benchmarks/memory_abstaining.py` chose it

@@ -56,15 +56,17 @@ class Fit:
 
 
 def fit(examples: Sequence[Example], settings: Settings | None = None) -> Controller:
-    """A controller for these examples, exactly as written: no chat template, and no end token.
+    """Fit a controller on examples exactly as written: no chat template, and no end token.
 
-    The model and the recipe are those of `settings`, or of the `quick` profile.
+    `examples` are read in their order, a batch at a time. `settings` give the model and the recipe,
+    which are the `quick` profile's by default. The controller's `curve` holds each step's loss.
     """
     if not examples or not all(isinstance(example, Example) for example in examples):
         raise InputError("fitting needs a list of memory.Example")
     settings = settings or Settings.for_profile("quick")
     job = Job("the examples", models.resolve(settings.model), settings.recipe, tuple(examples))
-    return fit_all([job])[0].controller
+    (fitted,) = fit_all([job])
+    return replace(fitted.controller, curve=fitted.losses)
 
 
 def fit_all(jobs: Sequence[Job]) -> list[Fit]:
@@ -76,6 +78,16 @@ def fit_all(jobs: Sequence[Job]) -> list[Fit]:
         for i, advanced in zip(todo, parallel.map(_advance, stages, label=label), strict=True):
             fits[i] = advanced
     return fits
+
+
+def fit_here(job: Job, earlier: Fit | None = None) -> Fit:
+    """Fit in this process, and leave nothing in the cache. The steps may follow an earlier fit."""
+    start = earlier or _select(job)
+    state = replace(start, moments=np.zeros_like(start.moments), losses=())
+    for step in parallel.progress(range(job.recipe.steps), "fitting", job.recipe.steps):
+        if step == len(state.losses):  # a stage takes several steps
+            state = _advance((job, state))
+    return replace(state, losses=start.losses + state.losses)
 
 
 def _select(job: Job) -> Fit:

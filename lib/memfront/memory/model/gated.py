@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,6 +24,11 @@ Floats = NDArray[np.float64]
 # Nodes a pack. Attention is quadratic in a pack's size, and a CPU gains nothing past a few hundred.
 CPU_PACK, ACCELERATOR_PACK = 448, 1024
 UNLIMITED = 1 << 30
+
+
+class Reply(NamedTuple):
+    text: str
+    cut_off: bool  # by the limit on new tokens
 
 
 class GatedModel:
@@ -116,8 +121,9 @@ class GatedModel:
         max_new_tokens: int,
         end: str = "",
         start_token: bool = True,
-    ) -> list[str]:
-        """Greedy continuations, which stop at the model's own end tokens and at `end`.
+        lines: int = 0,
+    ) -> list[Reply]:
+        """Greedy continuations, which stop at the model's end tokens, at `end`, or after `lines`.
 
         Under a controller a prompt begins as in its fit, whatever `start_token` says.
         """
@@ -128,8 +134,17 @@ class GatedModel:
         rows = [self._opened(self.ids(prompt), room, start_token)[0] for prompt in prompts]
         order = sorted(range(len(rows)), key=lambda i: len(rows[i]))
         size = max(8, max_new_tokens // 2)  # short replies do not repay a wide batch's padding
-        pad, replies = self.tokenizer.eos_token_id or 0, [""] * len(rows)
+        pad = self.tokenizer.eos_token_id or 0
         stops = self._stops(end)
+        replies = {}
+
+        def has_its_lines(text: str) -> bool:
+            return 0 < lines <= text.lstrip().count("\n")
+
+        def finished(written: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
+            texts = self.tokenizer.batch_decode(written[:, width:], skip_special_tokens=True)
+            return self._tensor([has_its_lines(text) for text in texts])
+
         for batch in (order[i : i + size] for i in range(0, len(order), size)):
             width = len(rows[batch[-1]])
             ids = [[pad] * (width - len(rows[i])) + rows[i] for i in batch]
@@ -143,11 +158,20 @@ class GatedModel:
                     repetition_penalty=1.0,
                     pad_token_id=pad,
                     eos_token_id=stops or None,
+                    stopping_criteria=[finished] if lines else None,
                 )
             for i, new in zip(batch, written[:, width:], strict=True):
-                kept = takewhile(lambda token: token not in stops, new.tolist()) if end else new
-                replies[i] = self.tokenizer.decode(list(kept), skip_special_tokens=True)
-        return replies
+                kept = list(takewhile(lambda token: token not in stops, new.tolist()))
+                text = self.tokenizer.decode(kept, skip_special_tokens=True)
+                replies[i] = Reply(text, len(kept) == max_new_tokens and not has_its_lines(text))
+        return [replies[i] for i in range(len(rows))]
+
+    def room_after(self, prompt: str) -> int:
+        """How many new tokens can follow the whole of a prompt."""
+        room = self.context - len(self.start) - len(self.ids(prompt))
+        if room < 1:
+            raise InputError(f"a prompt is longer than the model's {self.context} tokens")
+        return room
 
     def gated(self, controller: Controller | None) -> AbstractContextManager[Any]:
         """`gates.attach`, for a model whose tokenizer is known too."""

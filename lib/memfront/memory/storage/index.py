@@ -7,23 +7,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import safetensors
 import tenacity
 
 from memfront.core import files
 from memfront.core.errors import InputError
 from memfront.core.readers import read_text
-from memfront.memory.controller import Identity
+from memfront.memory.controller import FORMAT, Identity
 from memfront.memory.retrieval import Document
 from memfront.memory.tasks.examples import NAME, VERBATIM, Turn, unpadded
 
 FORMAT_VERSION = 3
 INDEX, COPY = "index.json", "index.copy.json"
 BUSY_SECONDS = 5
+STORED_SHOTS = 8
+# The fields of a memory that its controller's file repeats, so that the file is enough to use it.
+FRAME = {"template": str, "lines": int, "chat": bool, "preamble": list, "end": str, "indents": bool}
 
 
 @dataclass(frozen=True)
 class Memory:
-    """One entry of a store's index. Format 1 had the fields down to `created_at`."""
+    """What a store knows of one memory, apart from its gates. `note` says how its fit went."""
 
     document: Document = field(repr=False)
     model: str  # the hub name or the folder to load
@@ -53,6 +57,10 @@ class Memory:
     def file(self) -> str:
         return f"controllers/{self.id}.v{self.version}.safetensors"
 
+    @property
+    def frame(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in FRAME}
+
     def prompt(self, query: str) -> str:
         """The query, framed as the memory's training prompts were."""
         before, _, after = self.template.rpartition(VERBATIM)
@@ -65,6 +73,26 @@ class Memory:
     def cut(self, reply: str, lines: int) -> str:
         text = unpadded(reply) if self.indents else reply.strip()
         return "\n".join(text.split("\n")[: lines or None]).rstrip()
+
+
+def read_frame(path: Path) -> dict[str, Any]:
+    """The `Memory.frame` in a controller's file. It is empty if no store wrote one there."""
+    with safetensors.safe_open(path, "np") as file:
+        frame = json.loads(file.metadata()[FORMAT]).get("frame", {})
+    if not isinstance(frame, dict) or any(
+        type(frame[name]) is not FRAME.get(name) for name in frame
+    ):
+        raise InputError("the frame in this controller's header is damaged", path)
+    return {name: _frozen(value) for name, value in frame.items()}
+
+
+def is_store(folder: Path) -> bool:
+    """Whether a folder has a store's index or, having lost it, nothing but a store's files."""
+    if (folder / INDEX).exists() or (folder / COPY).exists():
+        return True
+    ours = r"index\.lock|(controllers|vectors)(/.+\.safetensors)?"
+    found = (path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*"))
+    return all(re.fullmatch(ours, name) for name in found)
 
 
 # The last index read or written, under its file's stamp. Parsing a large one outlasts a search.

@@ -1,18 +1,18 @@
 """Does a memory help? Its replies to held-out rows, beside the base model's and few-shot ones."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from memfront.core import models, stats
+from memfront.core import parallel, stats
 from memfront.core.errors import InputError
 from memfront.core.models import ModelSpec
 from memfront.memory.controller import Controller
 from memfront.memory.model import chat
-from memfront.memory.model.replies import Prompts, replies
-from memfront.memory.storage.index import Memory
+from memfront.memory.storage.index import STORED_SHOTS, Memory
 from memfront.memory.tasks import marking
 from memfront.memory.tasks.examples import (
     VERBATIM,
@@ -24,9 +24,13 @@ from memfront.memory.tasks.examples import (
     varied,
 )
 
-METHODS = {"memory": "the memory", "base": "the base model", "few_shot": "examples in the prompt"}
-SHOTS, STORED_SHOTS = 4, 8
-MAX_NEW_TOKENS, SPARE_TOKENS = 512, 16
+RIVALS = {
+    "commonest": "the commonest answer",
+    "base": "the base model",
+    "few_shot": "examples in the prompt",
+}
+SHOTS = 4
+SPARE_TOKENS = 16  # that a reply may have beyond the longest answer
 Shot = tuple[str, str]  # a query and its answer
 Route = tuple[str, str]  # a query, and the memory that it finds first, or ""
 
@@ -55,12 +59,15 @@ class Routes:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trial:
+    """A memory's replies beside its rivals'. See `verdict`, `table`, `wrong` and `routes`."""
+
     id: str
     # method, row, query, expected, reply, exact, contains, prompt_tokens
     replies: pd.DataFrame
     shots: int
     note: str = ""
     routes: Routes | None = None
+    trained: bool = False  # whether the memory was fitted on every one of these rows
 
     def __repr__(self) -> str:
         return self.verdict
@@ -94,16 +101,26 @@ class Trial:
     @property
     def verdict(self) -> str:
         """Whether the memory helped, by the exact paired test at the 5% level."""
-        right, said = self.replies.groupby("method")["exact"].sum(), []
-        for rival in ("base", "few_shot"):
-            changes, name = self.changes(rival), f"{METHODS[rival]} ({right[rival]})"
-            if (more := stats.more_pairs(changes)) == 0:
+        right = self.replies.groupby("method")["exact"].sum()
+        rows = self.replies["row"].nunique()
+        whose = "of its own training rows" if self.trained else "rows"
+        said = [f"{self.id} answers {right['memory']} of {rows} {whose} exactly."]
+        guessing = right["memory"] <= right["commonest"] and right["memory"] < rows
+        for rival, title in RIVALS.items():
+            changes = self.changes(rival)
+            name = f"{title} ({right[rival]})"
+            more = stats.more_pairs(changes)
+            if more == 0:
                 said.append(f"It {'beats' if changes.sum() > 0 else 'is worse than'} {name}.")
             else:
-                needed = f"; about {more} more might" if more else ""
+                needed = f"; about {more} more might" if more and not guessing else ""
                 said.append(f"These rows cannot tell it from {name}{needed}.")
-        opening = f"{self.id} answers {right['memory']} of {len(changes)} rows exactly."
-        return " ".join([opening, *said])
+        if guessing:
+            said.append(
+                "It is no better than the commonest answer. If its replies should be exact, fit it "
+                "again with more training rows, a larger --model, or --profile full."
+            )
+        return " ".join(said)
 
     def summary(self) -> dict[str, Any]:
         """The numbers alone, by method."""
@@ -122,34 +139,61 @@ def run(
     shots: int = SHOTS,
     max_new_tokens: int | None = None,
 ) -> Trial:
-    """All three methods get the memory's own frame. No prompt ever shows its own answer."""
+    """The model always gets the memory's own frame, and no prompt shows its own answer.
+
+    Rows that were in training would flatter the memory, so they are left out if others remain.
+    """
+    from memfront.memory.model import gated
+
     if not 1 <= shots <= STORED_SHOTS:
         raise InputError(f"a prompt takes from 1 to {STORED_SHOTS} examples, not {shots}")
     if not rows or (max_new_tokens is not None and max_new_tokens < 1):
         raise InputError("a trial needs a row, and room for a new token")
-    tokenizer = models.load_tokenizer(model) if memory.chat else None
+    known = set(memory.seen or map(fingerprint, memory.document.queries))
+    unseen = [row for row in rows if fingerprint(query_of(memory, row)) not in known]
+    notes = []
+    if 0 < len(unseen) < len(rows):
+        notes.append(f"{len(rows) - len(unseen)} rows were in training, and are left out")
+    if not memory.shots:
+        notes.append("it keeps no examples, so those in each prompt are other rows of this file")
+    rows = unseen or rows
+
+    loaded = gated.load(model)
     queries = [query_of(memory, row) for row in rows]
     answers = [row.completion.removesuffix(memory.end) for row in rows]
     pool = memory.shots or varied(list(zip(queries, answers, strict=True)), shots + 1)
     shown = [[shot for shot in pool if shot[0] != query][:shots] for query in queries]
-    bare = tuple(prompt(tokenizer, memory, row) for row in rows)
-    helped = tuple(prompt(tokenizer, memory, *pair) for pair in zip(rows, shown, strict=True))
+    bare = [prompt(loaded.tokenizer, memory, row) for row in rows]
+    helped = [prompt(loaded.tokenizer, memory, *pair) for pair in zip(rows, shown, strict=True)]
+    wanted = max_new_tokens or max(len(loaded.ids(text)) for text in answers) + SPARE_TOKENS
+    room = min(wanted, *map(loaded.room_after, helped))
+    limit = 0 if memory.chat else lines_of(rows)  # outside a chat, nothing else stops a rival
 
-    room = max_new_tokens or MAX_NEW_TOKENS, max_new_tokens or SPARE_TOKENS
-    longest = max(answers, key=len)
-    asked = ((controller, bare), (None, bare), (None, helped))
-    batches = [Prompts(model, c, p, longest, *room, memory.end, not memory.chat) for c, p in asked]
-    written = iter(replies(batches))
-    lines, limit = [], 0 if memory.chat else lines_of(rows)  # outside a chat, nothing else stops
-    for method in METHODS:
-        for row, (query, answer) in enumerate(zip(queries, answers, strict=True)):
-            text, tokens = next(written)
-            reply = memory.trimmed(text) if method == "memory" else memory.cut(text, limit)
-            marks = int(marking.is_exact(reply, answer)), int(marking.contains(reply, answer))
-            lines.append((method, row, query, unpadded(answer), reply, *marks, tokens))
-    columns = ["method", "row", "query", "expected", "reply", "exact", "contains", "prompt_tokens"]
-    frame = pd.DataFrame(lines, columns=columns)
-    return Trial(memory.id, frame, max(map(len, shown)), _caveats(memory, queries))
+    asked = {"memory": (controller, bare), "base": (None, bare), "few_shot": (None, helped)}
+    written = {}
+    for method, (gates, prompts) in parallel.progress(asked.items(), "generating"):
+        replies = loaded.generate(prompts, gates, room, memory.end, not memory.chat)
+        texts = [memory.trimmed(r.text) if gates else memory.cut(r.text, limit) for r in replies]
+        written[method] = list(zip(texts, map(len, map(loaded.ids, prompts)), strict=True))
+    ((commonest, _),) = Counter(map(unpadded, answers)).most_common(1)
+    written["commonest"] = [(commonest, 0)] * len(rows)
+
+    lines = [
+        {
+            "method": method,
+            "row": row,
+            "query": queries[row],
+            "expected": unpadded(answers[row]),
+            "reply": reply,
+            "exact": int(marking.is_exact(reply, answers[row])),
+            "contains": int(marking.contains(reply, answers[row])),
+            "prompt_tokens": tokens,
+        }
+        for method, replies in written.items()
+        for row, (reply, tokens) in enumerate(replies)
+    ]
+    most = max(map(len, shown))
+    return Trial(memory.id, pd.DataFrame(lines), most, "; ".join(notes), trained=not unseen)
 
 
 def query_of(memory: Memory, row: Example) -> str:
@@ -170,13 +214,3 @@ def prompt(tokenizer: Any, memory: Memory, row: Example, shots: Sequence[Shot] =
         return "".join(f"{memory.prompt(q)}{a}\n\n" for q, a in shots) + memory.prompt(query)
     turns = chat.with_shots((*history, ("user", query)), shots)
     return chat.prompt(tokenizer, turns) if memory.chat else transcript(turns)
-
-
-def _caveats(memory: Memory, queries: Sequence[str]) -> str:
-    known = set(memory.seen or map(fingerprint, memory.document.queries))
-    notes = []
-    if repeated := sum(fingerprint(query) in known for query in queries):
-        notes.append(f"{repeated} of these {len(queries)} rows were in training, which flatters it")
-    if not memory.shots:
-        notes.append("it keeps no examples, so those in each prompt are other rows of this file")
-    return "; ".join(notes)

@@ -9,7 +9,7 @@ from memfront.core import datasets
 from memfront.core.errors import InputError, unknown
 from memfront.core.readers import Row
 from memfront.memory.settings import Settings
-from memfront.memory.tasks import examples, generated, reading
+from memfront.memory.tasks import example_files, examples, generated
 from memfront.memory.tasks.examples import Example, Grading, Task
 
 OFF_TOPIC = "off_topic"
@@ -113,7 +113,7 @@ def load(settings: Settings, only: Sequence[str] = ()) -> list[Task]:
         elif name in generated.GENERATORS:
             found.append(generated.task(name, *sizes, rng, settings.disjoint))
         else:
-            found.append(reading.from_file(name, *sizes, rng))
+            found.append(example_files.from_file(name, *sizes, rng))
     return found
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from memfront.core.errors import InputError
 from memfront.memory import Example
-from memfront.memory.tasks import examples, generated, reading
+from memfront.memory.tasks import example_files, examples, generated
 
 USER, REPLY = {"role": "user", "content": "Cold?"}, {"role": "assistant", "content": "hot"}
 SYSTEM, ASKED = ("system", "Be brief."), ("user", "Cold?")
@@ -15,7 +15,7 @@ SYSTEM, ASKED = ("system", "Be brief."), ("user", "Cold?")
 
 def read(tmp_path, text, name="rows.jsonl", encoding="utf-8"):
     (tmp_path / name).write_bytes(text.encode(encoding))
-    return reading.read_examples(tmp_path / name)
+    return example_files.read_examples(tmp_path / name)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +164,8 @@ def rounds(first, second, role="role", content="content"):
 
 
 @pytest.mark.parametrize(
-    "mask", [{"weight": 0}, {"weight": 0.0}, {"train": False}, {"training": "False"}]
+    "mask",
+    [{"weight": 0}, {"weight": 0.0}, {"train": False}, {"training": "False"}, {"loss": False}],
 )
 def test_a_masked_reply_is_never_learnt(tmp_path, mask):
     for row in (
@@ -180,7 +181,7 @@ def test_a_masked_reply_is_never_learnt(tmp_path, mask):
     )
     with pytest.raises(InputError, match="line 1: 'messages' masks every reply"):
         read_records(tmp_path, {"messages": rounds(mask, mask)})
-    with pytest.raises(InputError, match="masks a part of its reply"):
+    with pytest.raises(InputError, match="may mask a part of"):
         read_records(tmp_path, {"messages": rounds({}, {"train_detail": [mask]})})
 
 
@@ -207,3 +208,40 @@ def test_half_a_character_never_reaches_a_tokenizer(tmp_path):
     assert example.completion == "\ufffd"
     with pytest.raises(InputError, match="is not a character"):
         Example("a", "\ud83d")
+
+
+@pytest.mark.parametrize(
+    ("marks", "cause"),
+    [({"mask": True}, "has the field 'mask'"), ({"weight": -1}, "must be true or false")],
+)
+def test_a_turn_with_a_mark_that_we_do_not_know_is_refused(tmp_path, marks, cause):
+    assert read_records(tmp_path, {"messages": rounds({}, {"mask": None})}).examples
+    with pytest.raises(InputError, match=f"line 1: a turn.*{cause}"):
+        read_records(tmp_path, {"messages": rounds({}, marks)})
+
+
+@pytest.mark.parametrize(
+    ("name", "marks"), [("label", [True, False]), ("weight", [1, 0]), ("Checked", ["Yes", "No"])]
+)
+def test_rows_that_may_be_bad_examples_are_never_learnt(tmp_path, name, marks):
+    rows = [{"prompt": [USER], "completion": f"{mark}!", name: mark} for mark in marks]
+    with pytest.raises(InputError, match=f"line 2: .* give --column keep={name}"):
+        read_records(tmp_path, *rows)
+    found = example_files.read_examples(tmp_path / "rows.jsonl", {"keep": name})
+    assert [row.completion for row in found.examples] == [f" {marks[0]}!"]
+    assert f"in 1 of 2 rows {name!r} is false" in found.note
+
+
+@pytest.mark.parametrize("last", ["Total,42.5", "GRAND TOTAL:,$42", "Average,21"])
+def test_a_row_of_totals_is_refused(tmp_path, last):
+    table = "question,answer\nHow long?,30\nTotal legs of a cat,4\nTotal,Gesamt\n"
+    assert len(read(tmp_path, table, "rows.csv").examples) == 3
+    with pytest.raises(InputError, match="line 5: .* seems to sum up other rows"):
+        read(tmp_path, table + last, "rows.csv")
+
+
+def test_gaps_and_options_in_columns(tmp_path):
+    gap = read(tmp_path, '{"instruction": "Name a tree.", "input": NaN, "output": "elm"}')
+    assert gap.examples[0].asked == "Name a tree."
+    lettered = read(tmp_path, "question,A,B,C,answer\nA metal?,wood,iron,,B", "rows.csv")
+    assert (lettered.examples[0].asked, lettered.note) == ("A metal?\nA. wood\nB. iron", "")

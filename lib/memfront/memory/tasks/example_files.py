@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from memfront.core import readers
 from memfront.core.errors import InputError
 from memfront.core.files import PathLike
 from memfront.core.readers import Renames, Row, fold, read_rows
@@ -34,13 +35,17 @@ ASKING = {
 ANSWERING = ("completion", "answer", "response", "output")
 USUAL_ANSWER = dict(zip(ASKING, ANSWERING, strict=True))
 MATERIAL = ("input", "context")  # they follow the question, after a blank line
-OPTIONAL = ("choices", "query", "id")
+OPTIONAL = ("choices", "query", "id", "keep")
 COLUMNS = (*ASKING, *ANSWERING, *CONVERSATIONS, *MATERIAL, *OPTIONAL, "system", "history", "text")
 ROLES = {"system": "system", "developer": "system", "user": "user", "human": "user"}
 ROLES |= dict.fromkeys(("assistant", "gpt", "model", "bot"), "assistant")
 # Beside one of these, as in the files of Ragas, the answer may be some model's wrong reply.
 KEYS = ("groundtruth", "groundtruths", "referenceanswer")
-MASKS = ("weight", "train", "training")  # at 0 or false, the turn is not to be learnt
+MASKS = ("weight", "train", "training", "loss")  # at 0 or false, the turn is not to be learnt
+TURN_FIELDS = ("role", "from", "content", "value", "name", *MASKS)
+TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# In a column of one of these names, a 0 or a false may well mark a row that is not to be learnt.
+JUDGEMENTS = ("label", "correct", "iscorrect", "use", "include", "accepted", "score", *MASKS)
 
 
 @dataclass(frozen=True)
@@ -59,19 +64,30 @@ def read_examples(path: PathLike, columns: Renames | None = None) -> ExampleFile
     """
     rows = read_rows(path, COLUMNS, renamed=columns or {})
     asking, answering = _layout(rows[0])
+    readers.refuse_totals(rows)
+    _refuse_marks(rows)
+    options = readers.option_columns(rows[0].fields)
     if answering in ANSWERING and answering not in map(fold, columns or ()):
         for key in (name for name in rows[0].fields if fold(name) in KEYS):
             flags = f"--column {answering}={key} or --column {answering}={answering}"
             raise InputError(f"either {key!r} or {answering!r} may be right; give {flags}", path)
-    template, examples, notes = ASKING.get(asking, VERBATIM), [], Counter[str]()
+    template = ASKING.get(asking, VERBATIM)
+    examples = []
+    notes = Counter[str]()
     for number, row in enumerate(rows):
+        if row.has("keep") and not row.truth("keep"):
+            notes[f"{row.headers['keep']!r} is false, so they were passed over"] += 1
+            continue
         try:
-            example, used = _example(row, asking, answering, notes)
+            example, used = _example(_with_options(row, asking, options), asking, answering, notes)
             examples.append(_finished(example, row, number, notes))
         except InputError as error:
             raise row.error(error.cause) from None
-        unused = (name for name in row.fields if row.has(name) and name not in (*used, *OPTIONAL))
+        used = (*used, *options, *OPTIONAL)
+        unused = (name for name in row.fields if row.has(name) and name not in used)
         notes.update(f"the column {name!r} was not used" for name in unused)
+    if not examples:
+        raise InputError("every row is marked as one not to keep", path)
     if examples[0].turns:
         preamble = preamble_of(examples)
         spoken = template == VERBATIM or preamble
@@ -89,6 +105,34 @@ def read_queries(path: PathLike) -> list[str]:
         if name in rows[0].fields:
             return [row.text(name) for row in rows]
     raise rows[0].error(f"expected a column query; the columns are {', '.join(rows[0].fields)}")
+
+
+def _truth(value: Any) -> bool | None:
+    return TRUTHS.get(str(value).strip().lower().removesuffix(".0"))
+
+
+def _refuse_marks(rows: list[Row]) -> None:
+    """A column of true and false may say which rows are bad examples, as in TRL's KTO files."""
+    for name in dict.fromkeys(name for row in rows for name in row.fields if name not in COLUMNS):
+        marked = [row for row in rows if row.has(name)]
+        truths = [_truth(row.fields[name]) for row in marked]
+        in_words = not any(str(row.fields[name])[:1].isdigit() for row in marked)
+        judges = fold(name) in JUDGEMENTS or (in_words and True in truths)
+        if judges and False in truths and None not in truths:
+            raise marked[truths.index(False)].error(
+                f"{name!r} is false here, which may mean that the row is not to be learnt; give "
+                f"--column keep={name} to pass over such rows, or delete the column"
+            )
+
+
+def _with_options(row: Row, asking: str, columns: list[str]) -> Row:
+    """Options that have a column each follow the question, under their letters or numbers."""
+    options = readers.options_of(row, columns)
+    if not options:
+        return row
+    labels = [fold(name)[-1].upper() for name in columns]
+    lines = [f"{label}. {text}" for label, text in zip(labels, options, strict=False)]
+    return replace(row, fields={**row.fields, asking: "\n".join([row.text(asking), *lines])})
 
 
 def _layout(row: Row) -> tuple[str, str]:
@@ -196,6 +240,14 @@ def _turns(row: Row, name: str) -> list[Turn]:
             raise row.error(f"{name!r} calls a tool, and a memory learns plain replies only")
         if role not in ROLES:
             raise row.error(f"{name!r} has the role {role!r}; use system, user or assistant")
+        for field, value in turn.items():
+            if value in (None, "", [], {}):  # Parquet gives every turn the fields of all
+                continue
+            if field not in TURN_FIELDS:
+                cause = f"a turn has the field {field!r}, which may mask a part of {name!r}"
+                raise row.error(f"{cause}; the known ones are {', '.join(TURN_FIELDS)}")
+            if field in MASKS and _truth(value) is None:
+                raise row.error(f"a turn's {field!r} must be true or false, or 1 or 0")
         text = _content(row, name, turn.get("content", turn.get("value")))
         turns.append((ROLES[role], text if ROLES[role] == "assistant" else text.lstrip()))
     return turns
@@ -208,8 +260,6 @@ def _learnt(row: Row, name: str, notes: Counter[str]) -> list[Turn]:
     wanted = [i for i in replies if not _is_masked(listed[i])]
     if replies and not wanted:
         raise row.error(f"{name!r} masks every reply, so there is nothing to learn; drop the row")
-    if wanted and any(listed[wanted[-1]].get(key) for key in ("train_detail", "training_detail")):
-        raise row.error(f"{name!r} masks a part of its reply, and a memory learns whole replies")
     if wanted[-1:] == replies[-1:]:
         return turns
     notes["the last reply is masked, so an earlier one was learnt"] += 1
@@ -217,7 +267,7 @@ def _learnt(row: Row, name: str, notes: Counter[str]) -> list[Turn]:
 
 
 def _is_masked(turn: dict[str, Any]) -> bool:
-    return any(str(turn.get(key)).strip().lower() in ("0", "0.0", "false") for key in MASKS)
+    return any(_truth(turn.get(key)) is False for key in MASKS)
 
 
 def _content(row: Row, name: str, content: Any) -> str:
