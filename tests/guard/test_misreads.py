@@ -84,7 +84,7 @@ def test_a_negative_as_accounts_write_it_is_refused(read, key):
 
 
 @pytest.mark.parametrize(
-    ("row", "cause"), [("Total,33", "sum up other rows"), ('Why?,"3,5"', "a decimal or a list")]
+    ("row", "cause"), [("Why?,#DIV/0!", "holds the error"), ("Total,33", "sum up other rows"), ('Why?,"3,5"', "a decimal or a list")]
 )
 def test_other_cells_with_two_meanings_are_refused(read, row, cause):
     with pytest.raises(InputError, match=f"line 3: .*{cause}"):

@@ -37,6 +37,7 @@ Renames = Mapping[str, str]  # a name that we understand, and the header that a 
 
 log = logging.getLogger(__name__)
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
+_SHEET_ERROR = re.compile(r"#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!)")
 _OPTION = re.compile(r"(option|choice|opt|op|(?:answer|ans)(?!\d))?([a-z]|\d)")
 _SUMMARY = re.compile(
     r"(?i)\W*(?P<part>(?:grand|sub)\W?)?(?:totals?|totale|totaal|sum|summe|somme|gesamt\w*|итого"
@@ -100,6 +101,8 @@ class Row:
     def _scalar(self, name: str, value: Any) -> str:
         if value is None or isinstance(value, list | dict):
             raise self.error(f"{name!r} must hold text, not {json.dumps(value)[:40]}")
+        if self.separator and _SHEET_ERROR.fullmatch(str(value)):
+            raise self.error(f"{name!r} holds the error {value}; if that is meant, use JSON")
         return value if isinstance(value, str) else json.dumps(value)
 
 
