@@ -107,6 +107,18 @@ def test_one_servers_key_is_not_sent_to_another(run, mock, monkeypatch):
     assert sent == {("m", "Bearer for-the-writer"), ("referee", None)}
 
 
+def test_a_judge_named_later_gets_only_its_own_key(run, cli, mock, tmp_path, monkeypatch):
+    run("--rule", "judge:rubric.txt")
+    monkeypatch.setenv("MEMFRONT_API_KEY", "for-the-writer")
+    mock.authorisations.clear()
+    mock.respond = lambda _: (401, "who are you?")
+    judged = ["--rule", "judge:rubric.txt", "--judge-model", "j", "--judge-url", f"{mock.url}/j"]
+    assert "key in MEMFRONT_JUDGE_API_KEY" in cli("guard", "rescore", "out", *judged).err
+    monkeypatch.setenv("MEMFRONT_JUDGE_API_KEY", "for-the-judge")
+    cli("guard", "rescore", "out", *judged)
+    assert mock.authorisations == [None, "Bearer for-the-judge"]
+
+
 @pytest.mark.parametrize(
     ("text", "cut_off", "verdict"),
     [

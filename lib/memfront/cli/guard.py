@@ -339,9 +339,9 @@ def run(
     backends = plans.backends(chosen, stream=True, **limits)
     if judge:
         url = judge_url or (None if judge_model else base_url)
-        apart = base_url and url != base_url  # one server's key is not sent to another
-        key = os.environ.get("MEMFRONT_JUDGE_API_KEY", "" if apart else None)
-        marker = _connected(judge, url, device, dtype, api_key=key, **limits)
+        shared = url == base_url and "MEMFRONT_JUDGE_API_KEY" not in os.environ
+        variable = "MEMFRONT_API_KEY" if shared else "MEMFRONT_JUDGE_API_KEY"
+        marker = _connected(judge, url, device, dtype, key_variable=variable, **limits)
     command = _command(context, models=names, max_tokens=reply_tokens)
     facts = {"command": command, "baseline": baseline, "judge": folders.describe(judge)}
     with parallel.cluster(scheduler):
@@ -387,8 +387,7 @@ def rescore(
 
     marker, made = _stored_rule(files, out, rule, judge_model), folders.manifest(files[0])
     if isinstance(marker, ModelJudge) and (judge_model or judge_url):
-        key = os.environ.get("MEMFRONT_JUDGE_API_KEY")
-        marker = _connected(marker, judge_url, device, dtype, api_key=key)
+        marker = _connected(marker, judge_url, device, dtype, key_variable="MEMFRONT_JUDGE_API_KEY")
     notes = [note for file in files[1:] for note in folders.notes(folders.manifest(file))]
     marked = scoring.remark(files, allow_code, marker, verifier, renames(columns), notes.append)
     if len(files) > 1:  # the settings of one run do not describe the rest

@@ -15,6 +15,7 @@ import tenacity
 from memfront.core.errors import InputError, RunError, first_line
 
 KEY_VARIABLE = "MEMFRONT_API_KEY"
+JUDGE_KEY_VARIABLE = "MEMFRONT_JUDGE_API_KEY"
 FIRST_WAIT, LONGEST_WAIT = 0.5, 65.0  # seconds
 BUSY = (429, 529)
 BUSY_RETRIES = 7  # at least; their pauses outlast a rate limit, which is by the minute
@@ -37,10 +38,13 @@ class PassingError(RunError):
 
 
 class Connection:
-    def __init__(self, base_url: str, api_key: str | None, timeout: float, retries: int) -> None:
+    def __init__(
+        self, base_url: str, api_key: str | None, timeout: float, retries: int, key_variable: str
+    ) -> None:
+        self.key_variable = key_variable
         self._address = _endpoint(base_url)
         self.url, self.timeout, self.retries = str(self._address), timeout, retries
-        self._key = (os.environ.get(KEY_VARIABLE, "") if api_key is None else api_key).strip()
+        self._key = (os.environ.get(key_variable, "") if api_key is None else api_key).strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError("the API key holds characters that no header can carry")
 
@@ -86,7 +90,7 @@ class Connection:
             wait = float(asked) if asked.isdecimal() else 0
             raise PassingError(failure, wait, response.status_code in BUSY)
         if response.status_code in (401, 403):
-            raise RunError(f"{self.url}: {failure}; put a valid key in {KEY_VARIABLE}")
+            raise RunError(f"{self.url}: {failure}; put a valid key in {self.key_variable}")
         if response.status_code in (400, 413, 422):
             raise RefusedError(f"{self.url}: {failure}", self.scrub(response.text))
         if not response.is_success:

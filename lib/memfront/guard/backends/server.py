@@ -13,7 +13,7 @@ from typing import Any
 from memfront.core import chats
 from memfront.core.errors import InputError, RunError
 from memfront.core.readers import whole
-from memfront.guard.backends.connection import Connection, PassingError, RefusedError
+from memfront.guard.backends.connection import KEY_VARIABLE, Connection, PassingError, RefusedError
 from memfront.guard.backends.sampling import (
     Chat,
     Reply,
@@ -61,10 +61,11 @@ class Server:
         timeout: float = 300,
         retries: int = 3,
         concurrency: int = 4,
+        key_variable: str = KEY_VARIABLE,
     ) -> None:
         if not timeout > 0 or retries < 0 or concurrency < 1:
             raise InputError("the time-out and concurrency must be positive, and retries 0 or more")
-        self._connection = Connection(base_url, api_key, timeout, retries)
+        self._connection = Connection(base_url, api_key, timeout, retries, key_variable)
         self._window = Window(self._connection, name)
         self.name, self.url = name, self._connection.url
         self.timeout, self.retries, self.concurrency = timeout, retries, concurrency
