@@ -179,3 +179,14 @@ def test_ten_kills_lose_nothing(run, mock, tmp_path):
     stored, before = len(path.read_bytes().split(b"\n")) - 1, len(mock.calls)
     assert run(*flags).out == whole
     assert stored > 10 and len(mock.calls) - before == 120 - stored
+
+
+@pytest.mark.parametrize("command", ["run", "rescore"])
+def test_nothing_is_written_over_an_input_or_among_other_files(cli, mock, tmp_path, command):
+    (source := tmp_path / "rules.csv").write_text("question,expected,text\nWho?,Ann,Answer: Ann")
+    (tmp_path / "report.html").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    served = ["--model", "m", "--base-url", mock.url] if command == "run" else []
+    done = cli("guard", command, source, "--out", tmp_path, *served)
+    assert done.code == 2 and not mock.calls
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -335,6 +335,7 @@ def run(
         sandbox.require(allow_code)
         sandbox.check_tests(problem)
 
+    folders.claim(out, sources)
     limits = {"timeout": timeout, "retries": retries, "concurrency": concurrency}
     backends = plans.backends(chosen, stream=True, **limits)
     if judge:
@@ -385,6 +386,8 @@ def rescore(
     from memfront.guard.studies import folders, scoring
     from memfront.guard.studies.judging import ModelJudge
 
+    if out:
+        folders.claim(out, files)
     marker, made = _stored_rule(files, out, rule, judge_model), folders.manifest(files[0])
     if isinstance(marker, ModelJudge) and (judge_model or judge_url):
         marker = _connected(marker, judge_url, device, dtype, key_variable="MEMFRONT_JUDGE_API_KEY")

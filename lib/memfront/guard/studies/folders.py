@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from memfront.core import files, recordings
+from memfront.core import files, folders, recordings
 from memfront.guard.backends.sampling import Backend, UnansweredError
 from memfront.guard.problem import data_hash
 from memfront.guard.prompts.templates import Template
@@ -15,6 +15,9 @@ from memfront.guard.studies import judging, sheet, store
 from memfront.guard.studies.study import Study
 
 MANIFEST = "manifest.json"
+TABLES = "scores accuracy comparisons factorial selectors between_models across_models rules"
+RESULTS = [f"{name}.csv" for name in [*TABLES.split(), "best_models", "recommendations"]]
+RESULTS += ["marked.jsonl", "report.html"]
 
 
 def fill(
@@ -45,6 +48,18 @@ def fill(
         if path.stat().st_size:
             _write_manifest(folder, before, studies, backends, **facts)
     return missing
+
+
+def claim(folder: Path, inputs: Sequence[Any]) -> None:
+    """Refuse a folder that holds other people's files, or where a result would replace an input."""
+    written = [path for path in folder.glob("*") if path.name in RESULTS]
+    folders.keep_inputs(written, inputs)
+    made = recordings.read_manifest(folder / MANIFEST) if _is_a_run(folder) else {}
+    folders.claim(folder, "guard", str(made.get("command")).startswith("memfront guard run"))
+
+
+def _is_a_run(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() and (folder / store.SAMPLES_FILE).is_file()
 
 
 def holding(path: Path) -> Path | None:
