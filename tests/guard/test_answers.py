@@ -181,7 +181,7 @@ def test_the_papers_rule_keeps_its_faults():
         ("Answer: 13", False, "wrong"),
         ("Who knows.", False, "no_answer"),
         ("Answer: 12", True, "cut_off"),
-        ("Answer: 12\nAnd so we", True, "correct"),
+        ("Answer: 12\nAnd so we", True, "cut_off"),
         ("<think>Answer: 12? wait", False, "cut_off"),
     ],
 )

@@ -7,9 +7,9 @@ import time
 import pytest
 
 from memfront import guard
-from memfront.core.errors import InputError, RunError
+from memfront.core.errors import InputError
 from memfront.guard.analysis import tables as analysis
-from memfront.guard.studies import plans, store
+from memfront.guard.studies import defaults, store
 from memfront.guard.tasks import standins
 
 CAPITALS = standins.CAPITALS | {city: land for land, city in standins.CAPITALS.items()}
@@ -48,20 +48,18 @@ def test_a_run_resumes_and_extends_without_repeating(run, mock, tmp_path, no_fig
     first = run(*small)
     path = tmp_path / "out/samples.jsonl"
     path.write_bytes(path.read_bytes()[:-20])  # as a kill in mid-write leaves it
-    assert len(store.read_samples(path)) == 5
+    assert len(store.read(path)) == 5
     assert run(*small).out == first.out and len(mock.calls) == 7
     assert run("--limit", 4, "--strategies", "M0,M3,M3G").code == 0 and len(mock.calls) == 9
-    assert len(store.read_samples(path)) == 12
-    changed = run(*small, "--temperature", 0)
-    assert changed.code == 2 and "temperature=0.6" in changed.err
-    with store.opened(path), pytest.raises(RunError, match="another run"), store.opened(path):
-        pass
+    assert len(guard.rescore(path)) == 12
+    with store.locked(tmp_path / "out/plan.json"):
+        assert "another run is writing" in run(*small).err
 
 
 def test_a_failing_server_loses_no_finished_sample(run, mock, tmp_path):
     mock.respond = lambda asked: mock.complete(asked) if len(mock.calls) < 5 else (404, "gone")
     assert run("--strategies", "M0", "--concurrency", 1).code == 1
-    assert len(store.read_samples(tmp_path / "out/samples.jsonl")) == 4
+    assert len(store.read(tmp_path / "out/samples.jsonl")) == 4
 
 
 def test_a_corrected_key_is_rescored_without_a_call(run, mock, tmp_path, no_figures):
@@ -76,7 +74,7 @@ def test_a_corrected_key_is_rescored_without_a_call(run, mock, tmp_path, no_figu
 def test_the_paper_profile_and_the_cross_model_table(run, cli, mock, tmp_path, no_figures):
     small = ("--limit", 8, "--strategies", "M0,M3,M3G", "--samples", 2, "--json")
     four = run("--profile", "paper", *small, model=())
-    assert {call["model"] for call in mock.calls} == set(plans.PAPER_MODELS)
+    assert {call["model"] for call in mock.calls} == set(defaults.PAPER_MODELS)
     assert run(*small, out="fifth").code == 0
     mock.calls.clear()
     for stored in ("out", "out/samples.jsonl", "out/scores.csv"):
@@ -133,8 +131,8 @@ def test_other_peoples_samples_and_newer_formats(root, tmp_path):
     (other := tmp_path / "other.csv").write_text(path.read_text().replace("Answer: ", "Answer:"))
     with pytest.raises(InputError, match="already filed"):
         guard.rescore(path, other)
-    (newer := tmp_path / "newer.jsonl").write_text('{"format_version": 2}\n')
-    with pytest.raises(InputError, match="format version 2"):
+    (newer := tmp_path / "newer.jsonl").write_text('{"format_version": 3}\n')
+    with pytest.raises(InputError, match="format version 3"):
         guard.rescore(newer)
 
 
@@ -148,7 +146,7 @@ def test_solve_reads_text_and_rows(root, cli, tmp_path):
     assert [(s["id"], s["status"]) for s in solved] == [(7, "unique"), ("x", "unparsed")]
 
 
-@pytest.mark.parametrize("task", plans.TASKS)
+@pytest.mark.parametrize("task", defaults.TASKS)
 def test_benchmarks_load_with_their_structure_kinds(shared, task):
     kinds = {"zebralogic_small": "constraints", "gsm_hard": "quantities", "arc": "options"}
     problems = guard.load_task(task, None, shared / "datasets")
@@ -176,7 +174,7 @@ def test_ten_kills_lose_nothing(run, mock, tmp_path):
                 time.sleep(source.random() / 50)
             process.kill()
     path = tmp_path / "out/samples.jsonl"
-    stored, before = len(path.read_bytes().split(b"\n")) - 1, len(mock.calls)
+    stored, before = len(store.read(path)), len(mock.calls)
     assert run(*flags).out == whole
     assert stored > 10 and len(mock.calls) - before == 120 - stored
 

@@ -9,6 +9,7 @@ import pytest
 from memfront import InputError, guard
 from memfront.core import files
 from memfront.guard.backends import local
+from memfront.guard.studies import store
 
 FILES = Path(__file__).with_name("files")
 
@@ -41,10 +42,10 @@ def test_rows_without_ids_are_paired_by_their_questions(cli, tmp_path, no_figure
     assert guard.rescore(FILES / "same_question.csv").problem.nunique() == 3
 
 
-def test_a_corrected_key_holds_for_every_strategy(run):
+def test_a_corrected_key_holds_for_every_strategy(run, mock):
     run(sums(*range(8)).replace("?,", "?,9"))
-    tables = run(sums(*range(8)), "--strategies", "M3")
-    assert [row["accuracy"] for row in tables["accuracy"]] == [1, 1]
+    tables = run(sums(*range(8)))
+    assert [row["accuracy"] for row in tables["accuracy"]] == [1, 1] and len(mock.calls) == 16
 
 
 def test_moved_rows_keep_their_replies_and_an_edit_under_an_id_replaces(run, mock):
@@ -56,21 +57,22 @@ def test_moved_rows_keep_their_replies_and_an_edit_under_an_id_replaces(run, moc
         assert [(row["problems"], row["accuracy"]) for row in tables["accuracy"]] == [(1, 1)] * 2
 
 
-def test_a_folders_tables_and_manifest_cover_every_model(run, tmp_path):
-    run(sums(1, 2), model="one")
-    tables = run(sums(1, 2), model="two")
-    manifest = json.loads((tmp_path / "out/manifest.json").read_text())
-    assert {row["model"] for row in tables["accuracy"]} == {*manifest["models"]} == {"one", "two"}
-    assert len(manifest["commands"]) == len(tables["between_models"]) == 2
-
-
 @pytest.mark.parametrize("flags", [("--prompts", "paper"), ("--system", "Hi"), ("--no-examples",)])
-def test_a_folder_never_mixes_openings(run, mock, flags):
+def test_runs_with_different_openings_do_not_merge(run, tmp_path, flags):
     run(sums(1))
-    assert flags[0] in run(sums(1), *flags, model="another") and len(mock.calls) == 2
+    run(sums(1), *flags, "--out", tmp_path / "other", model="another")
+    with pytest.raises(InputError, match="prompts of different kinds"):
+        guard.rescore(tmp_path / "out", tmp_path / "other")
 
 
-@pytest.mark.parametrize("damage", [lambda raw: raw + b"\0" * 99, codecs.BOM_UTF8.__add__])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda raw: raw + b"\0" * 99,
+        codecs.BOM_UTF8.__add__,
+        lambda raw: raw.replace(b"\n", b'\r\n{"format_version": 2, "mod\xff\n'),
+    ],
+)
 def test_samples_resume_after_a_power_cut_or_an_editor(run, mock, tmp_path, damage):
     run(sums(1, 2))
     path = tmp_path / "out/samples.jsonl"
@@ -119,12 +121,10 @@ def test_lists_and_numbers_as_people_save_them(tmp_path):
         guard.read_problems(path)
 
 
-def test_rows_that_left_the_sheet_are_kept_left_out_and_counted(run, mock, cli, tmp_path):
+def test_rows_that_left_the_sheet_are_left_out_and_their_replies_are_kept(run, mock):
     run(sums(*range(6)))
-    assert run(sums(0, 1, 7), "--limit", 1)["accuracy"][0]["problems"] == 2
-    assert "8 replies to rows that have since left" in cli("guard", "rescore", tmp_path / "out").err
-    assert run(sums(*range(6)), "--limit", 1)["accuracy"][0]["problems"] == 6
-    assert len(mock.calls) == 12
+    assert run(sums(0, 1))["accuracy"][0]["problems"] == 2
+    assert run(sums(*range(6)))["accuracy"][0]["problems"] == 6 and len(mock.calls) == 12
 
 
 def test_replies_follow_their_rows_when_only_a_column_tells_them_apart(run, mock, tmp_path):
@@ -136,13 +136,16 @@ def test_replies_follow_their_rows_when_only_a_column_tells_them_apart(run, mock
         return {row["strategy"]: (row["problems"], row["accuracy"]) for row in tables["accuracy"]}
 
     accuracy("Price?,1,team\nPrice?,5,solo", plan)
-    assert accuracy("Price?,5,solo\nPrice?,1,team", "M0") == {"M0": (2, 0.5), "plan": (2, 1)}
-    assert accuracy("Price?,9,duo\nPrice?,1,team", "M0")["plan"] == (1, 1)
+    assert accuracy("Price?,5,solo\nPrice?,1,team", f"M0,{plan}") == {
+        "M0": (2, 0.5),
+        "plan": (2, 1),
+    }
+    assert accuracy("Price?,9,duo\nPrice?,1,team", plan) == {"plan": (2, 0.5)}
 
 
 def test_a_refused_run_leaves_the_folder_as_it_was(run, tmp_path):
     run(sums(1, 2))
-    assert "temperature=0.6" in run(sums(3), "--temperature", 0)
+    assert "unknown baseline" in run(sums(3), "--baseline", "M9")
     assert guard.rescore(tmp_path / "out").problem.nunique() == 2
 
 
@@ -205,18 +208,23 @@ def test_or_refused_with_what_would_help(tmp_path, row, cause):
         guard.read_problems(path)
 
 
-def test_a_study_resumes_at_its_own_commit_when_the_hub_has_moved_on(tmp_path, monkeypatch):
+def test_a_study_resumes_at_its_own_commit_when_the_hub_has_moved_on(
+    cli, tmp_path, monkeypatch, no_figures
+):
     repository, (old, new) = tmp_path / "hub/models--some--model", ("a" * 40, "b" * 40)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(repository.parent))
 
     def say_the_commit(spec, jobs):
-        return [(job, local.Reply(spec.revision, 1, 1)) for job in jobs]
+        return [(request, local.Reply(spec.revision, 1, 1)) for request, _ in jobs]
 
     monkeypatch.setattr(local, "_stream", say_the_commit)
+    monkeypatch.setattr(local.models, "load_tokenizer", lambda _: None)
+    monkeypatch.setattr(local.chats, "refuses_system", lambda _: False)
     for commit, problems in [(old, 1), (new, 2)]:
         files.write_text(repository / "snapshots" / commit / "config.json", "{}")
         files.write_text(repository / "refs/main", commit)
-        study = guard.Study(guard.load_task("recall", problems), "M0")
-        resumed = study.run(guard.LocalModel("some/model"), tmp_path / "samples.jsonl")
-    assert [sample.reply.text for sample in resumed] == [old, old]
-    assert [sample.reply.text for sample in study.run(guard.LocalModel("some/model"))] == [new, new]
+        flags = ["--model", "some/model", "--strategies", "M0", "--limit", problems]
+        assert cli("guard", "run", "recall", *flags, "--out", tmp_path / "out").code == 0
+    assert [entry.reply.text for entry in store.read(tmp_path / "out/samples.jsonl")] == [old, old]
+    study = guard.Study(guard.load_task("recall", 1), "M0")
+    assert [sample.reply.text for sample in study.run(guard.LocalModel("some/model"))] == [new]

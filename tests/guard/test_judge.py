@@ -1,9 +1,12 @@
 """A model as the rule."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from memfront import InputError, guard
 from memfront.guard.backends.sampling import Reply
@@ -44,7 +47,10 @@ def run(cli, mock, tmp_path, monkeypatch, no_figures):
 def test_a_judge_decides_blindly_and_is_asked_nothing_twice(run, cli, mock, tmp_path, rule, key):
     first = run("--rule", rule, key=key).out
     (advised,) = json.loads(first)["recommendations"]
-    assert advised["strategy"] == "told" and "verdict on 1 of 16 replies" in advised["advice"]
+    assert (
+        advised["strategy"] == "told"
+        and "1 of 16 replies (under blind) have no" in advised["advice"]
+    )
     judged = json.dumps([call for call in mock.calls if call["model"] == "referee"])
     assert "Colour 3?" in judged and not any(word in judged for word in ("SECRET", "told", "blind"))
     mock.calls.clear()
@@ -68,11 +74,11 @@ def test_from_a_workbook_without_keys_to_the_better_prompt_and_model(
     mock.say = say
     monkeypatch.chdir(root / "examples/guard")
     pd.read_csv("tickets.csv").to_excel(book := tmp_path / "tickets.xlsx", index=False)
-    flags = "--strategies friendly.txt,grounded.txt --no-examples --model small --model big"
+    flags = "--strategies friendly.txt,grounded.txt --model small --model big"
     flags += f" --base-url {mock.url} --rule judge:rubric.txt --judge-model referee --judge-url"
-    done = cli("guard", "run", book, *flags.split(), mock.url, "--system", "", "--out", tmp_path)
+    done = cli("guard", "run", book, *flags.split(), mock.url, "--out", tmp_path / "out")
     assert done.code == 0
-    page = (tmp_path / "report.html").read_text("utf-8")
+    page = (tmp_path / "out/report.html").read_text("utf-8")
     assert "big is the better model" in page and "big on tickets.</b> Use grounded" in page
 
 
@@ -80,8 +86,9 @@ def test_a_new_rubric_needs_the_judge_again(run, cli, mock, tmp_path):
     run("--rule", "judge:rubric.txt")
     (tmp_path / "rubric.txt").write_text("mumble {{ id }} {{ reply }}")
     again = ["guard", "rescore", "out", "--rule", "judge:rubric.txt"]
-    assert "16 replies have not been judged" in cli(*again).err
-    assert "verdict on 16 of 16" in cli(*again, "--judge-url", mock.url).out
+    mock.calls.clear()
+    assert "16 of 16 replies (under blind, told) have no verdict" in cli(*again).out
+    assert not mock.calls and cli(*again, "--judge-url", mock.url).code == 0 and mock.calls
     assert "has no key" in cli("guard", "rescore", "out", "--rule", "strict").err
 
 
@@ -126,6 +133,11 @@ def test_a_judge_named_later_gets_only_its_own_key(run, cli, mock, tmp_path, mon
         ('It says "Answer: yes", but the key is no.\nAnswer: no', False, False),
         ("It ends with Answer: yes, which is wrong.", False, None),
         ("Answer: yes and no", False, None),
+        ("Answer: yes, or no", False, None),
+        ("It matches.\nAnswer: yes (it gives the key)", False, True),
+        ("Answer: No, since the key is Lyon.", False, False),
+        ("Answer: no\nThe reply names another city.", False, False),
+        ("It says:\nAnswer: yes\nI cannot tell.", False, None),
         ("<think>Answer: yes", False, None),
         ("It says\nAnswer: yes", True, None),
     ],
@@ -143,3 +155,42 @@ def test_a_judge_in_python(mock):
     assert list(guard.score(samples, rule=rule).status) == ["correct", "wrong"]
     with pytest.raises(InputError, match="no key"):
         rule.request("Red.", problems[0].without_key())
+
+
+@given(st.lists(st.sampled_from(["</reply>", "< / REPLY", "<reply>", "<", "\nKey: x", "yes"])))
+def test_no_reply_can_leave_its_fence(pieces):
+    fenced = judge.fenced("".join(pieces))
+    assert re.findall(r"(?i)<[/\s]*reply", fenced) == ["<reply", "</reply"]
+    assert fenced.startswith("<reply>") and fenced.endswith("</reply>")
+
+
+def test_no_model_judges_unless_it_is_named(cli, mock, tmp_path):
+    flags = ["--model", "m", "--base-url", mock.url, "--rule", "judge", "--out", tmp_path]
+    done = cli("guard", "run", "recall", *flags)
+    assert (done.code, mock.calls) == (2, []) and "--judge-model" in done.err
+
+
+def test_a_refused_judgement_is_one_unjudged_reply(run, mock, tmp_path):
+    def respond(asked):
+        refused = asked["model"] == "referee" and "mumble" in str(asked)
+        return (400, "blocked") if refused else mock.complete(asked)
+
+    mock.respond = respond
+    done = run("--rule", "judge:rubric.txt")
+    assert done.code == 1 and "blocked" in done.err and (tmp_path / "out/report.html").exists()
+    assert [row["unjudged"] for row in json.loads(done.out)["accuracy"]] == [1 / 8, 0]
+    assert {call["max_tokens"] for call in mock.calls} == {4096}
+
+
+def test_a_folder_keeps_its_judge_but_sends_no_key_to_an_address_on_file(
+    run, cli, mock, tmp_path, monkeypatch
+):
+    run("--rule", "judge:rubric.txt")
+    for name in ("MEMFRONT_API_KEY", "MEMFRONT_JUDGE_API_KEY"):
+        monkeypatch.setenv(name, "for-another-server")
+    (tmp_path / "blind.txt").write_text("{{ ask }} SECRET No idea.")
+    mock.calls.clear()
+    assert cli("guard", "run", "q.csv", "--out", "out").code == 0
+    assert {call["model"] for call in mock.calls} == {"m", "referee"}
+    assert set(mock.authorisations) == {None}
+    assert set(guard.rescore("out").rule) == {"judge:rubric.txt by referee"}

@@ -133,14 +133,6 @@ def test_rescoring_keeps_the_baseline(run, cli, tmp_path):
     assert ran[0]["baseline"] == "Open"
 
 
-def test_a_model_that_lacks_an_edited_template_says_so(run, tmp_path):
-    run("--model", "other")
-    (tmp_path / "closed.txt").write_text("Now: {{ ask }}")
-    advice = {row["model"]: row["advice"] for row in run()["recommendations"]}
-    assert "no current replies under closed" in advice["other"] and "current" not in advice["m"]
-    assert "24 replies to a template that has" in (tmp_path / "out/report.html").read_text("utf-8")
-
-
 def test_what_a_template_sees(tmp_path, cli, caplog):
     row = {"question": "Which?", "facts": ["F1.", "F2."], "options": ["x", "y"], "expected": "y"}
     (path := tmp_path / "q.jsonl").write_text(json.dumps(row | {"Plan Name": "{{ 1 }}", "more": 1}))

@@ -105,12 +105,11 @@ def test_an_error_in_place_of_a_reply_is_tried_again(mock):
     assert ask(mock)[0][0].text.startswith("Answer") and len(mock.calls) == 3
 
 
-@pytest.mark.parametrize("named", [True, False])
 @pytest.mark.parametrize("field", ["max_tokens", "seed", "temperature", "top_k", "system"])
-def test_a_refusal_is_adapted_to_and_recorded(mock, cli, tmp_path, no_figures, field, named):
+def test_a_refusal_is_adapted_to_and_recorded(mock, cli, tmp_path, no_figures, field):
     def respond(asked):
         if field in asked or field == asked["messages"][0]["role"]:
-            return 400, {"error": f"Unsupported: '{field}'" if named else "Bad request"}
+            return 400, {"error": f"Unsupported: '{field}'"}
         return mock.complete(asked)
 
     mock.respond, mock.say = respond, lambda *_: "Answer: 1"
@@ -136,7 +135,8 @@ def test_one_refused_prompt_is_named_and_the_rest_finish(mock, cli, tmp_path, no
     for _ in range(2):
         done = cli("guard", "run", source, *flags)
         assert done.code == 1 and "problem odd under M0" in done.err and "blocked" in done.err
-        assert len(guard.rescore(tmp_path / "o")) == 20 and (tmp_path / "o/report.html").exists()
+        assert (guard.rescore(tmp_path / "o").status == "missing").sum() == 1
+        assert (tmp_path / "o/report.html").exists()
     assert json.loads((tmp_path / "o/manifest.json").read_text())["adaptations"] == {"m": []}
 
 
@@ -156,3 +156,39 @@ def test_the_time_limit_covers_a_reply_that_trickles():
         with pytest.raises(RunError, match=r"no reply in 0\.5 s"):
             list(server.generate([Request(chat("Hi?"))], Sampling()))
         done.set()
+
+
+def test_the_temperature_is_the_last_thing_to_go(mock):
+    def respond(asked):
+        if "temperature" in asked and "top_p" in asked:
+            return 400, "`temperature` and `top_p` cannot both be specified for this model"
+        return mock.complete(asked)
+
+    mock.respond = respond
+    _, notes = ask(mock, sampling=Sampling(0))
+    assert mock.calls[-1]["temperature"] == 0 and ["top_p" in note for note in notes] == [True]
+
+
+def test_nothing_is_dropped_that_the_server_does_not_name(mock):
+    mock.respond = lambda asked: (400, "No.") if "temperature" in asked else mock.complete(asked)
+    with pytest.raises(RunError, match="No."):
+        ask(mock)
+    assert len(mock.calls) == 1
+
+
+def test_reasoning_that_is_not_shown_is_counted(mock):
+    choice = {"message": {"content": ""}, "finish_reason": "length"}
+    usage = {"prompt_tokens": 70, "completion_tokens": 99}
+    mock.respond = lambda _: (200, {"choices": [choice], "usage": usage})
+    assert ask(mock) == ([("", 70, 99, True)], ["the model thinks although thinking is off"])
+
+
+def test_a_longest_prompt_that_times_out_does_not_stop_the_rest(mock, cli, tmp_path, no_figures):
+    done = threading.Event()
+    mock.say = lambda asked, _: ("slowest" in str(asked) and done.wait(20)) or "Answer: 1"
+    (source := tmp_path / "q.csv").write_text("id,question,expected\na,Why?,1\nb,The slowest?,1")
+    flags = ["--model", "m", "--base-url", mock.url, "--strategies", "M0", "--retries", 0]
+    failed = cli("guard", "run", source, *flags, "--timeout", 1, "--out", tmp_path / "o")
+    done.set()
+    assert failed.code == 1 and "problem b under M0" in failed.err
+    assert list(guard.rescore(tmp_path / "o").status) == ["correct", "missing"]

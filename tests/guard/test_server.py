@@ -8,7 +8,7 @@ from memfront import guard
 from memfront.core.errors import InputError, RunError
 from memfront.core.profiles import Profile
 from memfront.guard.backends.sampling import Request, Sampling, chat
-from memfront.guard.studies import plans
+from memfront.guard.studies import defaults
 
 
 def ask(mock, prompt="Hello?", samples=1, sampling=None, **options):
@@ -178,6 +178,6 @@ def test_notebooks_keep_a_servers_replies_unless_told_to_start_afresh(
         if fresh:
             monkeypatch.setenv("MEMFRONT_CACHE_SINCE", str(time.time()))
         mock.calls.clear()
-        plans.demonstrate(study, profile)
+        defaults.demonstrate(study, profile)
         calls.append(len(mock.calls))
     assert calls[0] == calls[2] > calls[1] == 0

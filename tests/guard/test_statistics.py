@@ -1,16 +1,21 @@
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from memfront import guard
-from memfront.core import stats
 from memfront.guard.analysis import advice
 from memfront.guard.analysis import tables as analysis
 from memfront.guard.backends.sampling import Reply
-from memfront.guard.studies.store import Sample
+from memfront.guard.studies.study import Sample
 
 
 def scores(answers, model="m", prompts=None):
-    """`answers` maps a strategy to one string a problem, with a letter a sample. The key is y."""
+    """`answers` maps a strategy to one string a problem, with a letter a sample.
+
+    The key is y, and c is a reply that was cut off.
+    """
     return guard.score(
         Sample(
             model,
@@ -18,7 +23,7 @@ def scores(answers, model="m", prompts=None):
             guard.Problem(f"{index:03}", "?", "y"),
             strategy,
             number,
-            Reply(f"Answer: {letter}", 10, 2),
+            Reply(f"Answer: {letter}", 10, 2, cut_off=letter == "c"),
             f"{(prompts or {}).get(strategy, strategy)}-{index}",
         )
         for strategy, problems in answers.items()
@@ -57,7 +62,7 @@ def test_selectors_and_a_separate_baseline():
         ({"M0": "y" * 9 + "n", "M3": "y" * 6 + "n" * 4}, "", "cannot tell the strategies apart"),
         ({"M0": "n" * 20, "M3": "y" + "n" * 19}, "", "above guessing"),
         ({"M0": "n" * 20, "M3": "n" * 20}, "", "no reply was marked right"),
-        ({"M0": ["yabc"] * 9}, "", "No vote could be held"),
+        ({"M0": ["yabd"] * 9}, "", "A majority vote is not shown to help"),
         ({"M0": "yyy"}, "", "only one prompt"),
     ],
 )
@@ -66,11 +71,19 @@ def test_recommendations(answers, strategy, said):
     assert row.strategy == strategy and said in row.advice
 
 
-def test_more_problems_would_usually_tell():
-    answers = {"M0": "y" * 20 + "n" * 20, "M3": "n" * 3 + "y" * 25 + "n" * 12}
-    (row,) = advice.recommend(scores(answers)).itertuples()
+@pytest.mark.parametrize("rivals", [["M3"], ["M3", "M2", "M4"]])
+def test_that_many_more_problems_decide_four_times_in_five(rivals):
+    answers = {"M0": "y" * 20 + "n" * 20} | dict.fromkeys(rivals, "y" * 19 + "ny" + "n" * 19)
+    answers["M3"] = "n" * 3 + "y" * 25 + "n" * 12
+    (row,) = advice.recommend(seen := scores(answers)).itertuples()
     assert f"About {row.more_problems} more problems would decide M3 against M0" in row.advice
-    assert 0.75 < stats.power(40 + row.more_problems, 8 / 40, 3 / 40) < 0.9
+    source, decided = np.random.default_rng(0), []
+    for _ in range(20):
+        drawn = pd.DataFrame({"problem": source.choice(seen.problem.unique(), row.more_problems)})
+        more = drawn.reset_index().merge(seen)
+        both = pd.concat([seen, more.assign(problem=more["index"].astype(str) + "+")])
+        decided.append(advice.recommend(both.reset_index(drop=True)).strategy[0] == "M3")
+    assert np.mean(decided) >= 0.8
 
 
 def test_models_are_compared_on_the_problems_they_share():
@@ -119,10 +132,62 @@ def test_the_better_model_is_named_only_where_the_data_tell():
     assert "cannot tell" in said({"M0": "yn"}, {"M0": "nn"})[1]
 
 
-@pytest.mark.parametrize(("cut_off", "warned"), [(9, True), (1, False)])
-def test_the_advice_says_when_a_prompt_lost_by_being_cut_off(cut_off, warned):
-    marked = scores({"long": "n" * 10, "short": "y" * 10})
-    marked.loc[marked.index[marked.strategy == "long"][:cut_off], "status"] = "cut_off"
-    (said,) = advice.recommend(marked).advice
-    assert said.startswith("Use short")
-    assert ("Under long, 90% of replies were cut off" in said) == warned == ("cut off" in said)
+@pytest.mark.parametrize(
+    ("answers", "strategy", "said"),
+    [
+        ({"M0": "y" * 12 + "n" * 8, "steps": "c" * 20}, "", "No advice yet"),
+        ({"M0": "y" * 90 + "n" * 10, "steps": "y" * 90 + "c" * 10}, "", "No advice yet"),
+        ({"M0": "n" * 20, "M2": "y" * 12 + "n" * 8, "steps": "c" * 20}, "", "No advice yet"),
+        ({"M0": "n" * 20, "steps": "y" * 19 + "c"}, "steps", "Use steps: at least +95 points"),
+        ({"M0": "y" * 20, "steps": "n" * 19 + "c"}, "M0", "Avoid steps"),
+    ],
+)
+def test_advice_waits_for_the_replies_that_could_change_it(answers, strategy, said):
+    (row,) = advice.recommend(scores(answers)).itertuples()
+    assert row.strategy == strategy and said in row.advice and "larger --max-tokens" in row.advice
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.tuples(st.integers(0, 16), st.integers(0, 3)), min_size=3, max_size=3), st.randoms()
+)
+def test_advice_that_is_given_stands_however_the_unresolved_turn_out(counts, source):
+    answers = {
+        name: ("y" * right + "c" * cut).ljust(20, "n")
+        for name, (right, cut) in zip(("M0", "M2", "M3"), counts, strict=True)
+    }
+    advised = advice.recommend(scores(answers)).strategy[0]
+    resolved = {
+        name: "".join(source.choice("yn") if letter == "c" else letter for letter in letters)
+        for name, letters in answers.items()
+    }
+    later = advice.recommend(scores(resolved)).strategy[0]
+    assert not advised or resolved[advised].count("y") == resolved[later].count("y")
+
+
+def test_the_better_model_waits_for_unresolved_replies_too():
+    both = pd.concat([scores({"M0": "y" * 12}, "one"), scores({"M0": "c" * 12}, "two")])
+    assert guard.summarise(both)["best_models"].advice[0].startswith("No advice yet")
+
+
+@pytest.mark.parametrize("rule", ["strict", "paper", "contains", lambda *_: True])
+def test_no_rule_passes_a_reply_that_was_cut_off(rule):
+    reply = Reply("Answer: 12\nBut wait", 1, 1, cut_off=True)
+    found = guard.score([Sample("m", "t", guard.Problem(1, "?", "12"), "M0", 0, reply)], rule=rule)
+    assert found.status[0] == "cut_off" and not found.filter(like="correct").any(axis=None)
+
+
+def test_no_vote_is_held_on_replies_whose_answer_cannot_be_read():
+    samples = [
+        Sample("m", "t", guard.Problem(n, "?", "Paris"), "M0", number, Reply(text, 1, 1))
+        for n in range(9)
+        for number, city in enumerate(["Lyon", "Paris", "Paris"])
+        for text in [f"Thanks for asking. It is {city}."]
+    ]
+    found = guard.summarise(guard.score(samples, rule=lambda reply, _: "Paris" in reply))
+    assert list(found["selectors"].selector) == ["first", "oracle"]
+    assert "No vote was held" in found["recommendations"].advice[0]
+
+
+def test_a_name_that_runs_from_right_to_left_has_a_stand_in():
+    assert guard.plots.stand_ins(["M0", "مختصر"], "strategy") == {"مختصر": "strategy 2"}

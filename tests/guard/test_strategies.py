@@ -3,8 +3,10 @@ from dataclasses import replace
 import pytest
 from meme_core import guard as theirs
 
-from memfront import guard
+from memfront import InputError, guard
 from memfront.guard import STRATEGIES, GuardedMemory, Problem, best_of_n, best_of_n_from_texts
+from memfront.guard.problem import data_hash
+from memfront.guard.prompts.retrieval import bm25
 from memfront.guard.strategies import BLOCK_WORDING, QUESTION_WORDING
 
 CLUES = ["Alice is the engineer", "Bob is not the doctor"]
@@ -13,7 +15,7 @@ BARE = Problem(2, "What is the capital of France?", "Paris")
 
 
 def render(strategy, problem):
-    return GuardedMemory(strategy, guard.bm25).render(problem)
+    return GuardedMemory(strategy, bm25).render(problem)
 
 
 @pytest.mark.parametrize("family", ["M2", "M3", "M4"])
@@ -50,7 +52,7 @@ def test_b1_retrieves_or_is_given_items():
     with pytest.raises(ValueError, match="retrieved"):
         GuardedMemory("B1").render(RICH)
     items = ["The sky is blue.", "The ferry sails to Corfu.", "The cat is asleep."]
-    assert guard.bm25("Where is the ferry sailing?", items, 1) == [items[1]]
+    assert bm25("Where is the ferry sailing?", items, 1) == [items[1]]
 
 
 def test_unknown_names_are_refused():
@@ -69,7 +71,7 @@ def test_the_papers_quick_start():
     texts = ["It is Bob.\nAnswer: Bob", "Alice holds that post.\nAnswer: lawyer"]
     assert best_of_n_from_texts(texts, problem, use_solver=True)[0] == "lawyer"
     assert best_of_n([], problem) == (None, [])
-    assert best_of_n([None, "x"], problem)[0] is None
+    assert best_of_n([None, "x"], problem, use_solver=True)[0] is None
 
 
 def test_only_the_oracle_follows_a_false_key(root):
@@ -81,6 +83,17 @@ def test_only_the_oracle_follows_a_false_key(root):
     }
     assert picks == {"first": None, "majority": "Kavi", "solver": "Ines", "oracle": "Joel"}
     assert best_of_n(answers, framed, selector="solver")[1][1].broken
+    assert best_of_n(answers, framed)[0] == "Ines"
+    assert best_of_n(["Bob", "Bob", "Alice"], RICH)[0] == "Bob"
+
+
+@pytest.mark.parametrize("answer", ["x", "0"])
+def test_a_selector_that_fails_is_named(answer):
+    def inverse(answer, _):
+        return 1 / int(answer) if answer.isdigit() else "high"
+
+    with pytest.raises(InputError, match="the selector inverse"):
+        best_of_n([answer], RICH, selector=inverse)
 
 
 def test_a_users_selector_is_not_handed_the_key():
@@ -97,20 +110,17 @@ def test_a_users_selector_is_not_handed_the_key():
 def test_meme_cores_problems_and_functions_work_here():
     problem = theirs.Problem(1, RICH.question, "Alice", CLUES, "constraints")
     assert guard.render_prompt("m3", problem) == render("M3", RICH)
-    assert guard.has_structure(problem) and guard.is_correct("alice", problem)
-    assert best_of_n(["Bob", "Alice"], problem)[0] == "Alice"
-    assert guard.data_hash([problem]) == guard.data_hash([RICH])
+    assert guard.is_correct("alice", problem)
+    assert best_of_n(["Bob", "Alice"], problem, use_solver=True)[0] == "Alice"
+    assert data_hash([problem]) == data_hash([RICH])
     assert guard.score_with_solver("not Alice", "Alice").correct
-    for name in STRATEGIES:
-        for fact in ("is_guarded", "has_fallback", "is_wording_only", "authority"):
-            assert getattr(GuardedMemory(name), fact) == getattr(theirs.GuardedMemory(name), fact)
 
 
 def test_the_papers_prompts_are_theirs_and_stand_alone():
     problem = theirs.Problem(1, RICH.question, "Alice", CLUES, "constraints")
     study = guard.Study([problem], STRATEGIES[:-1], prompt_set="paper")
-    for request, ((_, strategy, _), *_) in study.requests.items():
-        prompt = theirs.render_prompt(strategy, problem)
+    for request, places in study.requests.items():
+        prompt = theirs.render_prompt(places[0].strategy, problem)
         assert request.chat == (("system", theirs.SYSTEM_PROMPT), ("user", prompt))
         assert not request.stop  # their marker reads the last answer line
 

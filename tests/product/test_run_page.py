@@ -20,8 +20,8 @@ def test_replies_can_be_searched_and_compared_and_stay_text(page, cli, tmp_path)
     ]
     rows[0]["text"] = f"{MARKUP}\nAnswer: ok"
     (tmp_path / "r.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    assert cli("guard", "rescore", tmp_path / "r.jsonl", "--out", tmp_path).code == 0
-    page.goto((tmp_path / "report.html").as_uri())
+    assert cli("guard", "rescore", tmp_path / "r.jsonl", "--out", tmp_path / "out").code == 0
+    page.goto((tmp_path / "out/report.html").as_uri())
     count = page.locator("#count")
     expect(page.locator(".advice")).to_contain_text("Use Mine")
     expect(count).to_have_text("60 of 60 problems")
@@ -55,8 +55,8 @@ def test_filters_lie_in_the_address_and_models_are_compared(page, cli, tmp_path)
         )
     ]  # fmt: skip
     (tmp_path / "r.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    assert cli("guard", "rescore", tmp_path / "r.jsonl", "--out", tmp_path).code == 0
-    address, count = (tmp_path / "report.html").as_uri(), page.locator("#count")
+    assert cli("guard", "rescore", tmp_path / "r.jsonl", "--out", tmp_path / "out").code == 0
+    address, count = (tmp_path / "out/report.html").as_uri(), page.locator("#count")
     page.goto(f"{address}?task=task&strategy=简洁&against={long}")
     expect(count).to_have_text("4 of 30 problems")
     expect(page.locator(".advice").first).to_contain_text("a/bot is the better model")
@@ -68,3 +68,25 @@ def test_filters_lie_in_the_address_and_models_are_compared(page, cli, tmp_path)
     page.go_back()
     expect(count).to_have_text("20 of 30 problems")
     assert page.url.endswith("?rival=*") and page.input_value("#rival") == "*"
+
+
+def test_search_finds_aliases_and_headings_and_each_reply_shows_its_vote(page, cli, tmp_path):
+    rows = [
+        {
+            "id": name,
+            "question": f"Where is {n}?",
+            "expected": "Corfu",
+            "aliases": alias,
+            "text": text,
+        }
+        for n, (name, alias) in enumerate([("ferry", "Kerkyra"), ("barge", "Scheria")])
+        for text in ("Answer: Corfu", "Thanks for asking. Malta.")
+    ]
+    (tmp_path / "r.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert cli("guard", "rescore", tmp_path / "r.jsonl", "--out", tmp_path / "out").code == 0
+    page.goto((tmp_path / "out/report.html").as_uri())
+    for words in ("kerkyra", "task, problem barge"):
+        page.fill("#search", words)
+        expect(page.locator("#count")).to_have_text("1 of 2 problems")
+    expect(page.locator(".reply").first).to_contain_text("Its votecorfu")
+    expect(page.locator(".reply").last).to_contain_text("no answer can be read")

@@ -1,10 +1,7 @@
 """`memfront guard`: render prompts, run a study, read its replies, and solve puzzles."""
 
-import logging
-import os
-import shlex
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,10 +11,7 @@ from memfront.cli import options
 from memfront.core.errors import InputError, RunError, printable, unknown
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from memfront.guard.problem import Problem
-    from memfront.guard.studies.judging import ModelJudge
+    from memfront.guard.studies.results import Results
 
 app = typer.Typer()
 
@@ -36,7 +30,7 @@ RULE = (
     "problem. The last two need no key."
 )
 SOURCE = "Name a file of problems, a benchmark, 'all' six benchmarks, or a generated task."
-STORED = "Name runs' folders, files of replies, or a scores.csv."
+STORED = "Name runs' folders, recordings, files of replies, or a scores.csv."
 
 Strategies = Annotated[str, typer.Option(metavar="LIST", help=STRATEGIES)]
 Rule = Annotated[str | None, typer.Option("--rule", metavar="RULE", help=RULE)]
@@ -47,6 +41,7 @@ JudgeModel = Annotated[
 JudgeUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="Ask the judge at this chat server.")
 ]
+JudgeTokens = Annotated[int, typer.Option(min=1, metavar="N", help="Cut a judgement off here.")]
 Verifier = Annotated[
     str | None,
     typer.Option(
@@ -64,9 +59,19 @@ Prompts = Annotated[
     ),
 ]
 System = Annotated[
-    str | None, typer.Option(metavar="TEXT", help="Use this system prompt, or '' for none.")
+    str | None,
+    typer.Option(
+        metavar="TEXT",
+        help="Send this system prompt, or '' for none. Only built-in strategies have one unasked.",
+    ),
 ]
-Examples = Annotated[bool, typer.Option(help="Put two worked examples before each prompt.")]
+Examples = Annotated[
+    bool | None,
+    typer.Option(
+        "--examples/--no-examples",
+        help="Send two worked examples first. Only built-in strategies have them unasked.",
+    ),
+]
 AllowCode = Annotated[
     bool,
     typer.Option("--allow-code", help="Run generated code, with limits on time and memory."),
@@ -76,106 +81,33 @@ Limit = Annotated[
 ]
 
 
-def _is_file(source: str) -> bool:
-    return bool(Path(source).exists() and not Path(source).is_dir() or Path(source).suffix)
+def _given(context: typer.Context) -> dict[str, Any]:
+    """The settings that the command names. The others come from a folder's last plan."""
+    from memfront.guard.studies.plan import Settings
+
+    named = {each.name for each in fields(Settings)} & set(context.params)
+    return {
+        name: context.params[name]
+        for name in named
+        if getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"
+    }
 
 
-def _problems(
-    source: str, readers: Any, keys: bool, columns: list[str] | None, count: int, **where: Any
-) -> tuple[str, "list[Problem]"]:
-    """A source's name and problems: all of a file, or `count` of a task."""
-    if _is_file(source):
-        from memfront.core.readers import renames
-        from memfront.guard.tasks.reading import read_problems
-
-        used = [name for template in readers for name in getattr(template, "names", ())]
-        name = Path(source.removesuffix(".gz")).stem
-        return name, read_problems(source, keys, used, renames(columns))
-    from memfront.guard.studies.plans import load_task
-
-    task = source.lower().replace("-", "_")
-    return task, load_task(task, count, **where)
-
-
-def _tell(text: str) -> None:
-    print(printable(text), file=sys.stderr)
-
-
-def _judge(rule: str | None, name: str | None, places: list[Path]) -> "ModelJudge | None":
-    """The judge that `rule` asks for, by name alone. Without one, the last that `places` hold."""
-    from memfront.core import paths
-    from memfront.guard.studies import judging, store
-
-    kind, _, rubric = (rule or "").partition(":")
-    if kind != "judge":
-        if name:
-            raise InputError("--judge-model needs --rule judge, or --rule judge:FILE")
-        return None
-    files = [place / judging.FILE for place in places or [paths.cache() / "results" / "guard"]]
-    earlier = [] if name else [s.model for file in files for s in store.every_sample(file)[-1:]]
-    return judging.ModelJudge(name or next(iter(earlier), ""), rubric or None, files)
-
-
-def _connected(
-    judge: "ModelJudge", url: str | None, device: str, dtype: str, **server: Any
-) -> "ModelJudge":
-    from memfront.core.profiles import Profile
-    from memfront.guard.studies import plans
-
-    if not judge.model:
-        raise InputError("name the judge with --judge-model")
-    profile = Profile("quick", (judge.model_name,), url, device, dtype)
-    return replace(judge, model=plans.backends(profile, stream=True, **server)[0])
-
-
-def _stored_rule(sources: list[Path], out: Path | None, rule: str | None, name: str | None) -> Any:
-    """A judged run keeps its judge, unless `rule` says otherwise."""
-    from memfront.guard.studies import folders
-
-    made = folders.manifest(sources[0])
-    places = [folder for source in sources if (folder := folders.holding(source))]
-    places += [out] if out else []
-    if rule or not made.get("judge") or sources[0].suffix == ".csv":
-        return _judge(rule, name, places) or rule
-    judge = _judge("judge", name or made["judge"]["model"], places)
-    return judge and replace(judge, rubric=folders.rubric(made))
-
-
-def _conclude(
-    marked: "pd.DataFrame",
-    baseline: str | None,
-    out: Path | None,
-    notes: list[str],
-    made: dict[str, Any],
-    as_json: bool,
-) -> None:
+def _print(found: "Results", out: Path | None, as_json: bool) -> None:
     from memfront.guard.analysis import summary
-    from memfront.guard.studies import folders
 
-    usual = folders.baseline(made)
-    tables = summary.summarise(marked, baseline or (usual if usual in {*marked.strategy} else None))
     if out:
-        summary.write(out, marked, tables, [*folders.notes(made), *notes], made)
-        _tell(f"The replies and their marks are in {out / 'report.html'}")
+        print(
+            printable(f"The replies and their marks are in {out / 'report.html'}"), file=sys.stderr
+        )
     if as_json:
-        options.print_json({name: table.to_dict("records") for name, table in tables.items()})
+        options.print_json({name: table.to_dict("records") for name, table in found.tables.items()})
     else:
-        print(summary.as_text(tables), flush=True)
-    for note in notes:
-        _tell(note)
-
-
-def _command(context: typer.Context, **resolved: Any) -> str:
-    """The command with every flag that has a value, so that no default can change it."""
-    words, values = ["memfront", "guard", "run"], context.params | resolved
-    for parameter in context.command.params:
-        value, flag = values[str(parameter.name)], parameter.opts[0]
-        if isinstance(value, bool):
-            words += [flag] if value else parameter.secondary_opts
-        elif value is not None:
-            for each in value if isinstance(value, list | tuple) else [value]:
-                words += [flag, str(each)] if flag.startswith("-") else [str(each)]
-    return shlex.join(words)
+        print(summary.as_text(found.tables), flush=True)
+    for note in found.notes:
+        print(printable(note), file=sys.stderr)
+    if found.failures:
+        raise RunError("\n".join(found.failures))
 
 
 @app.command()
@@ -191,26 +123,26 @@ def render(
     ] = False,
     prompts: Prompts = "memfront",
     system: System = None,
-    examples: Examples = True,
+    examples: Examples = None,
     data_dir: options.DataDir = None,
     as_json: options.Json = False,
 ) -> None:
     """Print the prompt of each problem under a strategy."""
+    from memfront.core.readers import renames
     from memfront.guard.backends.sampling import messages
+    from memfront.guard.studies.running import Selection
     from memfront.guard.studies.study import Study, choose
 
     chosen = choose(strategy)
-    problems = _problems(source, chosen, False, columns, limit or 1, data_dir=data_dir)[1][:limit]
+    _, problems = Selection(limit, renames(columns), data_dir).load(source, chosen, False)
     wording: Any = {"prompt_set": prompts, "system": system, "examples": examples}
-    study = Study(problems, chosen, need_keys=False, **wording)
     shown, texts = [], []
-    for number, problem in enumerate(problems):
-        for name, own in study.prompts.items():
-            turns = study.chat(own[number], problem)
-            shown.append({"id": problem.id, "strategy": name, "prompt": own[number]})
-            shown[-1]["chat"] = messages(turns)  # type: ignore[assignment]
-            whole = "\n\n".join(f"[{role}]\n{text}" for role, text in turns)
-            texts.append(f"== {problem.id}, {name} ==\n{whole if chat else own[number]}")
+    for place in Study(problems, chosen, need_keys=False, **wording).places:
+        name, prompt = place.problem.id, place.chat[-1][1]
+        turns = messages(place.chat)
+        shown.append({"id": name, "strategy": place.strategy, "prompt": prompt, "chat": turns})
+        whole = "\n\n".join(f"[{role}]\n{text}" for role, text in place.chat)
+        texts.append(f"== {name}, {place.strategy} ==\n{whole if chat else prompt}")
     if as_json:
         options.print_json(shown)
     else:
@@ -230,10 +162,11 @@ def run(
     baseline: Baseline = None,
     prompts: Prompts = "memfront",
     system: System = None,
-    examples: Examples = True,
+    examples: Examples = None,
     rule: Rule = "strict",
     judge_model: JudgeModel = None,
     judge_url: JudgeUrl = None,
+    judge_max_tokens: JudgeTokens = 4096,
     samples: Annotated[
         int, typer.Option(min=1, help="Draw this many replies to a prompt. The paper draws 4.")
     ] = 1,
@@ -244,7 +177,7 @@ def run(
         float, typer.Option(help="Sample this freely. At 0 the likeliest token always wins.")
     ] = 0.6,
     max_tokens: Annotated[
-        int | None, typer.Option(min=1, help="Cut a reply off here. The profile sets the default.")
+        int | None, typer.Option(min=1, help="Cut a reply off here. A server has 4096 by default.")
     ] = None,
     thinking: Annotated[bool, typer.Option(help="Let a reasoning model think first.")] = False,
     seed: Annotated[int, typer.Option(help="Seed the sampling and the generated tasks.")] = 0,
@@ -262,110 +195,36 @@ def run(
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
-    """Try strategies on problems, and recommend one. Run it again to resume or to extend."""
-    from memfront.core import parallel
-    from memfront.core.profiles import Profile
-    from memfront.guard.backends.sampling import Sampling
-    from memfront.guard.marking import sandbox
-    from memfront.guard.problem import Problem
-    from memfront.guard.strategies import canonical
-    from memfront.guard.studies import folders, functions, plans, scoring
-    from memfront.guard.studies.study import Study, choose
-    from memfront.guard.tasks.standins import STANDINS
+    """Try strategies on problems, and recommend one.
 
-    named = tuple(models or Profile.from_environment(profile).models)
-    chosen, plan = Profile(profile, named, base_url, device, dtype), plans.PLANS[profile]
-    reply_tokens = max_tokens or plan.max_tokens + plans.THINKING_TOKENS * thinking
-    sampling, tried = Sampling(temperature, reply_tokens, thinking, seed), choose(strategies)
-    names = list(dict.fromkeys(named or plan.models))
-    judged = (rule or "").partition(":")[0] == "judge"
-    judge = _judge(rule, judge_model or (names[0] if judged or judge_url else None), [out])
-    marker = judge or scoring.choose_rule(rule or "strict")
-    verify, rubric = verifier and functions.load(verifier), judge and judge.rubric
-    if sources == ["all"]:
-        sources = list(plans.TASKS)
-        if allow_code and not sandbox.limits_work():
-            logging.warning("this system cannot limit generated code, so humaneval is left out")
-            sources.remove("humaneval")
-    keys = isinstance(marker, str) or bool(judge and not rubric)
-    wording: Any = {"prompt_set": prompts, "system": system, "examples": examples}
-    wording["stop"] = not verify and marker in ("strict", "paper")  # others read the whole reply
-    studies, sheets = [], dict[str, list[Problem]]()
-    for source in sources:
-        count = limit or (
-            min(plan.real, 20) if source.lower().replace("-", "_") in STANDINS else plan.real
-        )
-        task, problems = _problems(
-            source, [*tried, rubric], keys, columns, count, data_dir=data_dir, seed=seed
-        )
-        sheets |= {task: problems} if _is_file(source) else {}
-        studies.append(
-            Study(problems[:limit], tried, samples, sampling, task, need_keys=keys, **wording)
-        )
-    if len({study.task for study in studies}) < len(studies):
-        raise InputError("two sources have the same name; rename one")
-    if base_url and scheduler:
+    Run it again to resume or to change the plan. What you leave out stays as it was in that folder.
+    """
+    from memfront.core import parallel, profiles
+    from memfront.core.readers import renames
+    from memfront.guard.studies.running import Run, Selection
+
+    given = _given(context)
+    if not models and (usual := profiles.Profile.from_environment(profile).models):
+        given["models"] = usual
+    planned = Run(sources, given, out, Selection(limit, renames(columns), data_dir), allow_code)
+    if planned.settings.base_url and scheduler:
         raise InputError("--scheduler spreads a local model's work; a server takes --concurrency")
-    if verify and samples < 2:
-        raise InputError("a verifier picks among samples, so give --samples 2 or more")
-    for problem in (problem for study in studies for problem in study.problems):
-        if judge:
-            judge.request("", problem)  # a rubric's mistakes show before any call
-    own, before = [*studies[0].prompts], folders.manifest(out)
-    earlier = before.get("strategies", [])
-    baseline = {str(s.path): s.strategy for s in tried if hasattr(s, "path")}.get(
-        baseline or "", baseline
-    )
-    if baseline and canonical(baseline) not in [*own, *earlier]:
-        raise unknown("baseline", baseline, dict.fromkeys([*own, *earlier]))
-    baseline = canonical(baseline) if baseline else folders.baseline(before, own)
-
-    calls = len(names) * sum(len(study.requests) for study in studies)
-    announced = [*map(repr, studies), f"{calls} calls in all, to {', '.join(names)}"]
-    if judge:
-        announced += [f"Then {judge.model_name} judges each reply that it has not yet seen"]
     if dry_run and as_json:
-        coinciding = {study.task: study.coinciding for study in studies}
-        return options.print_json({"calls": calls, "models": names, "coinciding": coinciding})
-    tell: Any = _tell if as_json else lambda text: print(text, flush=True)
-    tell("\n".join(announced))
-    if dry_run:
-        return None
-    for problem in (problem for study in studies for problem in study.problems if problem.tests):
-        sandbox.require(allow_code)
-        sandbox.check_tests(problem)
-
-    folders.claim(out, sources)
-    limits = {"timeout": timeout, "retries": retries, "concurrency": concurrency}
-    backends = plans.backends(chosen, stream=True, **limits)
-    if judge:
-        url = judge_url or (None if judge_model else base_url)
-        shared = url == base_url and "MEMFRONT_JUDGE_API_KEY" not in os.environ
-        variable = "MEMFRONT_API_KEY" if shared else "MEMFRONT_JUDGE_API_KEY"
-        marker = _connected(judge, url, device, dtype, key_variable=variable, **limits)
-    command = _command(context, models=names, max_tokens=reply_tokens)
-    facts = {"command": command, "baseline": baseline, "judge": folders.describe(judge)}
-    with parallel.cluster(scheduler):
-        missing = folders.fill(out, studies, backends, sheets, tell, **facts)
-    tell("")
-    notes = [
-        f"{name} judged its own replies, and may favour them."
-        for name in names
-        if judge and name == judge.model
-    ]
-    try:
-        marked = scoring.remark([out], allow_code, marker, verify or None, tell=notes.append)
-        _conclude(marked, None, out, [*notes, *missing], folders.manifest(out), as_json)
-    except InputError:
-        if not missing:  # otherwise there may be nothing to compare yet
-            raise
-    if missing:
-        raise RunError("\n".join(missing))
-    return None
+        coinciding = {study.task: study.coinciding for study in planned.studies}
+        options.print_json(
+            {"calls": planned.calls, "models": planned.models, "coinciding": coinciding}
+        )
+        return
+    print(printable(f"{planned}\n"), file=sys.stderr if as_json else sys.stdout, flush=True)
+    if not dry_run:
+        with parallel.cluster(scheduler):
+            found = planned.carry_out(timeout=timeout, retries=retries, concurrency=concurrency)
+        _print(found, out, as_json)
 
 
 @app.command()
 def rescore(
+    context: typer.Context,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=STORED)],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the tables and report.html here.")
@@ -373,6 +232,7 @@ def rescore(
     rule: Rule = None,
     judge_model: JudgeModel = None,
     judge_url: JudgeUrl = None,
+    judge_max_tokens: JudgeTokens = 4096,
     verifier: Verifier = None,
     baseline: Baseline = None,
     columns: options.Columns = None,
@@ -383,21 +243,9 @@ def rescore(
 ) -> None:
     """Mark stored replies again and repeat all statistics. Several runs merge."""
     from memfront.core.readers import renames
-    from memfront.guard.studies import folders, scoring
-    from memfront.guard.studies.judging import ModelJudge
+    from memfront.guard.studies import results
 
-    if out:
-        folders.claim(out, files)
-    marker, made = _stored_rule(files, out, rule, judge_model), folders.manifest(files[0])
-    if isinstance(marker, ModelJudge) and (judge_model or judge_url):
-        marker = _connected(marker, judge_url, device, dtype, key_variable="MEMFRONT_JUDGE_API_KEY")
-    notes = [note for file in files[1:] for note in folders.notes(folders.manifest(file))]
-    marked = scoring.remark(files, allow_code, marker, verifier, renames(columns), notes.append)
-    if len(files) > 1:  # the settings of one run do not describe the rest
-        made = {
-            name: made[name] for name in ("baseline", "strategies", "adaptations") if name in made
-        }
-    _conclude(marked, baseline, out, notes, made | {"judge": folders.describe(marker)}, as_json)
+    _print(results.report(files, _given(context), out, allow_code, renames(columns)), out, as_json)
 
 
 @app.command()
@@ -406,7 +254,8 @@ def show(
     status: Annotated[
         str | None,
         typer.Option(
-            metavar="LIST", help="Keep only correct, wrong, no_answer, cut_off or unjudged replies."
+            metavar="LIST",
+            help="Keep only correct, wrong, no_answer, cut_off, unjudged or missing ones.",
         ),
     ] = None,
     strategy: Annotated[
@@ -424,18 +273,14 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Print a run's replies with their questions, keys and marks."""
-    from memfront.guard.analysis import replies
+    from memfront.guard.analysis import marks, replies
     from memfront.guard.strategies import canonical
-    from memfront.guard.studies import scoring
+    from memfront.guard.studies import results
 
-    rows = None if rule else replies.stored(run)
-    if rows is None:
-        rows = replies.table(
-            scoring.remark([run], allow_code, _stored_rule([run], None, rule, None))
-        )
+    rows = results.shown(run, rule, allow_code)
     total, strategies = len(rows), list(rows.strategy.unique())
     for column, asked, valid, spelt in (
-        ("status", status, scoring.STATUSES, lambda name: name.strip().lower().replace("-", "_")),
+        ("status", status, marks.STATUSES, lambda name: name.strip().lower().replace("-", "_")),
         ("strategy", strategy, strategies, canonical),
     ):
         wanted = [spelt(name) for name in asked.split(",")] if asked else valid

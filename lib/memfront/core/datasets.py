@@ -1,6 +1,9 @@
 """Rows of the real benchmarks, from a folder of JSON Lines or from the Hugging Face hub."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from memfront.core.errors import InputError, RunError, first_line, unknown
 from memfront.core.files import PathLike
@@ -41,12 +44,36 @@ def load(name: str, split: str, data_dir: PathLike | None = None) -> list[Row]:
     if data_dir is not None:
         return read_rows(Path(data_dir) / name / f"{split}.jsonl", ())
     hub_id, configuration, _ = HUB[name]
+    with _hub(name) as library:
+        # `split=` alone would download the other splits too, and then check their sizes.
+        only = {"data_files": {split: _files(library, name, split)}, "split": split}
+        records = library.load_dataset(hub_id, configuration, verification_mode="no_checks", **only)
+    return [Row(record, f"{hub_id}:{split}", line) for line, record in enumerate(records, 1)]
+
+
+def download_bytes(name: str, split: str) -> int:
+    """How much `load` fetches from the hub for one split. Nothing is downloaded to find out."""
+    with _hub(name) as library:
+        from fsspec.core import url_to_fs
+
+        located = map(url_to_fs, _files(library, name, split))
+        return sum(system.size(path) for system, path in located)
+
+
+def _files(library: Any, name: str, split: str) -> list[str]:
+    """The addresses of a split's files, all at the commit that the hub has now."""
+    hub_id, configuration, _ = HUB[name]
+    return list(library.load_dataset_builder(hub_id, configuration).config.data_files[split])
+
+
+@contextmanager
+def _hub(name: str) -> Iterator[Any]:
     try:
-        from datasets import load_dataset
+        import datasets
     except ImportError:
         raise RunError(f"{name} needs --data-dir, or the hub: pip install '.[hub]'") from None
     try:
-        records = load_dataset(hub_id, configuration, split=split)
+        yield datasets
     except Exception as error:
-        raise RunError(f"cannot fetch {hub_id} ({first_line(error)}); try --data-dir") from error
-    return [Row(record, f"{hub_id}:{split}", line) for line, record in enumerate(records, 1)]
+        cause = f"cannot fetch {HUB[name][0]} ({first_line(error)})"
+        raise RunError(f"{cause}; try --data-dir") from error

@@ -20,6 +20,7 @@ class Profile:
     data_dir: str | None = None
     limit: int | None = None  # on the problems of each task, for a smaller run of paper 4
     recordings: str | None = None  # the folder in which a run keeps them; see `kept`
+    max_tokens: int | None = None  # room for paper 4's replies, where its plan gives less
 
     def __post_init__(self) -> None:
         if self.name not in NAMES:
@@ -37,8 +38,6 @@ class Profile:
     @classmethod
     def from_environment(cls, name: str | None = None) -> "Profile":
         get = os.environ.get
-        if (limit := get("MEMFRONT_LIMIT")) and not (limit.isdecimal() and int(limit)):
-            raise InputError(f"MEMFRONT_LIMIT must be a whole number above 0, not {limit!r}")
         return cls(
             name or get("MEMFRONT_PROFILE") or "quick",
             tuple(filter(None, get("MEMFRONT_MODELS", "").split(","))),
@@ -46,7 +45,8 @@ class Profile:
             get("MEMFRONT_DEVICE") or "auto",
             get("MEMFRONT_DTYPE") or "auto",
             get("MEMFRONT_DATA_DIR") or None,
-            int(limit) if limit else None,
+            _count("MEMFRONT_LIMIT"),
+            max_tokens=_count("MEMFRONT_MAX_TOKENS"),
         )
 
     def environment(self) -> dict[str, str]:
@@ -59,4 +59,12 @@ class Profile:
             "MEMFRONT_DTYPE": self.dtype,
             "MEMFRONT_DATA_DIR": self.data_dir or "",
             "MEMFRONT_LIMIT": str(self.limit or ""),
+            "MEMFRONT_MAX_TOKENS": str(self.max_tokens or ""),
         }
+
+
+def _count(variable: str) -> int | None:
+    text = os.environ.get(variable)
+    if text and not (text.isdecimal() and int(text)):
+        raise InputError(f"{variable} must be a whole number above 0, not {text!r}")
+    return int(text) if text else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from memfront.core import functions
 from memfront.core.errors import InputError, unknown
 from memfront.guard.logic import grids
 from memfront.guard.logic.puzzles import Clue, parse, read_question
@@ -64,7 +65,7 @@ class Candidate(NamedTuple):
 
 
 def merits(selector: str, candidates: Sequence[Candidate]) -> list[float]:
-    """What each candidate is worth to a selector."""
+    """What each of the `candidates` is worth to the `selector` of this name."""
     match selector:
         case "first":
             return [index == 0 for index in range(len(candidates))]
@@ -103,7 +104,7 @@ def is_puzzle(text: str) -> bool:
 
 
 def verify(answer: str | None, text: str) -> Verdict:
-    """Check an answer against a puzzle's text, which ends with its question."""
+    """The solver's Verdict on an `answer` to the puzzle `text`, which ends with its question."""
     puzzle = parse(text)
     if not puzzle.question:
         raise InputError("the puzzle asks no question")
@@ -127,22 +128,29 @@ def verify(answer: str | None, text: str) -> Verdict:
 def best_of_n(
     answers: Iterable[str | None],
     problem: Problem,
-    use_solver: bool = True,
+    use_solver: bool | None = None,
     *,
     selector: str | Judge | None = None,
     rule: str = "strict",
 ) -> tuple[str | None, list[Score]]:
     """The winning answer, and a score for each candidate. Ties go to the earliest.
 
-    `selector` is "first", "majority", "solver", "oracle" or a function of an answer and the
-    problem, from which the key has been removed. Without it, `use_solver` means what it does in
-    the paper: True compares with the key, so the scores say "oracle". False takes a majority vote.
+    Args:
+        answers: The N answers, with None for a reply that gave none.
+        problem: What was asked.
+        use_solver: As in the paper, True compares with the key, so the scores say "oracle", and
+            False takes a majority vote.
+        selector: "first", "majority", "solver", "oracle", or a function that scores an answer,
+            given the problem without its key. With neither argument, a puzzle goes to the solver
+            and any other problem to the vote, so the key is not read.
+        rule: How the oracle compares an answer with the key.
     """
     if isinstance(answers, str):
         raise InputError("the answers must be a list, not one string")
     answers, problem = list(answers), as_problem(problem)
     if selector is None:
-        selector = "oracle" if use_solver else "majority"
+        solvable = use_solver is None and is_puzzle(problem.question)
+        selector = "oracle" if use_solver else "solver" if solvable else "majority"
     if not callable(selector) and selector not in SELECTORS:
         raise unknown("selector", selector, SELECTORS)
     blind = problem.without_key()
@@ -152,15 +160,18 @@ def best_of_n(
 
     def candidate(answer: str | None, verdict: Verdict) -> Candidate:
         if callable(selector):
-            return Candidate(score=-math.inf if answer is None else float(selector(answer, blind)))
+            if answer is None:
+                return Candidate(score=-math.inf)
+            return Candidate(
+                score=float(functions.numbers("selector", selector, (), answer, blind))
+            )
         if selector == "oracle":
             return Candidate(correct=is_correct(answer, problem, rule))
         return Candidate(ballot(answer, blind)[0], verdict.verified)
 
     name = selector if isinstance(selector, str) else "verifier"
-    if any(map(math.isnan, worth := merits(name, [*map(candidate, answers, verdicts)]))):
-        raise InputError("the selector returned NaN")
-    source = selector if isinstance(selector, str) else getattr(selector, "__name__", "function")
+    worth = merits(name, [*map(candidate, answers, verdicts)])
+    source = functions.name_of(selector)
     best = max(worth, default=0)
     scores = [
         Score(answer, merit == best > 0, round(100 * min(max(merit, 0), 1)), source, verdict.broken)
@@ -174,12 +185,12 @@ def best_of_n(
 def best_of_n_from_texts(
     texts: Iterable[str],
     problem: Problem,
-    use_solver: bool = True,
+    use_solver: bool | None = None,
     *,
     selector: str | Judge | None = None,
     rule: str = "strict",
 ) -> tuple[str | None, list[Score]]:
-    """`best_of_n` on whole replies. The winner is the extracted answer."""
+    """`best_of_n` on whole replies, `texts`, from which `rule` extracts the answers."""
     if isinstance(texts, str):
         raise InputError("the replies must be a list, not one string")
     answers = [extract_answer(text, rule) for text in texts]

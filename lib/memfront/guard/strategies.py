@@ -73,7 +73,10 @@ BLOCKS = {"M2": listing, "M3": groups, "M4": graph}
 
 @dataclass(frozen=True)
 class GuardedMemory:
-    """Renders problems under one strategy. B1 takes its items from `retriever`, if there is one."""
+    """Renders problems under one `strategy`, which is one of the names in STRATEGIES.
+
+    B1 takes its items from `retriever`, a function of a query, the items and how many to pick.
+    """
 
     strategy: str = "M3G"
     retriever: Retriever | None = None
@@ -94,17 +97,6 @@ class GuardedMemory:
     def question_wording(self) -> bool:
         """Whether the prompt gives authority to the question, not to the block."""
         return self.strategy[2:] in ("W", "Q")
-
-    # meme-core's names for the same.
-    is_guarded = has_fallback = fallback
-
-    @property
-    def is_wording_only(self) -> bool:
-        return self.strategy[2:] == "W"
-
-    @property
-    def authority(self) -> str | None:
-        return "question" if self.question_wording else "block" if self.fallback else None
 
     def render(
         self,
@@ -150,6 +142,7 @@ def render_prompt(
     k: int | None = None,
     n: int | None = None,
 ) -> str:
+    """`GuardedMemory(strategy).render(problem)`, under meme-core's name for it."""
     return GuardedMemory(strategy).render(problem, retrieved, k, n)
 
 

@@ -1,5 +1,6 @@
 """Figures of the tables that `summarise` gives."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import add
@@ -47,7 +48,10 @@ def _escaped(text: str) -> str:
 
 @style.applied()
 def stand_ins(names: Iterable[str], kind: str) -> dict[str, str]:
-    """Labels such as "model 2" for the names that are too long, or that our font cannot write."""
+    """Labels such as "model 2" for the names that are too long, or that a plot cannot write.
+
+    Our font lacks many scripts, and one that runs from right to left would reorder its label.
+    """
     names = list(dict.fromkeys(names))
     font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
     shown = {name: short(name, names) if kind == "model" else name for name in names}
@@ -57,6 +61,7 @@ def stand_ins(names: Iterable[str], kind: str) -> dict[str, str]:
         if len(text) > LONGEST
         or text[:1] == "_"
         or not all(map(font.get_char_index, map(ord, text)))
+        or any(unicodedata.bidirectional(letter) in ("R", "AL", "RLO") for letter in text)
     }
 
 

@@ -7,47 +7,40 @@ from typing import Any
 import pandas as pd
 
 from memfront.core import files
+from memfront.core.readers import read_rows
+from memfront.guard.analysis.marks import FORMAT_VERSION, MARKS, PLACE
 from memfront.guard.marking.answers import RULES
-from memfront.guard.studies import scoring, sheet, store
-from memfront.guard.studies.store import Sample
 
 FILE = "marked.jsonl"
-TEXTS = {"question": "", "expected": "", "aliases": (), "chat": (), "text": None, "answer": None}
-COLUMNS = [*scoring.PLACE, *TEXTS, "status", "rule", *scoring.MARKS, "disputed", "verifier"]
-COLUMNS += ["reason"]
+COLUMNS = [*PLACE, "question", "expected", "aliases", "chat", "text", "answer", "status", "rule"]
+COLUMNS += [*MARKS, "disputed", "verifier", "reason", "ballot"]
 
 
 def table(marked: pd.DataFrame) -> pd.DataFrame:
     """From `scoring.mark`. A reply is `disputed` if the rules do not all give it the same mark."""
-    sources = marked["source"] if "source" in marked else [None] * len(marked)
-    texts = pd.DataFrame(map(_texts, sources), marked.index, [*TEXTS][:-1], object)
-    marks = marked[["correct", *scoring.MARKS]].astype(float)
-    rows = marked.reindex(columns=COLUMNS).assign(
-        **texts, disputed=marks.max(axis=1) > marks.min(axis=1)
-    )
-    return rows.astype(object).where(rows.notna(), None)
-
-
-def _texts(sample: Any) -> tuple[Any, ...]:
-    if not isinstance(sample, Sample):  # a table of scores holds no text
-        return (*TEXTS.values(),)[:-1]
-    problem = sample.problem
-    key = problem.expected or problem.tests
-    return problem.question, key, problem.aliases, sample.chat, sample.reply.text
+    marks = marked[["correct", *MARKS]].astype(float)
+    rows = marked.reindex(columns=COLUMNS).assign(disputed=marks.max(axis=1) > marks.min(axis=1))
+    rows = rows.astype(object).where(rows.notna(), None)
+    for name, blank in {"question": "", "expected": "", "aliases": (), "chat": ()}.items():
+        rows[name] = [cell or blank for cell in rows[name]]  # a table of scores holds no text
+    return rows
 
 
 def write(folder: Path, rows: pd.DataFrame) -> None:
-    records = ({"format_version": store.FORMAT_VERSION} | row for row in rows.to_dict("records"))
+    records = ({"format_version": FORMAT_VERSION} | row for row in rows.to_dict("records"))
     files.write_text(folder / FILE, "".join(f"{json.dumps(files.plain(r))}\n" for r in records))
 
 
-def stored(folder: Path) -> pd.DataFrame | None:
-    """The marks that a folder's last run or rescoring gave, unless it has changed since."""
-    path, sources = folder / FILE, [folder / store.SAMPLES_FILE, folder / sheet.FILE]
-    changed = max((source.stat().st_mtime for source in sources if source.exists()), default=0)
-    if not path.is_file() or changed > path.stat().st_mtime:
-        return None
-    lines = [dict.fromkeys(COLUMNS) | dict(row.fields) for row in store.read_lines(path, COLUMNS)]
+def read(folder: Path) -> pd.DataFrame:
+    lines = []
+    for row in read_rows(folder / FILE, (), 2**30):
+        if row.fields.get("format_version") != FORMAT_VERSION or not {*COLUMNS[:-2]} <= {
+            *row.fields
+        }:
+            raise row.error(
+                "this memfront did not write this line; make it again with rescore --out"
+            )
+        lines.append(dict.fromkeys(COLUMNS) | dict(row.fields))
     return pd.DataFrame(lines, None, COLUMNS, object)
 
 
@@ -62,6 +55,7 @@ def as_text(row: dict[str, Any], with_prompt: bool) -> str:
         f"Key: {row['expected'] or '(none)'}",
         f"Reply: {'(not on file)' if row['text'] is None else row['text'].strip()}",
         f"Answer read: {row['answer'] or '(none)'}",
+        f"Vote: {row['ballot'] or '(none)'}",
         *([f"Judge: {row['reason'].strip()}"] if row["reason"] is not None else []),
         f"Mark: {row['status'].replace('_', ' ')}" + (f" ({said})" if row["disputed"] else ""),
     ]

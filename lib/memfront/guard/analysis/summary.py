@@ -7,10 +7,9 @@ import pandas as pd
 
 from memfront.core import files, formatting
 from memfront.core.errors import unknown
-from memfront.guard.analysis import advice, page, replies
+from memfront.guard.analysis import advice, marks, page, replies
 from memfront.guard.analysis import tables as analysis
 from memfront.guard.strategies import canonical
-from memfront.guard.studies import scoring
 
 TITLES = {
     "accuracy": "Accuracy, with 95% intervals",
@@ -30,15 +29,18 @@ FIGURES = {
     "pareto": ("accuracy", "pareto", "Each strategy's accuracy against the tokens that it spends."),
     "selectors": ("selectors", "selectors", "The accuracy of each way to pick one sample."),
 }
-SHARES = ["accuracy", "low", "high", "wrong", "no_answer", "cut_off", "unjudged"]
+FILES = [f"{name}.csv" for name in ("scores", *TITLES)] + [f"{name}.png" for name in FIGURES]
+FILES += [replies.FILE, "report.html"]
+SHARES = ["accuracy", "low", "high", *marks.STATUSES]
 UNPRINTED = ["chance", "pareto", "same_prompts", "accuracy_low", "accuracy_high"]
 HEADINGS = {"p_holm": "corrected p", "at_floor": "near guessing", "same_as": "same prompt as"}
 
 
 def summarise(scores: pd.DataFrame, baseline: str | None = None) -> dict[str, pd.DataFrame]:
-    """The tables that these scores support, by name.
+    """The tables that `scores` support, by name: "accuracy", "comparisons", "selectors" and so on.
 
-    Strategies are compared with `baseline`: by default M0 or, without it, the first.
+    `scores` come from `score` or `rescore`. Strategies are compared with `baseline`, which by
+    default is M0 or, without that, the first.
     """
     if baseline is not None and (baseline := canonical(baseline)) not in set(scores.strategy):
         raise unknown("baseline", baseline, analysis.in_order(scores.strategy))
@@ -52,7 +54,7 @@ def summarise(scores: pd.DataFrame, baseline: str | None = None) -> dict[str, pd
         "between_models": pairs,
         "across_models": analysis.across_models(scores, baseline) if several else [],
         "rules": analysis.rule_gap(scores),
-        "best_models": advice.best_models(pairs) if len(pairs) else [],
+        "best_models": advice.best_models(scores) if len(pairs) else [],
         "recommendations": advice.recommend(scores, baseline),
     }
     return {name: table for name, table in tables.items() if len(table)}
@@ -63,7 +65,7 @@ def readable(table: pd.DataFrame, models: list[str]) -> pd.DataFrame:
     formats = dict.fromkeys(SHARES, ".0%") | {"p": ".2g", "p_holm": ".2g", "tokens": ".0f"}
     if "accuracy" not in table or "difference" in table:
         formats |= dict.fromkeys(["difference", "low", "high", "median", *models], "+.0%")
-    idle = ["unjudged"] if "unjudged" in table and not table.unjudged.any() else []
+    idle = [name for name in ("unjudged", "missing") if name in table and not table[name].any()]
     return formatting.cells(table.drop(columns=UNPRINTED + idle, errors="ignore"), formats)
 
 
@@ -138,7 +140,7 @@ def as_page(
     made: dict[str, Any] | None = None,
     back: str = "",
 ) -> str:
-    """`made` is a run's manifest, and `back` the address of a page to link back to."""
+    """`made` has a run's templates, rubric, sampling and command. `back` is a page to link to."""
     models = list(tables["recommendations"].model)
     shown = {}
     for name in [name for name in tables if "advice" not in tables[name]]:
@@ -159,19 +161,15 @@ def write(
     notes: list[str],
     made: dict[str, Any],
 ) -> None:
-    """Write scores, tables, figures and the page. Remove those that only an earlier run had."""
-    scoring.write_scores(folder / "scores.csv", marked)
-    for name in TITLES:
-        if name in tables:
-            files.write_csv(folder / f"{name}.csv", tables[name], "%.6g")
-        else:
-            (folder / f"{name}.csv").unlink(missing_ok=True)
+    """Write the scores, tables, figures and page, in place of any that are there."""
     drawn, rows = pictures(tables), replies.table(marked)
-    for name in FIGURES:
-        if name in drawn:
-            files.write_bytes(folder / f"{name}.png", drawn[name])
-        else:
-            (folder / f"{name}.png").unlink(missing_ok=True)
+    for name in FILES:
+        (folder / name).unlink(missing_ok=True)
+    marks.write(folder / "scores.csv", marked)
+    for name, table in tables.items():
+        files.write_csv(folder / f"{name}.csv", table, "%.6g")
+    for name, picture in drawn.items():
+        files.write_bytes(folder / f"{name}.png", picture)
     replies.write(folder, rows)
     title = f"Prompts compared on {', '.join(marked.task.unique())}"
     files.write_text(folder / "report.html", as_page(title, tables, drawn, rows, notes, made))

@@ -12,6 +12,7 @@ from memfront.core import stats
 from memfront.core.errors import InputError
 from memfront.core.stats import Estimate, proportion
 from memfront.guard import selection
+from memfront.guard.analysis.marks import STATUSES, UNRESOLVED
 from memfront.guard.strategies import BLOCKS, STRATEGIES
 
 CELL = ["model", "task"]
@@ -70,7 +71,7 @@ def accuracy(scores: pd.DataFrame) -> pd.DataFrame:
     tables = []
     for (model, task), cell in cells(scores):
         shares, twins = _by_problem(cell), _twins(cell)
-        measures = {s: cell.status == s for s in ("wrong", "no_answer", "cut_off", "unjudged")}
+        measures = {s: cell.status == s for s in STATUSES[1:]}
         measures |= {"chance": cell.chance, "tokens": cell.prompt_tokens + cell.tokens}
         means = pd.DataFrame(measures).groupby(cell.strategy).mean()
         table = pd.DataFrame(
@@ -168,7 +169,7 @@ def selections(scores: pd.DataFrame, n: int | None = None) -> pd.DataFrame:
     for sample in scores.sort_values("sample", kind="stable").itertuples():
         drawn[sample.model, sample.task, sample.strategy][sample.problem].append(sample)
     rows, seen = [], set()
-    yes_or_no = scores.verifier.isin([0, 1]).all()
+    yes_or_no = scores.verifier.isin([-np.inf, 0, 1]).all()  # an unfinished reply has -inf
     for key, problems in drawn.items():
         prompts = [sample.prompt for own in problems.values() for sample in own]
         coincides = (*key[:2], *prompts) in seen and all(prompts)
@@ -210,10 +211,20 @@ def selectors(scores: pd.DataFrame, n: int | None = None, baseline: str = "first
     """Each selector's accuracy and cost, and its test against `baseline`.
 
     "oracle" reads the key: it is pass@n, an upper bound. "oracle on guesses" is what it would
-    score on blind guesses, which is an expectation and so has no test.
+    score on blind guesses, which is an expectation and so has no test. No vote is held where most
+    finished replies give no answer that can be read.
+
+    Args:
+        scores: What `score` gave, with several samples of each prompt.
+        n: How many of those are picked from. By default all are.
+        baseline: "first", or "separate" for the sample that follows those `n`.
     """
     rows = []
+    mute = (scores.vote < 0) & ~scores.status.isin(UNRESOLVED)
+    unreadable = mute.groupby([scores.model, scores.task, scores.strategy]).mean() > 0.5
     for key, picks in selections(scores, n).groupby([*CELL, "strategy", "n"], sort=False):
+        if unreadable[key[:3]]:
+            picks = picks[picks.selector != "majority"]
         right = picks.pivot(index="problem", columns="selector", values="correct")
         for name, own in picks.groupby("selector", sort=False) if baseline in right else ():
             estimate = proportion(own.correct.sum(), len(own))

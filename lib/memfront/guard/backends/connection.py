@@ -1,6 +1,7 @@
 """HTTP to a chat server: the key, the time limit and the retries."""
 
 import asyncio
+import hashlib
 import ipaddress
 import logging
 import os
@@ -15,7 +16,6 @@ import tenacity
 from memfront.core.errors import InputError, RunError, first_line
 
 KEY_VARIABLE = "MEMFRONT_API_KEY"
-JUDGE_KEY_VARIABLE = "MEMFRONT_JUDGE_API_KEY"
 FIRST_WAIT, LONGEST_WAIT = 0.5, 65.0  # seconds
 BUSY = (429, 529)
 BUSY_RETRIES = 7  # at least; their pauses outlast a rate limit, which is by the minute
@@ -37,6 +37,10 @@ class PassingError(RunError):
         self.wait, self.busy = wait, busy
 
 
+class UnreachableError(PassingError):
+    """No connection was made, so the prompt was not at fault."""
+
+
 class Connection:
     def __init__(
         self, base_url: str, api_key: str | None, timeout: float, retries: int, key_variable: str
@@ -47,6 +51,14 @@ class Connection:
         self._key = (os.environ.get(key_variable, "") if api_key is None else api_key).strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError("the API key holds characters that no header can carry")
+
+    @property
+    def fingerprint(self) -> str:
+        """It tells one server from another, in files that may be handed on without the address."""
+        address = self._address
+        if _is_local(address.host):
+            address = address.copy_with(host="localhost")
+        return hashlib.sha256(str(address).encode()).hexdigest()[:12]
 
     def post(self, fields: dict[str, Any], stop: threading.Event) -> Any:
         """The server's answer. Setting `stop` ends the retries."""
@@ -72,7 +84,7 @@ class Connection:
             return retrying(self._post_once, fields)
         except PassingError as error:
             tries = retrying.statistics["attempt_number"]
-            raise PassingError(f"{self.url}: {error} (tried {tries} times)") from None
+            raise type(error)(f"{self.url}: {error} (tried {tries} times)") from None
 
     def get(self, path: str) -> Any:
         """What the server has at a path beside its API, or None."""
@@ -90,7 +102,9 @@ class Connection:
             wait = float(asked) if asked.isdecimal() else 0
             raise PassingError(failure, wait, response.status_code in BUSY)
         if response.status_code in (401, 403):
-            raise RunError(f"{self.url}: {failure}; put a valid key in {self.key_variable}")
+            cure = f"put a valid key in {self.key_variable}"
+            named = "" if self._key else ", and name the server's address in the command"
+            raise RunError(f"{self.url}: {failure}; {cure}{named}")
         if response.status_code in (400, 413, 422):
             raise RefusedError(f"{self.url}: {failure}", self.scrub(response.text))
         if not response.is_success:
@@ -128,7 +142,8 @@ class Connection:
         except TimeoutError:
             raise PassingError(f"no reply in {self.timeout:g} s") from None
         except httpx.HTTPError as error:
-            raise PassingError(self.scrub(first_line(error))) from None
+            kind = UnreachableError if isinstance(error, httpx.ConnectError) else PassingError
+            raise kind(self.scrub(first_line(error))) from None
 
     @cached_property
     def _certificates(self) -> Any:

@@ -123,17 +123,20 @@ class Int8Linear(nn.Module):
         return y if self.bias is None else y.add_(self.bias)
 
 
-def require_support() -> None:
+def is_supported() -> bool:
     """oneDNN's operators are no public part of torch, so try them on a known product."""
     weight, x = torch.ones(BLOCK, 2 * BLOCK).triu(), torch.ones(1, 2 * BLOCK)
     try:
         layer = Int8Linear(**round_weights(weight))
-        works = platform.machine().lower() in ("x86_64", "amd64") and all(
+        return platform.machine().lower() in ("x86_64", "amd64") and all(
             torch.allclose(layer(x), x @ weight.T, rtol=0.05) for _ in range(PACK_AFTER)
         )
     except (AttributeError, RuntimeError):
-        works = False
-    if not works:
+        return False
+
+
+def require_support() -> None:
+    if not is_supported():
         raise InputError(
             "int8 needs an x86-64 processor and a torch with oneDNN's 8-bit products, and this is "
             f"{platform.machine()} with torch {torch.__version__}; use --dtype auto"

@@ -2,28 +2,38 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from memfront.core import chats, models, parallel
-from memfront.guard.backends.sampling import Backend, Job, Reply, Request, Sampling
+from memfront.guard.backends.sampling import Job, Reply, Request, Sampling
 
 UNIT_REQUESTS = 96
 NO_SYSTEM_TURN = "its template refuses a system turn, so that text opens the first user turn"
 
 
 class LocalModel:
-    """A hub name or a folder. Replies come in cached units of work.
+    """A transformers model that runs on this machine, or on a cluster's workers.
 
-    With `stream`, and no cluster, each comes as it finishes instead, for a caller that stores it.
+    Args:
+        name: A name on the Hugging Face hub, or a folder.
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        dtype: "auto", "fp32", "bf16", "fp16" or, on an x86-64 processor, "int8".
+        stream: Give each reply as it finishes, and cache none, for a caller that stores them.
+            Otherwise replies come in cached units of work.
+        revision: A commit of a hub model. By default it is the downloaded one, or the newest.
     """
 
     def __init__(
-        self, name: str, device: str = "auto", dtype: str = "auto", stream: bool = False
+        self,
+        name: str,
+        device: str = "auto",
+        dtype: str = "auto",
+        stream: bool = False,
+        revision: str | None = None,
     ) -> None:
         self.name, self.stream = name, stream
         self.notes: list[str] = []  # whatever had to be adapted to this model
-        self.spec = models.resolve(models.ModelSpec(name, device=device, dtype=dtype))
+        self.spec = models.resolve(models.ModelSpec(name, revision, device, dtype))
 
     def __repr__(self) -> str:
         return f"LocalModel({self.name!r}, {self.spec.device!r}, {self.spec.dtype!r})"
@@ -35,10 +45,6 @@ class LocalModel:
         self, requests: Sequence[Request], sampling: Sampling
     ) -> Iterator[tuple[Request, Reply]]:
         jobs = [(request, sampling) for request in sorted(requests)]  # alike prompts together
-        return ((request, reply) for (request, _), reply in self.work(jobs))
-
-    def work(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Reply]]:
-        """As `generate`, for requests with settings of their own, which may share a step."""
         if jobs and self.stream and not parallel.scheduler():
             if chats.refuses_system(models.load_tokenizer(self.spec)) and not self.notes:
                 self.notes.append(NO_SYSTEM_TURN)
@@ -51,19 +57,13 @@ class LocalModel:
             yield from replies
 
 
-def go_back(backend: Backend, revision: str | None) -> None:
-    """Return a hub model to the commit that made earlier replies. A folder is what it holds now."""
-    if isinstance(backend, LocalModel) and revision:
-        earlier = replace(backend.spec, revision=revision, tokenizer_revision=None)
-        backend.spec = models.resolve(earlier)
-
-
-def _stream(spec: models.ModelSpec, jobs: Sequence[Job]) -> Iterator[tuple[Job, Reply]]:
+def _stream(spec: models.ModelSpec, jobs: Sequence[Job]) -> Iterator[tuple[Request, Reply]]:
     # These import torch, which a cached run does without.
     from memfront.guard.backends import decoding, int8
 
-    return decoding.generate(*models.load(spec, int8.quantised), jobs)
+    for (request, _), reply in decoding.generate(*models.load(spec, int8.quantised), jobs):
+        yield request, reply
 
 
-def _generate_unit(unit: tuple[models.ModelSpec, list[Job]]) -> list[tuple[Job, Reply]]:
+def _generate_unit(unit: tuple[models.ModelSpec, list[Job]]) -> list[tuple[Request, Reply]]:
     return list(_stream(*unit))

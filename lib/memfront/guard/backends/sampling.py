@@ -32,7 +32,14 @@ def messages(turns: Chat) -> list[dict[str, str]]:
 
 @dataclass(frozen=True)
 class Sampling:
-    """`thinking` switches a reasoning model's think block on or off."""
+    """How replies are drawn.
+
+    Args:
+        temperature: At 0 the likeliest token always wins.
+        max_tokens: A reply is cut off at this length.
+        thinking: Whether a reasoning model may write its think block.
+        seed: With the prompt and the sample's number, it seeds each reply.
+    """
 
     temperature: float = 0.6
     max_tokens: int = 512
@@ -50,12 +57,11 @@ class Sampling:
 class Request(NamedTuple):
     """The reply numbered `sample` to a chat.
 
-    With `stop`, it may end after its answer line. `code` says that it asks for a program.
+    With `stop`, it may end after its answer line.
     """
 
     chat: Chat
     sample: int = 0
-    code: bool = False
     stop: bool = True
 
     @property
@@ -79,13 +85,11 @@ class Reply(NamedTuple):
 
 
 class UnansweredError(RunError):
-    """Some requests got no reply, each for its reason. `names` say what they were for."""
+    """Some requests got no reply, each for its reason, although the others did."""
 
-    def __init__(self, failures: dict[Request, str], names: Sequence[str] = ()) -> None:
+    def __init__(self, failures: dict[Request, str]) -> None:
         self.failures = failures
-        names = names or [f"the prompt {request.chat[-1][1][:40]!r}" for request in failures]
-        more = f" and {len(names) - 10} more" if len(names) > 10 else ""
-        super().__init__(f"no reply to {', '.join(names[:10])}{more}: {[*failures.values()][0]}")
+        super().__init__(f"{len(failures)} requests got no reply: {[*failures.values()][0]}")
 
 
 class Backend(Protocol):

@@ -13,7 +13,13 @@ from typing import Any
 from memfront.core import chats
 from memfront.core.errors import InputError, RunError
 from memfront.core.readers import whole
-from memfront.guard.backends.connection import KEY_VARIABLE, Connection, PassingError, RefusedError
+from memfront.guard.backends.connection import (
+    KEY_VARIABLE,
+    Connection,
+    PassingError,
+    RefusedError,
+    UnreachableError,
+)
 from memfront.guard.backends.sampling import (
     Chat,
     Reply,
@@ -29,28 +35,37 @@ from memfront.guard.marking.extraction import CLOSE, OPEN, visible
 WHOLE_DISTRIBUTION = {"top_p": 1.0, "top_k": 0, "min_p": 0.0}
 WHOLE_DISTRIBUTION |= {"repeat_penalty": 1.0, "repetition_penalty": 1.0}  # llama.cpp's, and vLLM's
 WHOLE_DISTRIBUTION |= {"presence_penalty": 0.0, "frequency_penalty": 0.0}
-# What a server may refuse, and what follows from doing without it.
+# What a server may refuse, in the order in which it is given up, and what follows from that.
 CONCESSIONS = {
     "n": "the server ignores n or refuses it, so each sample is its own request",
     "reasoning_effort": "the server refuses 'reasoning_effort', so it may think unasked",
     "chat_template_kwargs": "the server refuses 'chat_template_kwargs', so it may think unasked",
     **{name: f"the server refuses {name!r}, so its own applies" for name in WHOLE_DISTRIBUTION},
     "seed": "the server refuses 'seed', so its replies cannot be repeated",
-    "temperature": "the server refuses 'temperature', so its own applies",
     "max_tokens": "the server refuses 'max_tokens', so it is sent as 'max_completion_tokens'",
     "system": "the server refuses a system turn, so its text opens the first user turn",
+    "temperature": "the server refuses 'temperature', so its own applies and no reply is greedy",
 }
+SYSTEM_TURN = "roles? must alternate|developer instruction"  # other words for refusing one
 TOO_LONG = re.compile(r"context (?:length|size|window)|too (?:long|large)|exceed")
-FAILURES_IN_A_ROW = 10  # after which it is the server that is at fault, not the prompts
+# After this many failures in a row it is the server that is at fault, and not the prompts.
+FAILURES_AT_FIRST, FAILURES_LATER = 3, 10
 
 log = logging.getLogger(__name__)
 Batch = list[Request]  # samples of one chat, asked for in one call
 
 
 class Server:
-    """The model `name` at `base_url`. The key comes from `api_key` or MEMFRONT_API_KEY.
+    """A model on a chat server. `notes` lists whatever had to be adapted to that server.
 
-    `notes` lists whatever had to be adapted to this server.
+    Args:
+        name: The model, as the server calls it.
+        base_url: The server's address, such as "http://localhost:11434/v1".
+        api_key: The key, or "" for none. By default it is read from `key_variable`.
+        timeout: The seconds that one request may take in all.
+        retries: How often a failed request is repeated.
+        concurrency: How many requests are sent at once.
+        key_variable: The environment variable that holds this server's key.
     """
 
     def __init__(
@@ -68,7 +83,7 @@ class Server:
         self._connection = Connection(base_url, api_key, timeout, retries, key_variable)
         self._window = Window(self._connection, name)
         self.name, self.url = name, self._connection.url
-        self.timeout, self.retries, self.concurrency = timeout, retries, concurrency
+        self.concurrency = concurrency
         self.honours_n = True
         self.notes: list[str] = []
         self._conceded: set[str] = set()
@@ -78,7 +93,7 @@ class Server:
         return f"Server({self.name!r}, {self.url!r})"
 
     def identity(self) -> dict[str, Any]:
-        return {"backend": "server"}  # a model keeps its samples when its server moves
+        return {"backend": "server", "server": self._connection.fingerprint}
 
     def generate(
         self, requests: Sequence[Request], sampling: Sampling
@@ -92,7 +107,7 @@ class Server:
             try:
                 return batch, self._ask(batch, sampling, stop)
             except (RefusedError, PassingError) as error:
-                if not (self._has_answered or re.search(r"HTTP (4[012][023]|500)", str(error))):
+                if isinstance(error, UnreachableError) and not self._has_answered:
                     raise
                 return batch, error
 
@@ -107,9 +122,9 @@ class Server:
                         if isinstance(outcome, RunError):
                             failures |= dict.fromkeys(batch, str(outcome))
                             pending = {r: None for r in pending if r not in batch}
-                            in_a_row += not isinstance(outcome, RefusedError) or alone
-                            if in_a_row == FAILURES_IN_A_ROW:
-                                raise UnansweredError(failures)
+                            in_a_row += isinstance(outcome, PassingError)
+                            if in_a_row == (FAILURES_AT_FIRST if alone else FAILURES_LATER):
+                                raise outcome
                             continue
                         alone, in_a_row = False, 0
                         for request, reply in zip(batch, outcome, strict=False):
@@ -153,36 +168,26 @@ class Server:
         return replies
 
     def _negotiate(self, batch: Batch, sampling: Sampling, stop: threading.Event) -> Any:
-        """Post a request. If it is refused, concede what the server names, or else each in turn."""
-        conceded, guesses, refusal = set(self._conceded), None, None
-        trying: set[str] = set()
+        """Post a request. If it is refused, give up one field that the server names, and retry."""
+        conceded = set(self._conceded)
         while True:
-            fields = self._fields(batch, sampling, conceded | trying)
+            fields = self._fields(batch, sampling, conceded)
             try:
                 body = self._connection.post(fields, stop)
                 break
             except RefusedError as error:
-                refusal = refusal or error
-                sent = [name for name in CONCESSIONS if name in fields]
-                sent += ["system"] * (fields["messages"][0]["role"] == "system")
-                said = re.sub(
-                    r"roles? must alternate|developer instruction", "system", error.reason
-                )
-                named = {name for name in sent if re.search(rf"(?<![\w\\]){name}\b", said)}
-                if self._has_answered or TOO_LONG.search(said):  # so the prompt is at fault
-                    named, sent = named & {"n"}, [name for name in sent if name == "n"]
-                    sent = [] if TOO_LONG.search(said) else sent
-                if named:
-                    conceded |= named
-                    continue
-                if guesses is None:
-                    extras = set(sent) - {"seed", "temperature", "max_tokens", "system"}
-                    guesses = [{name} for name in sent] + [extras, set(sent)] * (len(sent) > 1)
-                if not guesses:
-                    raise refusal from None
-                trying = guesses.pop(0)
+                said = re.sub(SYSTEM_TURN, "system", error.reason)
+                sent = {*fields, fields["messages"][0]["role"]}
+                if self._has_answered:  # these fields have been accepted, so the prompt is at fault
+                    sent &= {"n"}
+                named = [
+                    n for n in CONCESSIONS if n in sent and re.search(rf"(?<![\w\\]){n}\b", said)
+                ]
+                if not named or TOO_LONG.search(said):
+                    raise
+                conceded.add(named[0])
         self._has_answered = True
-        for name in (conceded | trying) - self._conceded:
+        for name in sorted(conceded - self._conceded):
             self._conceded.add(name)
             self._note(CONCESSIONS[name])
         return body
@@ -221,9 +226,10 @@ class Server:
             shown = self._connection.scrub(reprlib.repr(body))
             raise RunError(f"{self.url} did not send a chat completion: {shown}")
         hide = self._connection.hide_key
-        per_character = written / max(sum(map(len, texts)), 1)  # the count covers all choices
+        # The count covers all choices, and any reasoning that the server keeps to itself.
+        per_character = written / sum(len(text) + 1 for text in texts)
         return [
-            Reply(whole(hide(text)), read, round(len(text) * per_character), cut_off)
+            Reply(whole(hide(text)), read, round((len(text) + 1) * per_character), cut_off)
             for text, cut_off in zip(texts, cut, strict=True)
         ]
 
@@ -236,17 +242,14 @@ class Server:
             if not text.strip() and not cut_off:
                 self._note(
                     "the server puts whole replies in 'reasoning_content' and leaves 'content' "
-                    "empty; check its reasoning parser. Without --thinking they are read as replies"
+                    "empty; with thinking off they are read as replies"
                 )
                 return f"<think>{reasoning}" if sampling.thinking else reasoning
             text = f"<think>{reasoning}</think>\n{text}" if text else f"<think>{reasoning}"
         thought = visible(text) is None or OPEN.sub("", CLOSE.split(text)[0]).strip() != ""
         thought = thought and bool(OPEN.search(text) or CLOSE.search(text))
-        if thought and not sampling.thinking:
-            self._note(
-                "the model thinks although thinking is off, so the server ignores the switch; "
-                "give --thinking, which leaves room for it, or turn it off in the server"
-            )
+        if (thought or (cut_off and not text)) and not sampling.thinking:
+            self._note("the model thinks although thinking is off")
         elif sampling.thinking and not thought and not cut_off:
             self._note(
                 "a reply shows no thinking although it is on; the server may ignore the switch"

@@ -57,7 +57,8 @@ class Window:
             total >= self.size - 1 and reply.cut_off and reply.tokens < limit
         ):
             cause = f"has a window of {self.size} tokens, too small for a prompt of {read}"
-            raise self._error(chat, f"{cause} and its reply of {reply.tokens}")
+            error = self._error(chat, f"{cause} and its reply of {reply.tokens}")
+            raise RefusedError(str(error), "")  # one reply ran on, and the others may well fit
 
     def _ask_for_size(self) -> None:
         """Ollama, llama.cpp and vLLM each tell it in a place of their own."""

@@ -1,6 +1,5 @@
 """Users' own strategies: a Jinja template in a file, or a Python function."""
 
-import hashlib
 import io
 import itertools
 import math
@@ -14,6 +13,7 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateSyntaxError, meta, nodes, pass_context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from memfront.core import functions
 from memfront.core.errors import InputError, first_line
 from memfront.core.files import PathLike
 from memfront.core.readers import fold, read_text
@@ -92,10 +92,6 @@ class Template:
     def strategy(self) -> str:
         return self.path.stem
 
-    @property
-    def version(self) -> str:
-        return hashlib.sha256(ascii(self.source).encode()).hexdigest()[:12]
-
     @cached_property
     def names(self) -> dict[str, int]:
         """The variables that it reads, each with its first line."""
@@ -160,6 +156,7 @@ class Function:
         return getattr(self.function, "__name__", type(self.function).__name__)
 
     def render(self, problem: Problem) -> str:
-        if not isinstance(prompt := self.function(problem.without_key()), str):
+        prompt = functions.call("strategy", self.function, problem.without_key())
+        if not isinstance(prompt, str):
             raise InputError(f"the strategy {self.strategy} must return text, not {prompt!r:.40}")
         return prompt

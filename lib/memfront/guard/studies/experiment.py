@@ -11,14 +11,14 @@ from memfront.guard.problem import Problem
 from memfront.guard.prompts import paper
 from memfront.guard.prompts.retrieval import bm25
 from memfront.guard.strategies import EMPTY, render_prompt
-from memfront.guard.studies.study import Study
+from memfront.guard.studies.study import SYSTEM_PROMPTS, Study
 from memfront.guard.tasks import benchmarks
 
 N = 4  # the paper's Best-of-N
 TEMPERATURE = 0.7  # of its samples
 SCREEN = "trivia_screen"
 KNOWN = "known_trivia"  # the questions of the screen that the model gets right
-# The generated tasks, as arguments of `fresh_problems`. Where a task has two kinds, they take turns.
+# The generated tasks, as arguments of `fresh_problems`. A task's two kinds take turns.
 PUZZLES: dict[str, list[dict[str, Any]]] = {
     "puzzles": [{"attributes": 2}, {"attributes": 3}],
     "names": [{"attributes": size, "seed": 1, "ask": "name"} for size in (2, 3)],
@@ -98,6 +98,8 @@ class Part:
                 Sampling(temperature, self.max_tokens),
                 self.name,
                 prompt_set=self.prompts,
+                system=SYSTEM_PROMPTS[self.prompts],  # for the swapped prompts too
+                examples=True,
                 stop=stop,
             )
             for chosen, samples, temperature in cells

@@ -1,36 +1,39 @@
-"""A model as the rule. Its judgements are stored as replies are, so none is asked for twice."""
+"""A model as the rule. Its judgements are replies like any other, so none is asked for twice."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from memfront.core.errors import InputError
+from memfront.core.errors import InputError, RunError
 from memfront.core.files import PathLike
-from memfront.core.waiting import progress
 from memfront.guard.backends.sampling import Backend, Reply, Request, Sampling
 from memfront.guard.marking import judge
 from memfront.guard.marking.extraction import visible
 from memfront.guard.problem import Problem
 from memfront.guard.prompts.templates import Template
-from memfront.guard.studies import store
-from memfront.guard.studies.store import Sample
-
-FILE = "judgements.jsonl"
-SAMPLING = Sampling(temperature=0, max_tokens=256)
+from memfront.guard.studies.defaults import THINKING_TOKENS
+from memfront.guard.studies.store import StoredModel
 
 
 @dataclass(frozen=True)
 class ModelJudge:
-    """Asks `model` whether a reply gives the key's answer or, with a `rubric`, meets that.
+    """A rule for `score` that asks a model whether each reply is right.
 
-    A rubric is a template that sees the row, `expected` and `reply`. New judgements go to the
-    first of `files`. With only a model's name, it can use what they hold and ask nothing more.
+    A reply on which the model gives no verdict is `unjudged`. If the model failed or refused,
+    `failures` says why.
+
+    Args:
+        model: The judge, a LocalModel or a Server.
+        rubric: A template's file that asks a yes-or-no question about `reply`. Without one, the
+            judge compares the reply with the key.
+        files: Where judgements are kept. New ones go to the first.
+        max_tokens: The length at which a judgement is cut off.
     """
 
-    model: Backend | str
+    model: Backend
     rubric: Template | PathLike | None = None
     files: Sequence[PathLike] = ()
+    max_tokens: int = THINKING_TOKENS
+    failures: list[str] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         if self.rubric is not None and not isinstance(self.rubric, Template):
@@ -39,13 +42,9 @@ class ModelJudge:
             raise InputError("a rubric must show the judge the {{ reply }}", self.rubric.path)
 
     @property
-    def model_name(self) -> str:
-        return self.model if isinstance(self.model, str) else self.model.name
-
-    @property
     def name(self) -> str:
         rubric = f":{self.rubric.path.name}" if isinstance(self.rubric, Template) else ""
-        return f"judge{rubric} by {self.model_name}"
+        return f"judge{rubric} by {self.model.name}"
 
     def request(self, reply: str, problem: Problem) -> Request:
         """It holds nothing of the prompt, the strategy or the model behind the reply."""
@@ -54,36 +53,20 @@ class ModelJudge:
             return Request(judge.against_rubric(self.rubric, said, problem), stop=False)
         return Request(judge.against_key(said, problem), stop=False)
 
-    def judgements(self, cases: Iterable[tuple[str, Problem]]) -> list[Reply]:
-        """What the judge says of each reply to its problem."""
-        asked, paths = [self.request(*case) for case in cases], [*map(Path, self.files)]
-        known = {
-            sample.prompt_hash: sample.reply
-            for path in paths
-            for sample in store.every_sample(path)
-            if sample.model == self.model_name
+    def verdicts(
+        self, cases: Sequence[tuple[str, Problem]]
+    ) -> list[tuple[bool | None, str | None]]:
+        """For each reply and its problem, the verdict and the judge's own words."""
+        asked = {case: self.request(*case) for case in cases if (visible(case[0]) or "").strip()}
+        model = StoredModel(self.model, *self.files) if self.files else self.model
+        said: dict[Request, Reply] = {}
+        try:
+            requests = list(dict.fromkeys(asked.values()))
+            said.update(model.generate(requests, Sampling(0, self.max_tokens)))
+        except RunError as error:
+            self.failures.append(f"the judge {self.model.name}: {error}")
+        found = {
+            case: (judge.verdict(said[r]), said[r].text) if r in said else (None, None)
+            for case, r in asked.items()
         }
-        if missing := [r for r in dict.fromkeys(asked) if r.prompt_hash not in known]:
-            known |= self._ask(missing, paths[0] if paths else None)
-        return [known[request.prompt_hash] for request in asked]
-
-    def _ask(self, requests: list[Request], path: Path | None) -> dict[str, Reply]:
-        if isinstance(self.model, str):
-            raise InputError(
-                f"{len(requests)} replies have not been judged in this way yet: give "
-                "--judge-model, and --judge-url if it is on a server"
-            )
-        with ExitStack() as stack:
-            stored = stack.enter_context(store.opened(path)) if path else []
-            store.resume(stored, self.model, "judge")
-            settings, found = self.model.identity() | asdict(SAMPLING), {}
-            store.check_settings(stored, self.model.name, "judge", settings, path)
-            fresh = progress(self.model.generate(requests, SAMPLING), "judging", len(requests))
-            for request, reply in fresh:
-                found[name := request.prompt_hash] = reply
-                place = (self.model.name, "judge", Problem(name, ""), "judge", 0)
-                if path:
-                    store.append(
-                        path, [Sample(*place, reply, name, settings, name, "", request.chat)]
-                    )
-        return found
+        return [found.get(case, (False, None)) for case in cases]  # silence passes nothing

@@ -14,7 +14,7 @@ from memfront.guard.logic import grids
 from memfront.guard.problem import Problem
 from memfront.guard.studies import scoring
 from memfront.guard.studies.experiment import N
-from memfront.guard.studies.store import Sample
+from memfront.guard.studies.study import Sample
 
 GUESSES = 1000  # in each cell, where it has 40 problems or more
 MOST_GUESSERS = 25

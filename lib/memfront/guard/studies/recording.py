@@ -2,32 +2,35 @@
 
     python -m memfront.guard.studies.recording FOLDER [--data-dir DIR] [--second] [--mark-only]
 
-The folder holds replies and marks by the ids of their problems, but no benchmark's question or key.
+The folder holds replies, and marks by the ids of their problems, but no benchmark's text.
 """
 
 import argparse
 import json
 import re
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from memfront.core import cache, datasets, files, kept, models, paths, recordings
-from memfront.core.errors import InputError
+from memfront.core import datasets, files, kept, models, paths, recordings
+from memfront.core.errors import InputError, RunError
 from memfront.core.files import PathLike
 from memfront.core.profiles import Profile
+from memfront.core.readers import read_rows
+from memfront.guard.analysis import marks
 from memfront.guard.backends.local import LocalModel
-from memfront.guard.backends.sampling import Backend, Reply, Request, Sampling
+from memfront.guard.backends.sampling import Backend, Reply, Sampling
 from memfront.guard.logic.puzzles import parse
 from memfront.guard.logic.solver import solve
 from memfront.guard.problem import FIELDS, Problem, data_hash
-from memfront.guard.studies import experiment, placebo, plans, scoring, store
-from memfront.guard.studies.experiment import KNOWN, PLAN, SCREEN, Part
-from memfront.guard.studies.store import Sample
+from memfront.guard.studies import defaults, experiment, placebo, scoring, store
+from memfront.guard.studies.experiment import KNOWN, PLAN, SCREEN, TEMPERATURE, Part
+from memfront.guard.studies.store import Replay, StoredModel
+from memfront.guard.studies.study import Sample
+from memfront.guard.tasks import benchmarks
 
 COMMAND = "python -m memfront.guard.studies.recording FOLDER --data-dir DIR"
 ONE_FILE = "replies.jsonl"  # in which an earlier release kept all of a recording's replies
@@ -37,26 +40,7 @@ class Recorded(NamedTuple):
     part: Part
     problems: list[Problem] | None  # unknown until the screen is complete
     samples: list[Sample]  # number 0 is greedy, and a pool's are 1 to N
-
-
-@dataclass(frozen=True)
-class Replay:
-    """A model that is not asked: it gives what it once said, by prompt hash and sample number."""
-
-    name: str
-    facts: dict[str, Any]
-    replies: Mapping[tuple[str, int], Reply] = field(default_factory=dict)
-
-    def identity(self) -> dict[str, Any]:
-        return self.facts
-
-    def generate(
-        self, requests: Sequence[Request], sampling: Sampling
-    ) -> Iterator[tuple[Request, Reply]]:
-        for request in requests:
-            number = request.sample + (sampling.temperature > 0)
-            if reply := self.replies.get((request.prompt_hash, number)):
-                yield request, reply
+    notes: list[str]  # what had to be adapted to the model
 
 
 def _file(folder: Path, part: Part, pool: int) -> Path:
@@ -65,73 +49,98 @@ def _file(folder: Path, part: Part, pool: int) -> Path:
 
 
 def record(
-    folder: Path, backend: Backend, data_dir: PathLike | None, plan: Sequence[Part] = PLAN
+    folder: Path,
+    model: Backend,
+    data_dir: PathLike | None,
+    plan: Sequence[Part] = PLAN,
+    fresh: bool = False,
 ) -> list[Recorded]:
-    """Add the replies that the folder lacks, and give all that the plan asks for."""
+    """Add the replies that the folder lacks, or with `fresh` all, and give those of the plan.
+
+    A prompt that the model refuses gives a sample without a reply.
+    """
     done: list[Recorded] = []
     known: list[Problem] | None = None
     for part in plan:
         waits = part.task == KNOWN and known is None
         problems = None if waits else part.load(data_dir, known or ())
-        samples = []
+        samples, notes = [], []
         for pool, study in enumerate(part.studies(problems) if problems else ()):
-            found = study.run(backend, path := _file(folder, part, pool), keep_problems=False)
-            if not path.stat().st_size:
-                path.unlink()
-            samples += [replace(sample, number=pool + sample.number) for sample in found]
+            stored = StoredModel(model, _file(folder, part, pool), fresh=fresh)
+            asked = [sample for sample in study.run(stored) if sample.reply or sample.failure]
+            samples += [replace(sample, number=pool + sample.number) for sample in asked]
+            notes += stored.notes
+        if samples and not done and not any(sample.reply for sample in samples):
+            raise RunError(f"{model.name} gave no reply on {part.name}: {samples[0].failure}")
         if problems and part.name == SCREEN and len(samples) == len(problems):
             right = {*scoring.score(samples).query("paper_correct").problem}
             known = [problem for problem in problems if problem.id in right]
-        done.append(Recorded(part, problems, samples))
+        done.append(Recorded(part, problems, samples, notes))
     return done
 
 
-def texts(folder: Path, plan: Sequence[Part]) -> Iterator[tuple[str, str, str, str, int, str]]:
-    """Each reply on file, after its place in the scores."""
+def replies(
+    folder: Path, model: Backend, plan: Sequence[Part]
+) -> dict[tuple[str, str, int], Reply]:
+    """Each reply on file, by the `task`, `prompt` and `sample` that it has in the scores."""
+    found = {}
     for line in _one_file(folder):
         task = experiment.name_of(line["task"], line["prompts"])
-        yield line["model"], task, line["id"], line["strategy"], line["sample"], line["text"]
-    for path, pool in ((_file(folder, part, pool), pool) for part in plan for pool in (0, 1)):
-        for sample in store.read_samples(path) if path.exists() and path.stat().st_size else ():
-            yield *sample.place[:-1], pool + sample.number, sample.reply.text
+        found[task, line["prompt_hash"][:8], line["sample"]] = _reply(line)
+    for part in plan:
+        for pool, temperature in enumerate((0, TEMPERATURE)):
+            stored = StoredModel(model, _file(folder, part, pool))
+            for entry in stored.known(Sampling(temperature, part.max_tokens)).values():
+                found[part.name, entry.prompt_hash[:8], pool + entry.sample] = entry.reply
+    return found
 
 
 def _one_file(folder: Path) -> list[Mapping[str, Any]]:
     path = folder / ONE_FILE
-    return [row.fields for row in store.read_lines(path, ())] if path.exists() else []
+    return [row.fields for row in read_rows(path, ())] if path.exists() else []
 
 
-def take_over(
-    old: Path, folder: Path, backend: Backend, data_dir: PathLike | None, plan: Sequence[Part]
-) -> None:
-    """Resume from a recording that has its replies in one file."""
-    said = {
-        (line["prompt_hash"], line["sample"]): Reply(*(line[name] for name in Reply._fields))
-        for line in _one_file(old)
-        if line["model"] == backend.name
-    }
-    if said:
-        record(folder, Replay(backend.name, backend.identity(), said), data_dir, plan)
+def _reply(line: Mapping[str, Any]) -> Reply:
+    return Reply(*(line[name] for name in Reply._fields))
 
 
-def mark(folder: Path, backend: Backend, done: Sequence[Recorded], command: str = COMMAND) -> None:
+def take_over(folder: Path, model: Backend, plan: Sequence[Part]) -> None:
+    """Resume from a recording of this model that an earlier release left in the cache."""
+    for path in paths.cache().glob(f"results/guard/*/{ONE_FILE}"):
+        made = path.with_name(recordings.MANIFEST)
+        then = recordings.read_manifest(made)["models"].get(model.name) if made.exists() else None
+        if not (then and then.items() <= model.identity().items()):
+            continue
+        lines = [line for line in _one_file(path.parent) if line["model"] == model.name]
+        for part in plan:
+            for line in lines:
+                if experiment.name_of(line["task"], line["prompts"]) == part.name:
+                    pool = int(line["sample"] > 0)
+                    sampling = Sampling(TEMPERATURE * pool, part.max_tokens)
+                    rest = sampling, line["prompt_hash"], line["sample"] - pool, _reply(line)
+                    entry = store.Entry(model.name, model.identity(), *rest)
+                    store.append(_file(folder, part, pool), [entry])
+
+
+def mark(folder: Path, model: Backend, done: Sequence[Recorded], command: str = COMMAND) -> None:
     """Write the scores, the guessers' outcomes, our own puzzles and the manifest."""
     guesses, puzzles, parts = list[Sample](), [], []
-    for part, problems, samples in done:
+    for part, problems, samples, _ in done:
         guesses += placebo.guessers(samples, problems) if problems else []
         puzzles += problems if problems and part.task in experiment.PUZZLES else []
         parts.append(asdict(part))
         if problems is not None:
             parts[-1] |= {"asked": len(problems), "data_hash": data_hash(problems)}
-    scoring.write_scores(folder / "scores.csv", scoring.score(s for r in done for s in r.samples))
+    marks.write(folder / "scores.csv", scoring.score(s for each in done for s in each.samples))
     guessed = placebo.outcomes(scoring.score(guesses))
-    guessed["format_version"] = store.FORMAT_VERSION
+    guessed["format_version"] = marks.FORMAT_VERSION
     files.write_csv(folder / "placebo.csv", guessed, "%.6g")
     rows = [json.dumps({name: getattr(puzzle, name) for name in FIELDS}) for puzzle in puzzles]
     files.write_text(folder / "puzzles.jsonl", "".join(f"{row}\n" for row in rows))
-    facts = {"models": {backend.name: backend.identity()}, "parts": parts}
-    made = recordings.manifest(command, **facts, seed=0, thinking=False)
-    files.write_json(folder / "manifest.json", made)
+    adapted = list(dict.fromkeys(note for each in done for note in each.notes))
+    facts = {"models": {model.name: model.identity()}, "adaptations": {model.name: adapted}}
+    made = recordings.manifest(command, **facts, parts=parts, seed=0, thinking=False)
+    files.write_json(folder / recordings.MANIFEST, made)
 
 
 def shipped() -> list[Path]:
@@ -143,8 +152,13 @@ def models_for(profile: Profile) -> dict[str, Sequence[Part]]:
     """What `full` or `paper` records: by default, `full` repeats the shipped recordings."""
     chosen: dict[str, Sequence[Part]] = {models.SMOL_3B: PLAN, models.SMOL_1_7B: experiment.SECOND}
     if profile.models or profile.name == "paper":
-        chosen = dict.fromkeys(profile.models or plans.PAPER_MODELS, PLAN)
-    return {name: [part.at_most(profile.limit) for part in plan] for name, plan in chosen.items()}
+        chosen = dict.fromkeys(profile.models or defaults.PAPER_MODELS, PLAN)
+
+    def sized(part: Part) -> Part:
+        room = max(part.max_tokens, profile.max_tokens or 0)
+        return replace(part.at_most(profile.limit), max_tokens=room)
+
+    return {name: [*map(sized, plan)] for name, plan in chosen.items()}
 
 
 def most_calls(plan: Sequence[Part]) -> int:
@@ -152,26 +166,46 @@ def most_calls(plan: Sequence[Part]) -> int:
     return sum(part.problems * part.each for part in plan)
 
 
+def download_bytes(profile: Profile) -> int:
+    """How much of the benchmarks a profile's recordings fetch from the hub."""
+    if profile.data_dir:
+        return 0
+    tasks = {part.task for plan in models_for(profile).values() for part in plan} | {"zebralogic"}
+    splits = {benchmarks.source(task) for task in tasks if task in benchmarks.BENCHMARKS}
+    return sum(datasets.download_bytes(*split) for split in splits)
+
+
 def folders_for(profile: Profile, fresh: bool = False) -> list[Path]:
     """Record each of a profile's own models, as far as that has not been done."""
-    chosen, folders = models_for(profile), []
-    usual = (profile.name, profile.models, profile.dtype) == ("full", (), "auto")
-    dtype = "int8" if usual and profile.device in ("auto", "cpu") else profile.dtype
-    used = plans.backends(replace(profile, models=tuple(chosen), dtype=dtype), stream=True)
-    command = f"memfront reproduce --only guard --profile {profile.name}"
-    for backend in used:
-        folders.append(folder := kept.folder(profile, "guard", backend.name))
-        work = (folder, backend, profile.data_dir, chosen[backend.name])
+    if (profile.name, profile.models, profile.dtype, profile.base_url) == (
+        "full",
+        (),
+        "auto",
+        None,
+    ):
+        from memfront.guard.backends import int8
+
+        on_cpu = LocalModel(models.SMOL_3B, profile.device).spec.device == "cpu"
+        if on_cpu and int8.is_supported():
+            profile = replace(profile, dtype="int8")
+    folders, command = [], f"memfront reproduce --only guard --profile {profile.name}"
+    for name, plan in models_for(profile).items():
+        folder = kept.folder(profile, "guard", name)
+        model = defaults.model(name, profile, None if fresh else _revision(folder))
         with kept.recording(folder):
-            if fresh:
-                shutil.rmtree(folder / "replies", ignore_errors=True)
-            elif not (folder / "replies").exists():
-                together = used[:1] if usual else used
-                key = cache.digest([profile.base_url, *((b.name, b.identity()) for b in together)])
-                take_over(paths.cache() / "results/guard" / key, *work)
-            mark(folder, backend, record(*work), command)
+            if not (fresh or (folder / "replies").exists()):
+                take_over(folder, model, plan)
+            mark(folder, model, record(folder, model, profile.data_dir, plan, fresh), command)
             solve_all(folder, profile.data_dir, profile.limit)
+        folders.append(folder)
     return folders
+
+
+def _revision(folder: Path) -> str | None:
+    """The commit of the model that last wrote here. The hub may have a newer one by now."""
+    written = sorted(folder.glob("replies/*.jsonl"), key=lambda path: path.stat().st_mtime)
+    entries = store.read(written[-1]) if written else []
+    return entries[-1].identity.get("revision") if entries else None
 
 
 def solve_all(folder: Path, data_dir: PathLike | None, limit: int | None = None) -> None:
@@ -196,7 +230,7 @@ def main() -> None:
     asked = parser.parse_args()
     name, plan = [*models_for(Profile("full")).items()][asked.second]
     try:
-        backend: Backend = LocalModel(name, dtype="int8", stream=True)
+        backend: Backend = LocalModel(name, "cpu", "int8", True, _revision(asked.folder))
         backend = Replay(name, backend.identity()) if asked.mark_only else backend
         chosen = [part for part in plan if not asked.part or part.name in asked.part]
         done = record(asked.folder, backend, asked.data_dir, chosen)
@@ -206,6 +240,8 @@ def main() -> None:
             solve_all(asked.folder, asked.data_dir)
     except InputError as error:
         parser.error(str(error))
+    except RunError as error:
+        parser.exit(1, f"{error}\n")
 
 
 if __name__ == "__main__":

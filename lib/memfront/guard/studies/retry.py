@@ -23,7 +23,16 @@ def until_verified(
 ) -> pd.DataFrame:
     """One row for each attempt made. A puzzle is dropped at its first verified answer.
 
-    Without `feedback`, the attempts are the samples that a Study would draw. The key is not read.
+    The key is not read.
+
+    Args:
+        problems: Puzzles that the solver can read.
+        backend: The model, a LocalModel or a Server.
+        attempts: The most replies to one puzzle.
+        feedback: Whether the model is told which clues it broke. Otherwise the attempts are the
+            samples that a Study would draw.
+        strategy: The built-in strategy that renders the prompts.
+        sampling: How the replies are drawn.
     """
     if attempts < 1:
         raise InputError(f"attempts must be at least 1, not {attempts}")

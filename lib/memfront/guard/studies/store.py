@@ -1,296 +1,196 @@
-"""Samples on disk: one JSON line for each reply, with all that is needed to score it again."""
+"""A file of replies that only grows. Each is found again by what produced it."""
 
-import codecs
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
 from memfront.core.errors import InputError, RunError
-from memfront.core.files import PathLike, plain
-from memfront.core.readers import Renames, Row, parse_rows, read_bytes, read_rows
-from memfront.guard.backends import local
-from memfront.guard.backends.sampling import Backend, Chat, Reply
-from memfront.guard.problem import FIELDS, Problem, RowNumber, content_id
-from memfront.guard.strategies import canonical
-from memfront.guard.studies.upgrades import upgraded
-from memfront.guard.tasks import reading
+from memfront.core.files import PathLike
+from memfront.core.readers import read_bytes
+from memfront.core.waiting import progress
+from memfront.guard.backends.sampling import Backend, Reply, Request, Sampling
 
-FORMAT_VERSION = 1
-SAMPLES_FILE = "samples.jsonl"
-OPENING = b'{"format_version": '  # of every line that is written here
+FORMAT_VERSION = 2
 MAX_BYTES = 2**30
-COLUMNS = ["format_version", "model", "task", "strategy", "sample", *Reply._fields]
-COLUMNS += ["prompt_hash", "settings", *reading.COLUMNS]
-OPENING_FLAGS = {"prompts": "--prompts", "system": "--system", "examples": "--no-examples"}
+SAMPLES, JUDGEMENTS = "samples.jsonl", "judgements.jsonl"  # the two stores of a run's folder
+# Format 1 had one dictionary for the model, the sampling and the opening of the prompt.
+IDENTITY = ("backend", "revision", "dtype")
 
-Settings = Mapping[str, Any]  # the model's revision, how it was sampled, and the prompts' opening
+Identity = dict[str, Any]  # see `Backend.identity`
+
+
+class Entry(NamedTuple):
+    """One line. `notes` say what had to be adapted to the model."""
+
+    model: str
+    identity: Identity
+    sampling: Sampling
+    prompt_hash: str
+    sample: int
+    reply: Reply
+    notes: Sequence[str] = ()
+
+    def serves(self, wanted: Sampling) -> bool:
+        """A reply that ended by itself is the same under any limit that it fits."""
+        made = self.sampling
+        if vars(made) | {"max_tokens": wanted.max_tokens} != vars(wanted):
+            return False
+        if self.reply.cut_off:
+            return made.max_tokens == wanted.max_tokens
+        return min(self.reply.tokens or made.max_tokens, made.max_tokens) <= wanted.max_tokens
 
 
 @dataclass(frozen=True)
-class Sample:
-    model: str
-    task: str
-    problem: Problem
-    strategy: str
-    number: int
-    reply: Reply
-    prompt_hash: str = ""
-    settings: Settings = field(default_factory=dict, hash=False)
-    content: str = ""  # which problem it is, whatever its id; see `problem.content_id`
-    version: str = ""  # of a template
-    chat: Chat = field(default=(), compare=False)
+class Replay:
+    """A model that is not asked. It has only the `replies` given, by prompt hash and number."""
 
-    @property
-    def place(self) -> tuple[str, str, str, str, int]:
-        return self.model, self.task, str(self.problem.id), self.strategy, self.number
+    name: str
+    facts: Identity
+    replies: Mapping[tuple[str, int], Reply] = field(default_factory=dict)
 
-    @property
-    def subject(self) -> tuple[str, str]:
-        """The problem, by its task and its content."""
-        return self.task, self.content or str(self.problem.id)
+    def identity(self) -> Identity:
+        return self.facts
 
-    @property
-    def slot(self) -> tuple[object, ...]:
-        return self.model, *self.subject, self.strategy, self.number
-
-    def without_problem(self) -> "Sample":
-        """With the problem's id, but neither its text nor its key."""
-        return replace(self, problem=Problem(self.problem.id, ""), chat=())
-
-    @property
-    def opening(self) -> str:
-        """The settings that change every prompt, in words. The default ones are not written."""
-        return _in_words({n: value for n, value in self.settings.items() if n in OPENING_FLAGS})
+    def generate(
+        self, requests: Sequence[Request], sampling: Sampling
+    ) -> Iterator[tuple[Request, Reply]]:
+        for request in requests:
+            if reply := self.replies.get((request.prompt_hash, request.sample)):
+                yield request, reply
 
 
-def _in_words(settings: Settings) -> str:
-    return " ".join(f"{name}={value}" for name, value in settings.items())
+class StoredModel:
+    """A model whose replies are kept in a file as they arrive, so that none is asked for twice.
+
+    `model` is a LocalModel or a Server. New replies go to the first of `paths`, and the others
+    are only read. With `fresh` every reply is asked for again, and replaces the stored one when
+    it arrives. `notes` gathers what had to be adapted to the model for the replies given so far.
+    """
+
+    def __init__(self, model: Backend, *paths: PathLike, fresh: bool = False) -> None:
+        self.model, self.name, self.fresh = model, model.name, fresh
+        self.paths = [Path(path) for path in paths]
+        self.notes: list[str] = []
+
+    def identity(self) -> Identity:
+        return self.model.identity()
+
+    def known(self, sampling: Sampling) -> dict[tuple[str, int], Entry]:
+        """The latest stored reply for each prompt hash and sample number."""
+        identity, found = self.identity(), {}
+        for path in reversed(self.paths):
+            own = [entry for entry in read(path) if entry.model == self.name]
+            if "server" in identity:
+                own = self._adopted(own, path)
+            for entry in own:
+                if entry.identity == identity and entry.serves(sampling):
+                    found[entry.prompt_hash, entry.sample] = entry
+        return found
+
+    def _adopted(self, own: list[Entry], path: Path) -> list[Entry]:
+        """Format 1 named no server, so its replies belong to the first server that resumes them."""
+        unnamed = {"backend": "server"}
+        first = next((entry.identity for entry in own if "server" in entry.identity), None)
+        earlier = [entry for entry in own if entry.identity == unnamed]
+        if earlier and not first:
+            first = self.identity()
+            append(path, [earlier[-1]._replace(identity=first)])
+        return [e._replace(identity=first) if first and e.identity == unnamed else e for e in own]
+
+    def generate(
+        self, requests: Sequence[Request], sampling: Sampling
+    ) -> Iterator[tuple[Request, Reply]]:
+        known, missing = {} if self.fresh else self.known(sampling), []
+        for request in requests:
+            if entry := known.get((request.prompt_hash, request.sample)):
+                self._note(entry.notes)
+                yield request, entry.reply
+            else:
+                missing.append(request)
+        if not missing:
+            return
+        asked = self.model.generate(missing, sampling)
+        done = len(requests) - len(missing)
+        with ExitStack() as stack:
+            if not isinstance(self.model, Replay):
+                stack.enter_context(locked(self.paths[0]))
+            for request, reply in progress(asked, self.name, len(requests), done):
+                notes = getattr(self.model, "notes", [])
+                place = request.prompt_hash, request.sample
+                entry = Entry(self.name, self.identity(), sampling, *place, reply, notes)
+                append(self.paths[0], [entry])
+                self._note(notes)
+                yield request, reply
+
+    def _note(self, notes: Iterable[str]) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[list[Sample]]:
-    """Hold a file of samples for appending, and give every one that was ever written to it."""
+def locked(path: Path) -> Iterator[None]:
+    """Be the only writer of a file. The system releases the lock if the process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(path.with_name(f".{path.name}.lock")).acquire(timeout=0)
     except Timeout:
-        raise RunError(f"another run is writing to {path}") from None
+        raise RunError(f"another run is writing to {path.parent}") from None
     with lock:
-        stored = every_sample(path)
-        whole = _whole_lines(read_bytes(path, MAX_BYTES) if path.exists() else b"")
-        with path.open("ab") as file:
-            file.truncate(len(whole))
-            file.write(b"\n" if whole.endswith(b"}") else b"")
-        yield stored
+        yield
 
 
-def every_sample(path: Path) -> list[Sample]:
-    """All that was ever written to a file of ours, which may not exist yet."""
-    whole = _whole_lines(read_bytes(path, MAX_BYTES) if path.exists() else b"")
-    if whole.removeprefix(codecs.BOM_UTF8).strip() and not _is_ours(whole):
-        raise InputError("this is not a file that a run wrote; choose another folder", path)
-    return stored_in(read_lines(path)) if _is_ours(whole) else []
-
-
-def resume(stored: Sequence[Sample], backend: Backend, task: str) -> None:
-    """Go on with the model as it was, though the hub may have a newer commit of it."""
-    if own := next((s for s in stored if (s.model, s.task) == (backend.name, task)), None):
-        local.go_back(backend, own.settings.get("revision"))
-
-
-def check_settings(
-    stored: Sequence[Sample], model: str, task: str, settings: Settings, path: PathLike | None
-) -> None:
-    """A folder has one opening for all its prompts, and one way to sample a model on a task."""
-    for old in stored:
-        had = {name: old.settings.get(name) for name in [*old.settings, *settings]}
-        had = {name: then for name, then in had.items() if str(then) != str(settings.get(name))}
-        if flags := " and ".join(flag for name, flag in OPENING_FLAGS.items() if name in had):
-            made = f"its samples were made with {old.opening or 'the default prompts'}"
-            raise InputError(f"{made}; give {flags} as then, or use another folder", path)
-        if had and (old.model, old.task) == (model, task):
-            made = f"its samples were made with {_in_words(had)}"
-            raise InputError(f"{made}; use that, or another folder", path)
-
-
-def fields_of(problem: Problem) -> dict[str, Any]:
-    """The inverse of `problem_of`."""
-    fields = {name: getattr(problem, name) for name in FIELDS}
-    return fields | {"id_is_row": type(problem.id) is RowNumber, "columns": dict(problem.columns)}
-
-
-def append(path: Path, twins: Sequence[Sample]) -> None:
-    """Store one reply, for all the strategies that share its prompt."""
-    first = twins[0]
-    record = {
-        "format_version": FORMAT_VERSION,
-        "model": first.model,
-        "task": first.task,
-        **fields_of(first.problem),
-        "strategy": [sample.strategy for sample in twins],
-        "sample": first.number,
-        **first.reply._asdict(),
-        "prompt_hash": first.prompt_hash,
-        "settings": _in_words(first.settings),  # for people
-        "made_with": plain(first.settings),
-        "content": first.content,
-        "version": first.version,
-        "chat": first.chat,
-    }
+def append(path: Path, entries: Iterable[Entry]) -> None:
+    text = ""
+    for entry in entries:
+        parts = {"sampling": vars(entry.sampling), "reply": entry.reply._asdict()}
+        text += json.dumps({"format_version": FORMAT_VERSION} | entry._asdict() | parts) + "\n"
     try:
-        with path.open("ab") as file:
-            file.write(json.dumps(record, default=str).encode() + b"\n")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab+") as file:
+            file.seek(max(file.tell() - 1, 0))
+            unfinished = file.read(1) not in (b"", b"\n")  # as a kill or a full disk leaves it
+            file.write(b"\n" * unfinished + text.encode())
     except OSError as error:
         raise OSError(error.errno, f"cannot write: {error.strerror}", str(path)) from error
 
 
-def _is_ours(raw: bytes) -> bool:
-    return raw[:200].removeprefix(codecs.BOM_UTF8).lstrip().startswith(OPENING)
-
-
-def _whole_lines(raw: bytes) -> bytes:
-    """A kill, a power cut or a full disk can leave the beginning of a line, or NUL bytes."""
-    raw = raw.rstrip(b"\0")
-    last = raw[raw.rfind(b"\n") + 1 :].removeprefix(codecs.BOM_UTF8)
-    if last and OPENING.startswith(last[: len(OPENING)]):
+def lines(path: Path) -> Iterator[tuple[dict[str, Any], Entry]]:
+    """Each line, as it stands and as an entry. A damaged line is a reply that is not on file."""
+    raw = read_bytes(path, MAX_BYTES) if path.exists() else b""
+    for number, text in enumerate(raw.split(b"\n"), 1):
         try:
-            json.loads(last)
-        except (ValueError, RecursionError):
-            return raw.removesuffix(last)
-    return raw
+            line = json.loads(text.strip(b"\0"))
+            version = line["format_version"]
+            entry = _entry(line) if version in (1, FORMAT_VERSION) else None
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+            continue
+        if entry is None:
+            cause = f"format version {version}; this memfront reads {FORMAT_VERSION}"
+            raise InputError(cause, path, number)
+        yield line, entry
 
 
-def read_lines(
-    path: PathLike, columns: Sequence[str] = COLUMNS, renamed: Renames | None = None
-) -> list[Row]:
-    if _is_ours(raw := read_bytes(path, MAX_BYTES)):
-        rows = parse_rows(_whole_lines(raw).decode("utf-8-sig", "replace"), columns, path)
+def read(path: Path) -> list[Entry]:
+    return [entry for _, entry in lines(path)]
+
+
+def _entry(line: dict[str, Any]) -> Entry:
+    if line["format_version"] == 1:
+        # The first releases wrote their settings as text alone: "dtype=int8 temperature=0.6 ...".
+        made = dict(pair.split("=", 1) for pair in line["settings"].split())
+        identity = {name: made[name] for name in IDENTITY if name in made}
+        thinking, seed = made["thinking"] == "True", int(made["seed"])
+        sampling = Sampling(float(made["temperature"]), int(made["max_tokens"]), thinking, seed)
+        said = line
     else:
-        rows = read_rows(path, columns, MAX_BYTES, renamed)
-    for row in rows:
-        if (version := row.whole_number("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-            raise row.error(f"format version {version}; this memfront reads {FORMAT_VERSION}")
-    return rows
-
-
-def read_samples(path: PathLike) -> list[Sample]:
-    return samples_from(read_lines(path))
-
-
-def samples_from(rows: Sequence[Row], need_keys: bool = True) -> list[Sample]:
-    """A run's samples, or anyone's: `question`, `expected` and `text` are all that a row needs."""
-    if rows[0].has("format_version"):
-        return current(stored_in(rows))
-    samples: dict[tuple[object, ...], Sample] = {}
-    counts: Counter[tuple[object, ...]] = Counter()
-    first: dict[tuple[str, str], Row] = {}
-    keys: dict[tuple[str, str], Problem] = {}
-    problems = reading.problems_from(rows, (), need_keys, COLUMNS)
-    for row, problem, content in _with_contents(rows, problems):
-        for sample in _samples(row, problem, content):
-            cell = sample.slot[:-1]
-            sample = replace(sample, number=row.whole_number("sample", counts[cell]))
-            counts[cell] += 1
-            if sample.slot in samples:
-                raise row.error(f"sample {sample.number} of problem {problem.id} is given twice")
-            earlier = first.setdefault(sample.subject, row)
-            if not same_key(keys.setdefault(sample.subject, problem), problem):
-                raise row.error(f"line {earlier.line} gives this question another key")
-            samples[sample.slot] = replace(sample, problem=keys[sample.subject])
-    return list(samples.values())
-
-
-def same_key(one: Problem, other: Problem) -> bool:
-    keys = [(p.expected, set(p.aliases), p.tests) for p in (one, other)]
-    return keys[0] == keys[1]
-
-
-def latest_versions(stored: Sequence[Sample]) -> list[Sample]:
-    """Without the replies to a template's earlier texts."""
-    versions = {sample.strategy: sample.version for sample in stored}
-    return [sample for sample in stored if sample.version == versions[sample.strategy]]
-
-
-def current(stored: Sequence[Sample]) -> list[Sample]:
-    """What a run's file amounts to. A later line replaces an earlier one.
-
-    So a problem has its latest key everywhere, and a template its latest version. A question that
-    was edited under an id of its own is replaced too.
-    """
-    problems = {sample.subject: sample.problem for sample in stored}
-    named = {(sample.task, sample.problem.id): sample.content for sample in stored}
-    kept = {}
-    for sample in latest_versions(stored):
-        problem = problems[sample.subject]
-        edited = (
-            type(problem.id) is not RowNumber and named[sample.task, problem.id] != sample.content
-        )
-        if not edited:
-            kept[sample.slot] = replace(sample, problem=problem)
-    return list(kept.values())
-
-
-def stored_in(rows: Sequence[Row]) -> list[Sample]:
-    """Every sample in the lines of a file of ours."""
-    samples, rows = [], [*map(_as_today, rows)]
-    for row, problem, content in _with_contents(rows, [*map(problem_of, rows)]):
-        number, version = row.whole_number("sample", 0), row.text("version", "")
-        ours = {name: row.fields[name] for name in ("settings", "chat")}
-        for sample in _samples(row, problem, row.text("content", content)):
-            samples.append(replace(sample, number=number, version=version, **ours))
-    return samples
-
-
-def _as_today(row: Row) -> Row:
-    try:
-        line = upgraded(dict(row.fields))
-        chat = tuple((role, text) for role, text in line.get("chat") or ())
-        return replace(row, fields=line | {"settings": dict(line["made_with"]), "chat": chat})
-    except (LookupError, TypeError, ValueError) as error:
-        raise row.error(f"this line is damaged ({error!r:.60})") from None
-
-
-def _with_contents(
-    rows: Sequence[Row], problems: Sequence[Problem]
-) -> Iterator[tuple[Row, Problem, str]]:
-    """One question is one problem, unless a file gives it several ids of its own."""
-    ids: dict[tuple[str, str], dict[object, int]] = defaultdict(dict)
-    for row, problem in zip(rows, problems, strict=True):
-        own = ids[row.text("task", ""), content_id(problem.question)]
-        rank = own.setdefault(None if type(problem.id) is RowNumber else problem.id, len(own))
-        yield row, problem, content_id(problem.question, rank)
-
-
-def _samples(row: Row, problem: Problem, content: str) -> Iterator[Sample]:
-    if "text" not in row.fields:
-        raise row.error("'text', the model's reply, is missing; give --column text=HEADER")
-    tokens = row.whole_number("prompt_tokens", 0), row.whole_number("tokens", 0)
-    reply = Reply(row.text("text", ""), *tokens, row.truth("cut_off"))
-    model, task = row.text("model", "model").strip(), row.text("task", "task").strip()
-    for strategy in map(canonical, row.items("strategy") or ["M0"]):
-        yield Sample(
-            model, task, problem, strategy, 0, reply, row.text("prompt_hash", ""), {}, content
-        )
-
-
-def problem_of(row: Row) -> Problem:
-    name = row.text("id")
-    try:
-        return Problem(
-            RowNumber(name) if row.truth("id_is_row") else name,
-            row.text("question", ""),
-            row.text("expected", ""),
-            row.items("constraints"),
-            row.text("structure_kind", "none"),
-            row.items("aliases"),
-            row.text("tests", ""),
-            row.fields.get("columns") or {},
-        )
-    except InputError as error:
-        raise row.error(error.cause) from None
+        identity, sampling = dict(line["identity"]), Sampling(**line["sampling"])
+        said = line["reply"]
+    reply = Reply(
+        said["text"] + "", int(said["prompt_tokens"]), int(said["tokens"]), said["cut_off"]
+    )
+    place = str(line["prompt_hash"]), int(line["sample"])
+    return Entry(line["model"], identity, sampling, *place, reply, list(line.get("notes", ())))

@@ -1,18 +1,15 @@
-"""Plan a study, and gather its samples without generating any of them twice."""
+"""A study: every problem of a task under every strategy, and the samples that a model gives."""
 
 import hashlib
+import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from memfront.core.errors import InputError, unknown
-from memfront.core.files import PathLike
-from memfront.core.waiting import progress
 from memfront.guard.backends.sampling import (
     SYSTEM_PROMPT,
     Backend,
@@ -28,22 +25,66 @@ from memfront.guard.prompts import paper
 from memfront.guard.prompts.retrieval import Retriever, bm25
 from memfront.guard.prompts.templates import Function, Template
 from memfront.guard.strategies import STRATEGIES, GuardedMemory
-from memfront.guard.studies import store
-from memfront.guard.studies.store import Sample
 
 FACTORIAL = ("M0", "M3", "M3W", "M3G", "M3Q")  # the control, and the paper's main 2x2
-PROMPT_SETS = ("memfront", "paper")
+SYSTEM_PROMPTS = {"memfront": SYSTEM_PROMPT, "paper": paper.SYSTEM_PROMPT}  # by set of prompts
 
 Strategy = GuardedMemory | paper.TheirMemory | Template | Function
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One reply in its place. Where there is none, `failure` says why, if the model was asked."""
+
+    model: str
+    task: str
+    problem: Problem
+    strategy: str
+    number: int = 0
+    reply: Reply | None = None
+    prompt_hash: str = ""
+    content: str = ""  # which problem it is, whatever its id; see `problem.content_id`
+    opening: str = ""  # see `Study.opening`
+    chat: Chat = ()
+    failure: str = ""
+
+    @property
+    def place(self) -> tuple[str, str, str, str, int]:
+        return self.model, self.task, str(self.problem.id), self.strategy, self.number
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        """The problem, by its task and its content."""
+        return self.task, self.content or str(self.problem.id)
+
+    @property
+    def slot(self) -> tuple[object, ...]:
+        return self.model, *self.subject, self.strategy, self.number
+
+
+Requests = Mapping[Request, list[Sample]]  # each call, and the places that its reply fills
 
 
 @dataclass(frozen=True)
 class Study:
     """Every problem under every strategy, `samples` times. Printing it shows what it will cost.
 
-    A strategy is a built-in name, a template's file or a function of a problem. The built-in ones
-    use our wording, or with `prompt_set="paper"` the authors'. `system` replaces the system prompt
-    ("" for none), and `examples=False` leaves out the two worked examples.
+    Args:
+        problems: What is asked. Each needs an id of its own, and a key unless `need_keys` is off.
+        strategies: Built-in names, templates' files, or functions from a problem to its prompt.
+            Text such as "M0,M3,mine.txt" will do.
+        samples: How many replies to draw for each prompt.
+        sampling: The temperature, the limit on tokens, and the seed.
+        task: The name of these problems in the tables.
+        retriever: What picks the items of the strategy B1.
+        prompt_set: Whose wording the built-in strategies have, "memfront" or "paper".
+        system: A system prompt for every strategy, or "" for none. By default the built-in
+            strategies have their own, and a template or a function has none.
+        examples: Whether two worked examples come first. By default they do only for the built-in
+            strategies in our wording.
+        stop: Whether a local model may stop after the answer line of a built-in prompt.
     """
 
     problems: Iterable[Problem]
@@ -54,15 +95,15 @@ class Study:
     retriever: Retriever = bm25
     prompt_set: str = "memfront"
     system: str | None = None
-    examples: bool = True
-    stop: bool = True  # whether a local model may stop after the answer line of a built-in prompt
-    need_keys: bool = True  # which a rubric or a rule of your own may do without
+    examples: bool | None = None
+    stop: bool = True
+    need_keys: bool = True
 
     def __post_init__(self) -> None:
         problems = tuple(map(as_problem, self.problems))
         object.__setattr__(self, "problems", problems)
-        if self.prompt_set not in PROMPT_SETS:
-            raise unknown("set of prompts", self.prompt_set, PROMPT_SETS)
+        if self.prompt_set not in SYSTEM_PROMPTS:
+            raise unknown("set of prompts", self.prompt_set, SYSTEM_PROMPTS)
         object.__setattr__(self, "strategies", choose(self.strategies))
         if not problems or self.samples < 1:
             raise InputError("a study needs at least one problem and one sample")
@@ -83,37 +124,40 @@ class Study:
         """For each strategy, the prompt of each problem."""
         return {name: tuple(map(m.render, self.problems)) for name, m in self.memories.items()}
 
-    def chat(self, prompt: str, problem: Problem) -> Chat:
-        """All that the model is given with a prompt."""
-        theirs = self.prompt_set == "paper"
-        usual = paper.SYSTEM_PROMPT if theirs else SYSTEM_PROMPT
-        examples = self.examples and not theirs and not problem.tests
+    @cached_property
+    def places(self) -> list[Sample]:
+        """Each problem under each strategy, with all that the model is given, and no reply yet."""
+        places = []
+        names = contents(self.problems)
+        for row, problem in enumerate(self.problems):
+            for strategy, prompts in self.prompts.items():
+                turns = self._chat(strategy, prompts[row], problem)
+                about: Any = {"content": names[row], "opening": self.opening, "chat": turns}
+                places.append(Sample("", self.task, problem, strategy, **about))
+        return places
+
+    def _chat(self, strategy: str, prompt: str, problem: Problem) -> Chat:
+        built_in = strategy in STRATEGIES
+        usual = SYSTEM_PROMPTS[self.prompt_set] if built_in else ""
+        examples = built_in if self.examples is None else self.examples
+        examples = examples and self.prompt_set != "paper" and not problem.tests
         return chat(prompt, usual if self.system is None else self.system, examples)
 
     @cached_property
-    def requests(self) -> dict[Request, list[tuple[Problem, str, int]]]:
-        """Each call to the model, with the (problem, strategy, sample) places that it fills."""
-        requests = defaultdict(list)
-        for strategy, prompts in self.prompts.items():
-            for problem, prompt in zip(self.problems, prompts, strict=True):
-                # Only our own prompts ask for nothing after the answer line.
-                ours = isinstance(self.memories[strategy], GuardedMemory) and self.system is None
-                code, turns = bool(problem.tests), self.chat(prompt, problem)
-                for number in range(self.samples):
-                    drawn = number if self.sampling.temperature else 0  # greedy replies are alike
-                    request = Request(turns, drawn, code, self.stop and ours and not code)
-                    twin = request._replace(stop=not request.stop)
-                    requests[twin if twin in requests else request].append(
-                        (problem, strategy, number)
-                    )
-        return dict(requests)
+    def requests(self) -> Requests:
+        # Only our own prompts ask for nothing after the answer line.
+        ours = self.prompt_set == "memfront" and self.system in (None, SYSTEM_PROMPT)
+        stopping = STRATEGIES if self.stop and ours else ()
+        return requests_for(self.places, self.samples, self.sampling, stopping)
 
     @property
     def coinciding(self) -> list[list[str]]:
-        """Groups of strategies whose prompts are the same on every problem."""
-        groups = defaultdict(list)
-        for strategy, prompts in self.prompts.items():
-            groups[prompts].append(strategy)
+        """Groups of strategies that send the same on every problem."""
+        chats, groups = defaultdict(list), defaultdict(list)
+        for place in self.places:
+            chats[place.strategy].append(place.chat)
+        for strategy, own in chats.items():
+            groups[tuple(own)].append(strategy)
         return [group for group in groups.values() if len(group) > 1]
 
     def __repr__(self) -> str:
@@ -131,79 +175,55 @@ class Study:
             lines.append("At temperature 0 all samples of a prompt are one and the same")
         return "\n".join(lines)
 
-    @property
-    def opening(self) -> dict[str, Any]:
-        """How the prompts differ from the default ones, whatever the strategy."""
-        system = self.system and hashlib.sha256(ascii(self.system).encode()).hexdigest()[:8]
-        theirs = self.prompt_set == "paper"
-        return (
-            ({"prompts": "paper"} if theirs else {})
-            | ({} if system is None else {"system": system or "none"})
-            | ({} if self.examples or theirs else {"examples": "none"})
-        )
-
-    def made_by(self, backend: Backend) -> store.Settings:
-        """All that decides the replies, beside their prompts."""
-        return backend.identity() | asdict(self.sampling) | self.opening
-
-    def run(
-        self,
-        backend: Backend,
-        path: PathLike | None = None,
-        tell: Callable[[str], object] = lambda _: None,
-        *,
-        keep_problems: bool = True,
-    ) -> list[Sample]:
-        """All samples. With a `path`, each is stored as it arrives, and a rerun resumes.
-
-        Without `keep_problems` the file holds no question or key, so that it can be published.
-        """
-        with ExitStack() as stack:
-            stored = stack.enter_context(store.opened(Path(path))) if path else []
-            store.resume(stored, backend, self.task)
-            settings = self.made_by(backend)
-            store.check_settings(stored, backend.name, self.task, settings, path)
-            blank = Sample(
-                backend.name, self.task, Problem("", ""), "", 0, Reply("", 0, 0), "", settings
-            )
-            own = [sample for sample in stored if sample.place[:2] == blank.place[:2]]
-            have = {sample.slot: sample for sample in store.current(stored)}
-            known = {(sample.prompt_hash, sample.number): sample.reply for sample in own}
-            found = {r: known.get((r.prompt_hash, r.sample)) for r in self.requests}
-            missing = [request for request, reply in found.items() if reply is None]
-            if done := len(found) - len(missing):
-                tell(f"{backend.name} on {self.task}: {done} stored, {len(missing)} to go")
-            fresh = backend.generate(missing, self.sampling) if missing else ()
-            fresh = progress(fresh, self.task, len(found), done)
-            samples = []
-            try:
-                for request, reply in chain(((r, y) for r, y in found.items() if y), fresh):
-                    for twins in self._samples(replace(blank, reply=reply), request):
-                        samples += twins
-                        kept = twins if keep_problems else map(Sample.without_problem, twins)
-                        if path and (new := [s for s in kept if have.get(s.slot) != s]):
-                            store.append(Path(path), new)
-            except UnansweredError as error:
-                places = [place for request in error.failures for place in self.requests[request]]
-                names = dict.fromkeys(f"problem {p.id} under {name}" for p, name, _ in places)
-                raise UnansweredError(error.failures, [*names]) from None
-        return sorted(samples, key=lambda sample: sample.place)
-
     @cached_property
-    def _contents(self) -> dict[Any, str]:
-        return dict(zip([p.id for p in self.problems], contents(self.problems), strict=True))
+    def opening(self) -> str:
+        """How the built-in prompts differ from the default ones. Runs that differ never merge."""
+        words = ["prompts=paper"] if self.prompt_set == "paper" else []
+        if self.system not in (None, SYSTEM_PROMPTS[self.prompt_set]):
+            digest = hashlib.sha256(ascii(self.system).encode()).hexdigest()[:8]
+            words.append(f"system={digest if self.system else 'none'}")
+        if self.examples is False and self.prompt_set != "paper":
+            words.append("examples=none")
+        return " ".join(words)
 
-    def _samples(self, blank: Sample, request: Request) -> list[list[Sample]]:
-        """The places that a reply fills, grouped into those that differ only in strategy."""
-        twins = defaultdict(list)
-        for problem, strategy, number in self.requests[request]:
-            version = getattr(self.memories[strategy], "version", "")
-            sample = replace(blank, strategy=strategy, number=number, version=version)
-            named = problem if isinstance(problem.id, str) else replace(problem, id=str(problem.id))
-            sample = replace(sample, problem=named, content=self._contents[problem.id])
-            sample = replace(sample, prompt_hash=request.prompt_hash, chat=request.chat)
-            twins[problem.id, number, version].append(sample)
-        return list(twins.values())
+    def run(self, model: Backend) -> list[Sample]:
+        """Ask `model`, a LocalModel or a Server, and give the samples for `score`.
+
+        Wrap the model in a StoredModel to keep its replies in a file, and to resume from that.
+        """
+        return gather(self.requests, model, self.sampling)
+
+
+def requests_for(
+    places: Iterable[Sample], samples: int, sampling: Sampling, stopping: Collection[str] = ()
+) -> Requests:
+    """Equal chats share their calls. The strategies in `stopping` may end at an answer line."""
+    requests, stops = defaultdict(list), dict[Chat, bool]()
+    for place in places:
+        stop = stops.setdefault(place.chat, place.strategy in stopping and not place.problem.tests)
+        for number in range(samples):
+            drawn = number if sampling.temperature else 0  # greedy replies are all alike
+            request = Request(place.chat, drawn, stop=stop)
+            requests[request].append(replace(place, number=number, prompt_hash=request.prompt_hash))
+    return dict(requests)
+
+
+def gather(requests: Requests, model: Backend, sampling: Sampling) -> list[Sample]:
+    """A sample for every place. A prompt that the model refuses does not stop the others."""
+    replies, failures = dict[Request, Reply](), dict[Request, str]()
+    try:
+        replies.update(model.generate(list(requests), sampling))
+    except UnansweredError as error:
+        failures = error.failures
+        log.warning("%s: %s", model.name, error)
+    samples = [
+        replace(
+            place, model=model.name, reply=replies.get(request), failure=failures.get(request, "")
+        )
+        for request, places in requests.items()
+        for place in places
+    ]
+    return sorted(samples, key=lambda sample: sample.place)
 
 
 def choose(strategies: str | Iterable[Any]) -> tuple[Any, ...]:

@@ -3,7 +3,6 @@
 import random
 import re
 from collections.abc import Callable
-from itertools import islice
 from string import ascii_uppercase
 
 from memfront.core import datasets
@@ -109,11 +108,19 @@ BENCHMARKS: dict[str, tuple[str, tuple[str, ...], Callable[[Row], Problem | None
 }
 
 
-def load(task: str, data_dir: PathLike | None = None, limit: int | None = None) -> list[Problem]:
-    """The first `limit` problems of a task. Puzzles without a leak-free question are skipped."""
-    name, preferred, reader = BENCHMARKS[task]
+def source(task: str, data_dir: PathLike | None = None) -> tuple[str, str]:
+    """The benchmark and the split that a task is made from."""
+    name, preferred, _ = BENCHMARKS[task]
     on_offer = datasets.splits(name, data_dir)
-    split = next((split for split in preferred if split in on_offer), preferred[0])
+    return name, next((split for split in preferred if split in on_offer), preferred[0])
+
+
+def load(task: str, data_dir: PathLike | None = None, limit: int | None = None) -> list[Problem]:
+    """The first `limit` problems of a task. A question that is repeated counts once.
+
+    Puzzles without a leak-free question are skipped.
+    """
+    name, _, reader = BENCHMARKS[task]
 
     def read(row: Row) -> Problem | None:
         try:
@@ -123,4 +130,9 @@ def load(task: str, data_dir: PathLike | None = None, limit: int | None = None) 
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise row.error(f"not in the layout of {name} ({error!r})") from None
 
-    return list(islice(filter(None, map(read, datasets.load(name, split, data_dir))), limit))
+    problems: dict[str, Problem] = {}
+    for problem in filter(None, map(read, datasets.load(*source(task, data_dir), data_dir))):
+        if len(problems) == limit:
+            break
+        problems.setdefault(content_id(problem.question), problem)
+    return list(problems.values())

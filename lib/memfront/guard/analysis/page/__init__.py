@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,10 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader
 
 from memfront.core import files
+from memfront.guard.analysis.marks import STATUSES
 from memfront.guard.analysis.tables import in_order
 from memfront.guard.marking.answers import RULES
 from memfront.guard.strategies import describe
-from memfront.guard.studies.scoring import STATUSES
 
 FOLDER = Path(__file__).parent
 
@@ -47,11 +49,25 @@ def render(
         notes=notes,
         rule=replies.rule.iloc[0],
         strategies={name: describe(name) for name in strategies},
+        openings=openings(zip(replies.strategy, replies.chat, strict=True)),
+        samples=replies["sample"].nunique(),
         choices={name: list(replies[name].unique()) for name in ("task", "model")},
         data=files.plain(_data(replies, strategies)),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def openings(chats: Iterable[tuple[str, Sequence[Sequence[str]]]]) -> list[str]:
+    """In sentences, what was sent before the prompts, from each strategy's name and chats."""
+    groups: dict[str, dict[str, None]] = defaultdict(dict)
+    for strategy, chat in chats:
+        sent = [f"the system prompt {text!r}" for role, text in chat if role == "system"]
+        if any(role == "assistant" for role, _ in chat):
+            sent.append("two worked examples")
+        if chat:
+            groups[f"after {' and '.join(sent)}" if sent else "alone"][strategy] = None
+    return [f"The prompts of {', '.join(names)} are sent {how}." for how, names in groups.items()]
 
 
 def _data(replies: pd.DataFrame, strategies: list[str]) -> dict[str, Any]:
@@ -72,6 +88,7 @@ def _data(replies: pd.DataFrame, strategies: list[str]) -> dict[str, Any]:
         about = {name: row[name] for name in ("task", "problem", "question", "expected", "aliases")}
         reply = {name: row[name] for name in ("model", "strategy", "sample", "status", "text")}
         reply |= {name: row[name] for name in ("answer", "disputed", "verifier", "reason")}
+        reply["vote"] = row["ballot"]
         reply["marks"] = {rule: row[f"{rule}_correct"] for rule in RULES}
         reply["marks"][row["rule"]] = row["status"] == "correct"
         reply["chat"] = [turns.setdefault(tuple(turn), len(turns)) for turn in row["chat"]]

@@ -3,10 +3,12 @@
 const BATCH = 25;
 const MARKS = {
   correct: "✓ correct", wrong: "✗ wrong", no_answer: "no answer", cut_off: "cut off", unjudged: "? no verdict",
+  missing: "missing",
 };
 const byId = (id) => document.getElementById(id);
 const form = byId("filters");
 const { problems, turns } = JSON.parse(byId("data").textContent);
+const heading = (problem) => `${problem.task}, problem ${problem.problem}`;
 let matching = [];
 let search = null; // a pattern, if something is searched for
 
@@ -40,7 +42,8 @@ function filter() {
     const fits = (reply) =>
       sides.every(([side, one]) => !one || reply[side] === one) &&
       (!asked.status || reply.status === asked.status) && (!asked.disputed || reply.disputed) &&
-      found([problem.problem, problem.question, problem.expected, reply.text, reply.reason, ...reply.chat.map((index) => turns[index][1])]);
+      found([heading(problem), problem.question, problem.expected, ...problem.aliases,
+        reply.strategy, reply.text, reply.reason, turns[reply.chat.at(-1)]?.[1]]);
     const kept = (!asked.task || problem.task === asked.task) && replies.some(fits) &&
       sides.every(([side, one, other]) => !other || differ(replies, side, one, other));
     return kept ? [{ ...problem, replies }] : [];
@@ -54,7 +57,7 @@ function showMore() {
   const shown = byId("problems").childElementCount;
   for (const problem of matching.slice(shown, shown + BATCH)) {
     const section = Object.assign(add(byId("problems"), "section", "", "problem"), { tabIndex: -1 });
-    add(section, "h3", `${problem.task}, problem ${problem.problem}`);
+    add(section, "h3", heading(problem));
     if (problem.question) add(section, "pre", problem.question);
     const aliases = problem.aliases.length ? ` (or ${problem.aliases.join("; ")})` : "";
     if (problem.expected) labelled(section, "Key", problem.expected + aliases);
@@ -71,12 +74,10 @@ function labelled(parent, label, text) {
   add(parent, "pre", text);
 }
 
-// It opens by itself if it holds what is searched for.
 function folded(parent, label, text) {
   const details = add(parent, "details");
   add(details, "summary", label);
   add(details, "pre", text);
-  if (search?.test(text)) details.open = parent.open = true;
   return details;
 }
 
@@ -86,11 +87,13 @@ function draw(card, reply, sampled) {
   if (reply.chat.length) {
     const [last, ...earlier] = reply.chat.map((index) => turns[index]).reverse();
     const prompt = folded(card, "Prompt", last[1]);
+    prompt.open = Boolean(search?.test(last[1]));
     if (earlier.length) folded(prompt, "The turns before it", earlier.reverse().map(([role, text]) => `[${role}]\n${text}`).join("\n\n"));
   }
   labelled(card, "Reply", reply.text ?? "The reply is not on file.");
   if (reply.reason !== null) labelled(card, "The judge", reply.reason);
   else if (reply.answer !== null) labelled(card, "Answer read", reply.answer);
+  if (sampled) labelled(card, "Its vote", reply.vote ?? "None: no answer can be read.");
   if (reply.verifier !== null) add(card, "p", `Verifier: ${reply.verifier}`);
   const marks = Object.entries(reply.marks).filter(([, right]) => right !== null);
   if (reply.disputed) add(card, "p", `The rules disagree: ${marks.map(([rule, right]) => `${rule} ${right ? "✓" : "✗"}`).join(", ")}`);

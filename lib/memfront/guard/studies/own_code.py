@@ -7,9 +7,10 @@ import re
 import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +37,16 @@ class Own:
         if getattr(result, "shape", None) == ():  # NumPy's and torch's single values
             result = result.item()
         if not isinstance(result, numbers.Real) or math.isnan(result):
-            raise InputError(f"{self.name} must return True or False, not {result!r:.40}")
+            raise InputError(f"{self.name} must return True, False or a number, not {result!r:.40}")
         return float(result)
 
-    def passes(self, reply: str, problem: Problem) -> bool:
+    def verdicts(
+        self, cases: Sequence[tuple[str, Problem]]
+    ) -> list[tuple[bool | None, str | None]]:
+        passes = cache(self._passes)
+        return [(passes(*case), None) for case in cases]
+
+    def _passes(self, reply: str, problem: Problem) -> bool:
         """As a rule, it may not: only the user knows which grades pass."""
         if (result := self(reply, problem)) not in (0, 1):
             cause = f"must return True or False, not {result:g}; compare it with a pass mark"
