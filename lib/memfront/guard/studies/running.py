@@ -210,7 +210,8 @@ class Run:
 
     def _ask(self, model: Any) -> list[str]:
         """Fill the store from one model, and say why any replies are still missing."""
-        stored, failures = store.StoredModel(model, self.out / store.SAMPLES), []
+        stored = store.StoredModel(model, self.out / store.SAMPLES)
+        failures: list[str] = []
         for study in self.studies:
             try:
                 failed = [sample for sample in study.run(stored) if sample.failure]

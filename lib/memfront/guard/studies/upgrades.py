@@ -48,7 +48,7 @@ def plan(file: Path) -> Plan:
     try:
         words = shlex.split(made.get("command") or "")
         after = dict(pairwise(words))
-        given = {name: after.get(f"--{name}".replace("_", "-")) for name in FLAGS}
+        given: dict[str, Any] = {name: after.get(f"--{name}".replace("_", "-")) for name in FLAGS}
         given |= {name: made.get(name) for name in ("baseline", "samples")}
         given["models"] = [name for flag, name in pairwise(words) if flag == "--model"]
         given["models"] = given["models"] or [entries[-1].model]
