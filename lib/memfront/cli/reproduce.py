@@ -54,6 +54,10 @@ def reproduce(
             min=1, metavar="N", help="Put at most N problems of each task to paper 4's model."
         ),
     ] = None,
+    max_tokens: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Give paper 4's replies room for N tokens."),
+    ] = None,
     handed: Annotated[
         list[Path] | None,
         typer.Option(
@@ -86,6 +90,7 @@ def reproduce(
         dtype if _is_given(context, "dtype") else usual.dtype,
         str(data_dir.resolve()) if data_dir else None,
         limit or usual.limit,
+        max_tokens=max_tokens or usual.max_tokens,
     )
     given = _parameters(context.args)
     notebooks = catalogue.select(only or [])
