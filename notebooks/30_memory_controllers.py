@@ -78,9 +78,10 @@ alt = "The loss on the dates at each step of training."
 report.figure("memory_training", memory.plots.training(for_dates.curve, title), alt)
 
 # %% [markdown]
-# The loss falls within a few steps. If there are fewer gates than channels, the authors' code first
-# gives them to the channels that the loss depends on most. Our small model has only 17,280 channels
-# in all, so with the paper's 21,000 gates every channel gets one.
+# The loss falls within a few steps, and wobbles since each step reads four other dates. If there
+# are fewer gates than channels, the authors' code first gives them to the channels that the loss
+# depends on most. Our small model has only 17,280 channels in all, so with the paper's 21,000 gates
+# every channel gets one.
 #
 # Now we give the model dates that it was not trained on, without the memory and with it.
 
@@ -91,8 +92,19 @@ report.table("memory_demo_replies", replies)
 
 # %% [markdown]
 # Without the memory the model does not know what is wanted. With it, the replies take the right
-# form, though after so short a training some digits are still wrong.
-#
+# form, though after so short a training some digits are still wrong. In JupyterLab you can weaken
+# the memory, and see the reply to the last date change. A strength of 0 is no memory.
+
+
+# %%
+def reply(strength):
+    scaled = {"reply": memory.compose([for_dates], [strength])}
+    return cache.call(lessons.first_lines, settings.model, scaled, dates[-1:]).reply[0]
+
+
+report.explore(reply, alt="The reply to one date.", strength=[1.0, 0.5, 0.25, 0.0])
+
+# %% [markdown]
 # ## The paper's benchmark
 #
 # The paper trains one memory for each of five tasks:

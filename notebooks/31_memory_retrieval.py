@@ -76,16 +76,17 @@ runs = recording.benchmarks(run)
 real = runs[0].real
 recalls = estimates.recall(real, **search).assign(basis=runs[0].basis)
 drawn = recalls.query("queries == 'authors' and text != 'descriptor_full' and task != 'all'")
-title = f"Recall of the best {top_k}, by what each memory is filed under"
+place = "first" if top_k == 1 else f"among the best {top_k}"
+title = f"How often a query's own memory comes {place}, by what it is filed under"
 alt = "Recall for five tasks and four retrievers, with descriptions alone and with prompts."
 report.figure("memory_recall_by_task", memory.plots.recall(drawn, title), alt)
 
 # %% [markdown]
 # On the left, each memory is filed under a one-line description, and the lexical retriever fails on
-# GSM8K and BoolQ. A question about the price of eggs does not contain the words "grade-school
-# math". On the right, stored prompts repair most of that. BoolQ stays hard for the retrievers that
-# use meaning, since its passages can be about anything. Here are the paper's two examples in
-# numbers.
+# GSM8K, ARC-Easy and BoolQ. A question about the price of eggs does not contain the words
+# "grade-school math". On the right, stored prompts repair most of that. BoolQ stays hard for the
+# retrievers that use meaning, since its passages can be about anything. Here are the paper's two
+# examples in numbers.
 
 # %%
 lexical = pd.DataFrame(contrasts.stored_prompts(real, **search)).assign(basis=runs[0].basis)
@@ -132,12 +133,12 @@ own = pd.DataFrame(rows)
 report.table("memory_own_retriever", own, ".0%", show=stats.readable(own, "+.0%"))
 
 # %% [markdown]
-# OWNRETRIEVER
+# It makes no clear difference: with either kind of query, the interval of the gain includes zero.
 #
 # ## Checks
 #
 # This is the recall of each retriever over all five tasks, with both kinds of query. Below it are
-# three paired differences, in points. A guesser's is what the same difference comes to when the
+# three paired differences in recall. A guesser's is what the same difference comes to when the
 # sentence model's scores are dealt out at random.
 
 # %%
@@ -150,8 +151,9 @@ gains = pd.DataFrame(contrasts.retrievers(runs[0], **search))
 report.table("memory_recall_gains", gains, "+.0%", show=memory.plots.in_words(gains, "+.0%"))
 
 # %% [markdown]
-# So the hints in the authors' queries flatter their retriever. What a search should do with a query
-# that has no memory is in [the notebook of checks](34_memory_checks.ipynb).
+# So the hints in the authors' queries flatter their retriever. And once prompts are stored, shared
+# words alone do at least as well as the paper's default. What a search should do with a query that
+# has no memory is in [the notebook of checks](34_memory_checks.ipynb).
 #
 # ## What this notebook checked
 

@@ -54,7 +54,8 @@ replies = cache.call(lessons.first_lines, settings.model, tried, dates[-2:] + na
 report.table("memory_demo_sum", replies)
 
 # %% [markdown]
-# Each memory gives its own task the right form, and the sum does so for only some of the prompts.
+# After so short a training the replies are rough, but each memory attempts its own task. The sum
+# writes both dates in the right form. It shortens one name, and answers the other with a date.
 #
 # ## The sum of five
 #
@@ -86,7 +87,8 @@ report.table("memory_sum_gains", falls, show=memory.plots.in_words(falls))
 #
 # Whatever is clipped is lost, which the paper calls *saturation*. Its check is the share of gates
 # that have reached the cap. But the authors' script takes that reading for each single memory,
-# before it adds them. Here it is for the single memories, and for three ways to combine them.
+# before it adds them. Here it is for the single memories, for their sum, and for two kinds of mean.
+# The *sign-elected* mean averages only those memories that push a gate the way their sum does.
 
 # %%
 at_cap = geometry.at_cap(real.memories).assign(**runs[0].about)
@@ -147,8 +149,9 @@ losses = lessons.losses(settings, {"no memory": None} | two | combined, unseen)
 report.table("memory_own_rule", losses, ".1f")
 
 # %% [markdown]
-# OWNRULE Eight rows a task can only suggest that. On the paper's five tasks, the mean
-# does worse than the clipped sum, as the notebook of checks shows.
+# At the paper's values, all three rules keep most of the gain on both tasks, and our own keeps a
+# little more on the names. Eight rows a task can only suggest that. On the paper's five tasks, the
+# mean does worse than the clipped sum, as the notebook of checks shows.
 #
 # ## What this notebook checked
 

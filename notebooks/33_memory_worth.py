@@ -60,6 +60,7 @@ with style.applied():
         plots.dots(own, "accuracy", "help", ax=ax).set(title=task, xlim=(0, 1))
         ax.set_xlabel("right answers (95% interval)")
         style.percent(ax.xaxis)
+    ax.tick_params(labelleft=False)
     ax.figure.suptitle(f"Right answers of {studies[0].name}, by the help that it gets")
 report.figure("memory_skill_accuracy", ax, "Accuracy on two tasks, for six kinds of help.")
 
@@ -97,8 +98,8 @@ contests = {
 }
 first = next(iter(contests))
 costs = follow_ups.worth(contests[first])
-title = f"Exact replies, and three costs, for a memory and for LoRA ({first.name})"
-alt = "For each skill: exact replies, bytes stored, training time and prompt tokens."
+title = f"Exact replies, and two costs, for a memory and for LoRA ({first.name})"
+alt = "For each skill: exact replies, bytes stored and training time."
 report.figure("memory_rival_costs", memory.plots.worth(costs, title), alt)
 
 # %% [markdown]

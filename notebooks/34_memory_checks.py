@@ -104,8 +104,9 @@ report.table("memory_answers", written, show=in_words(written, ".0%").rename(col
 # ## Can a wrong memory do harm?
 #
 # Of the twenty pairs of a task and another task's memory, this one raises the loss most surely. But
-# the same memory harms about as much with its numbers *scrambled*, so the harm is not shown to come
-# from anything that it learnt.
+# the same memory also harms with its numbers *scrambled*. Once we allow for having picked one pair
+# of twenty, the difference includes zero. So the harm is not shown to come from anything that the
+# memory learnt.
 
 # %%
 harm = contrasts.by_model(runs, contrasts.harm)

@@ -202,7 +202,10 @@ def shortest(reply, problem):
     return -len(reply)
 
 
-OWNVERIFIER
+picks = recording.best_of_n(TASK, verifier=shortest).set_index("selector")
+picks = picks.loc[["greedy", "first", "shortest", "solver"]]
+shown = stats.readable(picks, "+.0%", accuracy=".0%")[["accuracy", "difference"]]
+report.table("guard_own_verifier", picks, show=shown.rename(columns={"difference": "over greedy"}))
 
 # %% [markdown]
 # READOWN

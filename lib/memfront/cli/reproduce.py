@@ -65,7 +65,7 @@ def reproduce(
         ),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say how many fits and calls a run takes, and stop.")
+        bool, typer.Option("--dry-run", help="Say how large a run is, and stop.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -105,7 +105,8 @@ def reproduce(
     calls = _announce(chosen) if asks else {}
     fits = _announce_fits(chosen, [name for name in needed if name != "replies"])
     if dry_run:
-        return options.print_json({"calls": calls, "fits": fits}) if as_json else None
+        sizes = {"calls": calls, "fits": fits} | _announce_work(chosen, asks, list(fits))
+        return options.print_json(sizes) if as_json else None
     layout.claim()
     before = agreement.committed() if plain else {}
 
@@ -188,6 +189,26 @@ def _announce_fits(profile: "Profile", names: list[str]) -> dict[str, dict[str, 
             print(f"Paper 3's {name} makes {count} fits on {model}.", file=sys.stderr)
     print("On a CPU a fit takes minutes. --only 31 runs the benchmark alone.", file=sys.stderr)
     return fits
+
+
+def _announce_work(profile: "Profile", asks: bool, fitted: list[str]) -> dict[str, object]:
+    """The rows that paper 3 scores, and what the benchmarks take to download."""
+    from memfront.guard.studies import recording as replies
+    from memfront.memory.studies import recording
+    from memfront.memory.tasks import benchmarks
+
+    rows = {name: recording.rows_to_score(name, replace(profile, base_url=None)) for name in fitted}
+    for name, sizes in rows.items():
+        for model, count in sizes.items():
+            print(f"Paper 3's {name} scores {count:,} rows on {model}.", file=sys.stderr)
+    try:
+        size = replies.download_bytes(profile) if asks else 0
+        size += benchmarks.download_bytes() if fitted and not profile.data_dir else 0
+    except RunError as error:
+        print(f"The size of the download is unknown: {error}", file=sys.stderr)
+        return {"rows": rows, "download_bytes": None}
+    print(f"It downloads at most {size / 1e6:,.0f} MB of benchmarks.", file=sys.stderr)
+    return {"rows": rows, "download_bytes": size}
 
 
 def _fit(profile: "Profile", names: list[str], fresh: bool, scheduler: str | None) -> None:

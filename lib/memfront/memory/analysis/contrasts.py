@@ -5,6 +5,7 @@ order. Each task has one fit, so these intervals cover the draw of rows and not 
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from statistics import NormalDist
 from typing import Any
 
 import pandas as pd
@@ -35,11 +36,11 @@ def beyond_scrambled(run: Any, condition: str, tasks: Iterable[str] = ()) -> Est
 
 
 def _with_least(run: Any, name: str, by_task: dict[str, Estimate], condition: str) -> Rows:
-    for task, found in by_task.items():
-        floor = beyond_scrambled(run, condition, [task])
-        yield {"task": task} | stats.columns(name, found) | stats.columns("beyond_scrambled", floor)
-    least, floor = estimates.least(by_task.values()), beyond_scrambled(run, condition)
-    yield {"task": LEAST} | stats.columns(name, least) | stats.columns("beyond_scrambled", floor)
+    controls = {task: beyond_scrambled(run, condition, [task]) for task in by_task}
+    controls[LEAST] = estimates.least(controls.values())
+    for task, found in (by_task | {LEAST: estimates.least(by_task.values())}).items():
+        control = stats.columns("beyond_scrambled", controls[task])
+        yield {"task": task} | stats.columns(name, found) | control
 
 
 def falls(run: Any, condition: str) -> Rows:
@@ -59,12 +60,18 @@ def margins(run: Any) -> Rows:
 
 
 def harm(run: Any) -> Rows:
-    """The wrong memory whose harm is surest, and how much more it harms than when scrambled."""
+    """The wrong memory whose harm is surest, and how much more it harms than when scrambled.
+
+    That pair is picked from many, so the contrast's interval takes Bonferroni's correction.
+    """
     rises = diagnostics.harms(run.real)
     task, other = max(rises, key=lambda pair: rises[pair].low)
     saved = beyond_scrambled(run, f"memory:{other}", [task])
     row = {"task": task, "memory": other} | stats.columns("rise_in_loss", rises[task, other])
-    row |= stats.columns("rise_beyond_scrambled", Estimate(-saved.value, -saved.high, -saved.low))
+    wider = NormalDist().inv_cdf(1 - stats.ALPHA / 2 / len(rises)) / stats.Z
+    margin = wider * (saved.high - saved.low) / 2
+    beyond = Estimate(-saved.value, -saved.value - margin, -saved.value + margin)
+    row |= stats.columns("rise_beyond_scrambled", beyond)
     yield row | stats.columns("own_beyond_scrambled", beyond_scrambled(run, "gold_memory"))
 
 

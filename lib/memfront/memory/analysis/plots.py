@@ -191,10 +191,10 @@ def collisions(pairs: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
 
 @style.applied()
 def worth(table: pd.DataFrame, title: str) -> list[Axes]:
-    """`follow_ups.worth`: each method's exact replies on each task, beside its three costs."""
-    costs = {"stored_bytes": "bytes stored", "train_seconds": "CPU seconds of training"}
-    costs["prompt_tokens"] = "prompt tokens a query"
-    panels = style.panels(4, size=(10.0, 4.4), sharey=True, width_ratios=(2, 1, 1, 1))
+    """`follow_ups.worth`: each method's exact replies on each task, beside its two costs."""
+    table = table.assign(kilobytes=table["stored_bytes"] / 1000)
+    costs = {"kilobytes": "kilobytes stored", "train_seconds": "CPU seconds of training"}
+    panels = style.panels(3, size=(9.0, 4.4), sharey=True, width_ratios=(2, 1, 1))
     plots.dots(table, "exact", "task", "method", looks=LOOKS, ax=panels[0])
     panels[0].set(xlabel="exact replies (95% interval over fits)", xlim=(-0.04, 1.04))
     style.percent(panels[0].xaxis)
@@ -203,9 +203,6 @@ def worth(table: pd.DataFrame, title: str) -> list[Axes]:
         plots.dots(exact, cost, "task", "method", looks=LOOKS, ax=ax).set(xlabel=label)
         ax.set_xlim(np.array([-0.05, 1.05]) * table[cost].max())  # from zero, so that ratios show
         ax.tick_params(labelleft=False)
-    panels[1].set_xscale("symlog", linthresh=1000)
-    panels[1].set_xticks([0, 10**3, 10**6], ["0", "1 kB", "1 MB"])
-    panels[1].set_xlim(-300, 3 * table["stored_bytes"].max())
     panels[0].figure.suptitle(title)
     plots.legend(panels[0], 5)
     return panels

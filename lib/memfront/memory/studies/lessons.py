@@ -5,6 +5,7 @@ import random
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -111,14 +112,15 @@ def searched(
 
 def trial(chosen: Settings, shots: int, seed: int) -> pd.DataFrame:
     """Replies to six unseen dates: from the model alone, after examples, and with a memory."""
-    examples = [
-        Example(f"Write {date.prompt.removesuffix(' ->')} in ISO form.", date.completion.strip())
-        for date in dates(seed)
-    ]
+    rows = as_table(dates(seed)).set_axis(["question", "answer"], axis="columns")
+    rows["question"] = "Write " + rows["question"].str.removesuffix(" ->") + " in ISO form."
     with tempfile.TemporaryDirectory() as folder:
-        store = Store(folder, model=chosen.model, steps=chosen.recipe.steps)
-        store.add(examples[:32], "dates")
-        replies = store.evaluate("dates", examples[-6:], shots, max_new_tokens=14).replies
+        train, test = Path(folder, "train.csv"), Path(folder, "test.csv")
+        rows[:32].to_csv(train, index=False)
+        rows[-6:].to_csv(test, index=False)
+        store = Store(Path(folder, "store"), model=chosen.model, steps=chosen.recipe.steps)
+        store.add(train, "dates")
+        replies = store.evaluate("dates", test, shots, max_new_tokens=14).replies
     labels = {"base": "the model alone", "few_shot": "with examples", "memory": "with the memory"}
     table = replies.pivot(index="expected", columns="method", values="reply")[list(labels)]
     table = table.replace("\n+", " ⏎ ", regex=True).rename(columns=labels)

@@ -117,6 +117,14 @@ def load(settings: Settings, only: Sequence[str] = ()) -> list[Task]:
     return found
 
 
+def download_bytes() -> int:
+    """How much the paper's five tasks fetch from the hub."""
+    splits = [
+        (n, split) for n in Settings().tasks for split in ("train", PUBLIC[n].evaluation_split)
+    ]
+    return sum(datasets.download_bytes(*each) for each in splits)
+
+
 def _public(name: str, train: int, evaluation: int, rng: random.Random, folder: str | None) -> Task:
     public, splits, note = PUBLIC[name], datasets.splits(name, folder), ""
     if len(splits) == 1:
