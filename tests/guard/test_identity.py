@@ -163,7 +163,7 @@ ROW = {"question": "When?"}
 @pytest.mark.parametrize(
     ("row", "columns", "key"),
     [
-        (METALS | {"answer": 2}, {}, "C"),
+        (METALS | {"answer": 4}, {}, "D"),
         (METALS | {"answer": "0"}, {}, "A"),
         (METALS | {"target": "B"}, {"expected": "target"}, "B"),
         (ROW | {"options": ["10", "20"], "answer": 20}, {}, "B"),

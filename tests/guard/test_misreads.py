@@ -64,7 +64,7 @@ def test_positions_count_as_the_file_shows(read, keys, letters):
     if letters:
         assert "".join(problem.expected for problem in read(json.dumps(rows))) == letters
     else:
-        with pytest.raises(InputError, match="line 1: the key 2 may be a position from 0 or .* 1"):
+        with pytest.raises(InputError, match="line 1: the key 2 may be .* from 0 or from 1"):
             read(json.dumps(rows))
 
 
@@ -84,7 +84,12 @@ def test_a_negative_as_accounts_write_it_is_refused(read, key):
 
 
 @pytest.mark.parametrize(
-    ("row", "cause"), [("Why?,#DIV/0!", "holds the error"), ("Total,33", "sum up other rows"), ('Why?,"3,5"', "a decimal or a list")]
+    ("row", "cause"),
+    [
+        ("Why?,#DIV/0!", "holds the error"),
+        ("Total,33", "sum up other rows"),
+        ('Why?,"3,5"', "a decimal or a list"),
+    ],
 )
 def test_other_cells_with_two_meanings_are_refused(read, row, cause):
     with pytest.raises(InputError, match=f"line 3: .*{cause}"):

@@ -136,14 +136,16 @@ def _with_letters(rows: list[Row]) -> list[Row]:
     meanings: dict[str, list[int]] = {}  # the option that each key picks, however it is read
     for start in (0, 1):
         if all(key in map(str, range(start, start + len(items))) for _, key, items in listed):
-            meanings[f"a position from {start}"] = [int(key) - start for _, key, _ in listed]
+            meanings[f"from {start}"] = [int(key) - start for _, key, _ in listed]
     if not listed or not meanings:
         return rows
     if all(key in items for _, key, items in listed):
-        meanings["an option's text"] = [items.index(key) for _, key, items in listed]
+        meanings["text"] = [items.index(key) for _, key, items in listed]
     for (row, key, _), *picks in zip(listed, *meanings.values(), strict=True):
         if len(set(picks)) > 1:
-            raise row.error(f"the key {key} may be {' or '.join(meanings)}; give its letter")
+            counted = "a position, counted from 0 or from 1"
+            either = "an option's text or its position" if "text" in meanings else counted
+            raise row.error(f"the key {key} may be {either}; give its letter")
     letters = (ascii_uppercase[pick] for pick in next(iter(meanings.values())))
     return [
         replace(row, fields={**row.fields, _key_column(row): next(letters)})
