@@ -12,6 +12,7 @@ store, as a memory of varied queries. Pilots of a simpler threshold saw both hal
 import random
 from dataclasses import replace
 
+import memory_skills
 import pandas as pd
 
 from memfront import memory
@@ -70,10 +71,10 @@ def queries(skill: str) -> list[Query]:
     rng, (reworded, near) = random.Random(0), QUERIES[skill]
 
     def filled(text: str) -> str:
-        names = {kind: unseen.side(rng, True, words) for kind, words in unseen.WORDS.items()}
+        names = {kind: unseen.side(rng, True, words) for kind, words in memory_skills.WORDS.items()}
         return text.format(n=rng.randint(2, 99), **names)
 
-    found = [("own rows", row.asked, skill) for row in unseen.draw(skill, 32, test=True)]
+    found = [("own rows", row.asked, skill) for row in memory_skills.draw(skill, 32, test=True)]
     found += [("reworded", filled(reworded), skill) for _ in range(6)]
     return found + [("near misses", filled(text), "") for text in near.split("|") * 2]
 
@@ -96,7 +97,9 @@ def shares(training: dict[str, list[memory.Example]], asked: list[Query]) -> pd.
 
 if __name__ == "__main__":
     halves = list(QUERIES)[:5], list(QUERIES)[5:]
-    stores = [{skill: unseen.draw(skill, 200, test=False) for skill in half} for half in halves]
+    stores = [
+        {skill: memory_skills.draw(skill, 200, test=False) for skill in half} for half in halves
+    ]
     first, second = ([query for skill in half for query in queries(skill)] for half in halves)
     tickets = list(example_files.read_examples(paths.ROOT / "examples/memory/tickets.csv").examples)
     random.Random(0).shuffle(tickets)

@@ -1,4 +1,5 @@
 import importlib.util
+import runpy
 
 import pytest
 
@@ -118,6 +119,12 @@ def plain(root):
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+@pytest.fixture(scope="session")
+def skills(root):
+    """The names of the module that generates the benchmarks' skills."""
+    return runpy.run_path(str(root / "benchmarks" / "memory_skills.py"))
 
 
 @pytest.fixture(autouse=True)

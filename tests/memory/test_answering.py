@@ -15,7 +15,6 @@ from memfront.memory import Example, Store
 from memfront.memory.model import chat, fitting, gated
 from memfront.memory.retrieval import Document
 from memfront.memory.storage.trial import Trial
-from memfront.memory.tasks import unseen
 
 SYSTEM = {"role": "system", "content": "Use {} braces."}
 
@@ -213,10 +212,10 @@ def test_a_plain_prompt_has_one_start_token_and_an_old_memorys_none(tiny, tmp_pa
 
 
 @pytest.fixture
-def skilled(tmp_path, tiny, embedder):
+def skilled(tmp_path, tiny, embedder, skills):
     store = Store(tmp_path / "store", model=tiny(), steps=1)
     for skill in ("replicas", "citations"):
-        store.add(unseen.draw(skill, 40, test=False), skill)
+        store.add(skills["draw"](skill, 40, test=False), skill)
     return store
 
 

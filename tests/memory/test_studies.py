@@ -23,7 +23,7 @@ from memfront.memory.analysis import estimates, follow_ups
 from memfront.memory.model import fitting, gated
 from memfront.memory.protocol import controls
 from memfront.memory.studies import lora, recording, shuffled, worth
-from memfront.memory.tasks import benchmarks, generated, unseen
+from memfront.memory.tasks import benchmarks, generated
 from memfront.memory.tasks.examples import fingerprint
 
 
@@ -272,15 +272,15 @@ def test_a_study_that_has_been_dropped_does_not_spoil_a_recording(tmp_path):
     assert len(recording.studies("shuffled", Profile(recordings=str(tmp_path)))) == 2
 
 
-@pytest.mark.parametrize("skill", unseen.SKILLS)
-def test_a_skills_test_rows_each_hold_something_unseen(skill):
+def test_a_skills_test_rows_each_hold_something_unseen(skills):
     def parts(row):
         return set(re.findall(r"[\w.]+\w|\w", row.asked.replace(".log", "").replace(".csv", "")))
 
-    train, test = unseen.draw(skill, 200, test=False), unseen.draw(skill, 32, test=True)
-    assert not {row.asked for row in train} & {row.asked for row in test}
-    known = set().union(*map(parts, train))
-    assert np.mean([bool(parts(row) - known) for row in test]) > 0.8  # a minute may be an hour
+    for skill in [*skills["SKILLS"], *skills["LABELLING"]]:
+        train, test = skills["draw"](skill, 200, False), skills["draw"](skill, 32, True)
+        assert not {row.asked for row in train} & {row.asked for row in test}
+        known = set().union(*map(parts, train))
+        assert np.mean([bool(parts(row) - known) for row in test]) > 0.8  # a minute may be an hour
 
 
 def test_shuffling_keeps_the_form_of_the_answers_and_loses_their_truth():
@@ -318,6 +318,8 @@ def test_the_wider_comparison_tunes_on_rows_that_no_test_uses():
     for skill, seed in itertools.product(plan.tasks, range(plan.seeds)):
         train, tuning, test = (set(rows) for rows in plan.rows(skill, seed))
         assert len(train | tuning | test) == 200 + 24 + 32
+    recorded = recording.studies("rivals", Profile())[0].rows.query("part == 'grams memory test 0'")
+    assert list(recorded["row"]) == [fingerprint(row.asked) for row in plan.rows("grams", 0)[2]]
 
 
 def test_tuning_prefers_exact_replies_and_then_a_lower_loss():

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 
 import pandas as pd
@@ -76,10 +77,12 @@ class Rivals:
 
     def rows(self, skill: str, seed: int) -> tuple[list[Example], list[Example], list[Example]]:
         """Training, tuning and test rows. No tuning row is ever a test row."""
-        tuning, each = unseen.draw(skill, self.tuning_rows, True, -1), self.settings.eval_per_task
-        drawn = unseen.draw(skill, self.tuning_rows + each, True, seed + 1)
-        train = unseen.draw(skill, self.settings.train_per_task, False, seed + 1)
-        return train, tuning, [row for row in drawn if row not in tuning][:each]
+        draw = partial(unseen.draw, unseen.SKILLS[skill])
+        wanted = self.settings.eval_per_task
+        train = draw(self.settings.train_per_task, False, seed + 1)
+        tuning = draw(self.tuning_rows, True, -1)
+        drawn = draw(self.tuning_rows + wanted, True, seed + 1)
+        return train, tuning, [row for row in drawn if row not in tuning][:wanted]
 
     def measure(self, part: str, earlier: pd.DataFrame) -> pd.DataFrame:
         lora.version()

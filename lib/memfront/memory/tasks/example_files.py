@@ -132,7 +132,9 @@ def _with_options(row: Row, asking: str, columns: list[str]) -> Row:
         return row
     labels = [fold(name)[-1].upper() for name in columns]
     lines = [f"{label}. {text}" for label, text in zip(labels, options, strict=False)]
-    return replace(row, fields={**row.fields, asking: "\n".join([row.text(asking).rstrip(), *lines])})
+    return replace(
+        row, fields={**row.fields, asking: "\n".join([row.text(asking).rstrip(), *lines])}
+    )
 
 
 def _layout(row: Row) -> tuple[str, str]:
