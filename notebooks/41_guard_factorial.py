@@ -54,6 +54,8 @@ for _, pair in lost.loc[lost.sum(axis=1).str.len().nsmallest(1).index].iterrows(
     print(f"After an empty block, and wrong:\n…{pair.M3.strip()[-200:]}")
 
 # %% [markdown]
+# The second reply does not refuse, and few of them do. It reasons along another path, and ends on an answer that is not the benchmark's.
+#
 # ## The experiment
 #
 # Each comparison gives the same problems to the model under two prompts, and takes the change in

@@ -52,7 +52,7 @@ print(question)
 # answer on file.
 
 # %%
-answers = pd.DataFrame({"reply": ["greedy", *(f"sample {n}" for n in range(1, 5))]})
+answers = pd.DataFrame({"reply": [f"sample {n}" if n else "greedy" for n in replies["sample"]]})
 answers["its answer"] = replies.answer.where(replies.status != "cut_off").str[:60].to_numpy()
 verdicts = [guard.verify(answer, question) for answer in answers["its answer"].fillna("")]
 answers["the solver accepts it"] = [verdict.verified for verdict in verdicts]
@@ -87,7 +87,7 @@ report.source(selection.merits, selection.pick)
 # %%
 def curve(label, arm, whose="model"):
     for n in range(1, samples + 1):
-        marks = contrasts.right(recording, TASK, arm, whose, rule, n)
+        marks = contrasts.right(recording, TASK, arm, whose, rule, n).dropna()
         found = stats.proportion(marks.sum(), len(marks))
         band = found._asdict() if whose == "model" else {"value": found.value}
         yield {"series": label, "memory": n} | band
@@ -204,8 +204,9 @@ def shortest(reply, problem):
 
 picks = recording.best_of_n(TASK, verifier=shortest).set_index("selector")
 picks = picks.loc[["greedy", "first", "shortest", "solver"]]
-shown = stats.readable(picks, "+.0%", accuracy=".0%")[["accuracy", "difference"]]
-report.table("guard_own_verifier", picks, show=shown.rename(columns={"difference": "over greedy"}))
+shown = stats.readable(picks.filter(like="accuracy"), ".0%")
+shown[["gained on the greedy reply", "lost"]] = picks[["gained", "lost"]]
+report.table("guard_own_verifier", picks, show=shown)
 
 # %% [markdown]
 # READOWN

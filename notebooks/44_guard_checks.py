@@ -89,7 +89,8 @@ report.table("guard_blocks", details, show=contrasts.in_words(details))
 # give.
 
 # %%
-REFUSAL = r"(?i)\b(?:none|unknown|cannot|insufficient|not (?:enough|possible)|no \w* ?information)"
+REFUSAL = r"(?i)\b(?:none|unknown|cannot|unable to|insufficient|not (?:enough|possible)"
+REFUSAL += r"|no (?:answer|specific|\w* ?information))"
 kinds = {("known_trivia", "M3"): "theirs, blank", ("blocks", "none_block"): "theirs, with (none)"}
 kinds |= {(BLOCKS, "blank_block"): "ours, blank", (BLOCKS, "M3"): "ours, with (none)"}
 replies = recording.replies

@@ -130,7 +130,7 @@ article.text(
 
     ### Paper 4, tested on another model and other problems
 
-    RESULTS4
+    TRIVIA4
     """,
     measured,
 )

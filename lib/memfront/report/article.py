@@ -37,12 +37,19 @@ def text(template: str, measurements: results.Measurements) -> None:
             return ledger.OUTCOME_OF[row.verdict]
         if pd.isna(row.measured):
             return "(not measured)"
-        value = ledger.stated("eq", row.measured, unit=row.unit)
-        low, high = (ledger.in_unit(end, row.unit) for end in (row.low, row.high))
+        value, low, high = (_number(x, row.unit) for x in (row.measured, row.low, row.high))
+        value += " points" if row.unit == "points" else ""
         return f"{value} ({low} to {high})" if row.low < row.high and not found[2] else value
 
     filled = re.sub(r"\{([\w.]+)(?::(value|verdict))?\}", quoted, textwrap.dedent(template).strip())
     show_output({"text/markdown": filled, "text/plain": filled}, kind="note")
+
+
+def _number(value: float, unit: str) -> str:
+    """With no more digits than a sentence needs."""
+    if unit in ("share", "points") or abs(value) >= 10:
+        return ledger.in_unit(value, unit).removeprefix("+")
+    return f"{value:#.2g}"
 
 
 def tradeoff_points(measurements: results.Measurements) -> pd.DataFrame:

@@ -13,6 +13,12 @@ from memfront.guard.analysis import tables
 PICKS = ("first", "majority", "solver", "oracle")
 RECORDED_SAMPLES = 4
 MARKS = {"paper": "right", "strict": "strictly"}
+ESTIMATES = ("difference", "baseline_over_guesser", "treated_over_guesser")
+UNMEASURED: dict[str, Any] = dict.fromkeys(
+    ["problems", "baseline_accuracy", "treated_accuracy", "guesser"]
+    + [name + end for name in ESTIMATES for end in stats.ENDS],
+    np.nan,
+)
 
 
 class Comparison(NamedTuple):
@@ -60,9 +66,9 @@ def _measured(recording: Any, one: Comparison, rule: str, samples: int) -> dict[
         "treated": (one.task, one.treated),
     }
     if lacks := next(filter(None, (recording.lacks(task) for task, _ in arms.values())), ""):
-        return {"difference": np.nan, "lacks": lacks}
+        return UNMEASURED | {"lacks": lacks}
     if recording.right(one.task).empty:
-        return {"difference": np.nan, "lacks": "The model knew none of the questions."}
+        return UNMEASURED | {"lacks": "The model knew none of the questions."}
     model, guessers = (
         pd.DataFrame({n: right(recording, *arm, whose, rule, samples) for n, arm in arms.items()})
         for whose in ("model", "guessers")
