@@ -91,7 +91,7 @@ def test_a_rule_is_kept_from_any_directory(run, cli, tmp_path, monkeypatch):
 
 def test_another_server_is_asked_anew(run, mock):
     run("--base-url", f"{mock.url}/other")
-    assert len(mock.calls) == 40
+    assert sum(call["max_tokens"] == 256 for call in mock.calls) == 40
     run("--base-url", mock.url)
     assert not mock.calls
 

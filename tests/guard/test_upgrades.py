@@ -69,6 +69,15 @@ def test_its_templates_keep_the_system_prompt_and_the_examples(old, cli, mock):
     assert openings == {(SYSTEM_PROMPT, len(EXAMPLES) + 2)}
 
 
+def test_a_run_that_was_killed_before_its_manifest_resumes(old, cli, mock):
+    folder = old("93838e2/templated")
+    for name in ("manifest.json", "scores.csv"):
+        (folder / name).unlink()
+    flags = ["--strategies", "M0,inputs/terse.txt", "--samples", 2, "--base-url", mock.url]
+    assert cli("guard", "run", "inputs/problems.csv", *flags, "--out", folder).code == 0
+    assert not mock.calls
+
+
 def test_a_manifest_without_strategies_still_opens(old):
     path = old("386cff7/served") / "manifest.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"strategies": None}))

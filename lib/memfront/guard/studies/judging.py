@@ -19,7 +19,7 @@ class ModelJudge:
     """A rule for `score` that asks a model whether each reply is right.
 
     A reply on which the model gives no verdict is `unjudged`. If the model failed or refused,
-    `failures` says why.
+    `failures` says why. `notes` say what had to be adapted to it.
 
     Args:
         model: The judge, a LocalModel or a Server.
@@ -34,6 +34,7 @@ class ModelJudge:
     files: Sequence[PathLike] = ()
     max_tokens: int = THINKING_TOKENS
     failures: list[str] = field(default_factory=list, init=False)
+    notes: list[str] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         if self.rubric is not None and not isinstance(self.rubric, Template):
@@ -65,6 +66,7 @@ class ModelJudge:
             said.update(model.generate(requests, Sampling(0, self.max_tokens)))
         except RunError as error:
             self.failures.append(f"the judge {self.model.name}: {error}")
+        self.notes.extend(f"{model.name}: {note}." for note in getattr(model, "notes", ()))
         found = {
             case: (judge.verdict(said[r]), said[r].text) if r in said else (None, None)
             for case, r in asked.items()

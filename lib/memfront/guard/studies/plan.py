@@ -74,7 +74,7 @@ class Settings:
         def anchor(name: str) -> str:
             start = "judge:" if name.startswith("judge:") else ""
             path = Path(name.removeprefix(start).strip())
-            return f"{start}{path.absolute()}" if path.suffix or path.is_file() else name
+            return f"{start}{path.absolute()}" if start or path.suffix else name
 
         strategies = ",".join(map(anchor, self.strategies.split(",")))
         verifier = self.verifier and anchor(self.verifier)

@@ -38,7 +38,9 @@ class Results:
 def check_folder(out: Path, inputs: Iterable[PathLike]) -> None:
     """Refuse a folder that holds other people's files, or where a result would replace an input."""
     folders.keep_inputs([out / name for name in summary.FILES], inputs)
-    earlier = (out / "manifest.json").exists() and store.read(out / store.SAMPLES)
+    # An earlier release left no mark, and wrote its manifest before its results, unless killed.
+    unfinished = not any((out / name).exists() for name in summary.FILES)
+    earlier = (unfinished or (out / "manifest.json").exists()) and store.read(out / store.SAMPLES)
     rescored = all((out / name).exists() for name in (replies.FILE, "scores.csv", "report.html"))
     folders.check(out, "guard", bool(earlier or rescored))
 
@@ -155,8 +157,8 @@ def conclude(
     notes = [note for source in found for note in source.plan.notes]
     for source in found:
         notes += [f"{model}: {note}." for model, own in source.adapted.items() for note in own]
-    notes = list(dict.fromkeys(notes))
     judge = rule if isinstance(rule, ModelJudge) else None
+    notes = list(dict.fromkeys(notes + judge.notes if judge else notes))
     if out:
         made: dict[str, Any] = {"rubric": getattr(judge and judge.rubric, "source", None)}
         made["templates"] = {n: text for s in found for n, text in s.plan.templates.items()}

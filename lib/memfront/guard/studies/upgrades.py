@@ -25,24 +25,17 @@ from memfront.guard.studies.judging import ModelJudge
 from memfront.guard.studies.plan import Plan, Settings
 from memfront.guard.studies.study import SYSTEM_PROMPTS, Sample
 
-FLAGS: tuple[str, ...] = (
-    "base_url",
-    "strategies",
-    "prompts",
-    "system",
-    "rule",
-    "judge_url",
-    "verifier",
-)
-FLAGS += ("profile", "device", "dtype")
+FLAGS = ["base_url", "strategies", "system", "rule", "judge_url", "verifier"]
+FLAGS += ["profile", "device", "dtype"]
 JUDGE_TOKENS = 256
 
 
 def plan(file: Path) -> Plan:
     """The settings of the folder's last run, as far as its manifest has them."""
-    entries = [entry for line, entry in store.lines(file) if line["format_version"] == 1]
-    if not entries:
+    old = [(line, entry) for line, entry in store.lines(file) if line["format_version"] == 1]
+    if not old:
         return Plan()
+    lines, entries = zip(*old, strict=True)
     path, sampling = file.with_name("manifest.json"), entries[-1].sampling
     made = recordings.read_manifest(path) if path.exists() else {}
     try:
@@ -53,10 +46,14 @@ def plan(file: Path) -> Plan:
         given["models"] = [name for flag, name in pairwise(words) if flag == "--model"]
         given["models"] = given["models"] or [entries[-1].model]
         given["strategies"] = given["strategies"] or ",".join(made.get("strategies") or ["all"])
-        # Every strategy had the system prompt and the examples, a template too.
-        given["examples"] = "--no-examples" not in words
-        if given["system"] is None:
-            given["system"] = SYSTEM_PROMPTS[given["prompts"] or "memfront"]
+        opening = lines[-1]["settings"].split()
+        given["prompts"] = "paper" if "prompts=paper" in opening else "memfront"
+        given["examples"] = False if "examples=none" in opening else None
+        if any(name not in STRATEGIES for line in lines for name in line["strategy"]):
+            # A template had the system prompt and the examples too.
+            given["examples"] = "examples=none" not in opening
+            if given["system"] is None:
+                given["system"] = SYSTEM_PROMPTS[given["prompts"]]
         judged = made.get("judge") or {}
         if judged:
             given |= {"judge_model": judged["model"], "judge_max_tokens": JUDGE_TOKENS}
