@@ -90,8 +90,9 @@ def test_a_rule_is_kept_from_any_directory(run, cli, tmp_path, monkeypatch):
 
 
 def test_another_server_is_asked_anew(run, mock):
+    mock.pages["/v1/other/props"] = mock.pages["/props"]
     run("--base-url", f"{mock.url}/other")
-    assert sum(call["max_tokens"] == 256 for call in mock.calls) == 40
+    assert len(mock.calls) == 40
     run("--base-url", mock.url)
     assert not mock.calls
 

@@ -169,7 +169,7 @@ def lines(path: Path) -> Iterator[tuple[dict[str, Any], Entry]]:
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
             continue
         if entry is None:
-            cause = f"format version {version}; this memfront reads {FORMAT_VERSION}"
+            cause = f"format version {version!r}; this memfront reads {FORMAT_VERSION}"
             raise InputError(cause, path, number)
         yield line, entry
 
