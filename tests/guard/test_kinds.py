@@ -162,13 +162,16 @@ def test_which_of_several_answers_is_read(reply, answer):
     assert extract_answer(reply) == answer
 
 
-def test_a_formula_without_end_is_wrong_on_any_thread(monkeypatch, caplog):
-    assert not right("Answer: 2^{(2^{100})}", "y^2 + 1") and not caplog.text
+def test_a_formula_without_end_gets_no_verdict_on_any_thread(monkeypatch):
+    assert not right("Answer: 2^{(2^{100})}", "y^2 + 1")
     with ThreadPoolExecutor(1) as pool:
         with monkeypatch.context() as patch:
             patch.setattr(mathematics, "SECONDS", 0.5)
-            assert not pool.submit(right, r"Answer: 3^{999 \cdot 99^{9}}", "y^2 + 1").result()
-        assert "takes too long" in caplog.text
+            reply, problem = (
+                Reply(r"Answer: 3^{999 \cdot 99^{9}}", 0, 0),
+                Problem(1, "?", "y^2 + 1"),
+            )
+            assert pool.submit(grade, reply, problem).result().status == "unjudged"
         assert pool.submit(right, "Answer: 1+y^2", "y^2 + 1").result()
 
 

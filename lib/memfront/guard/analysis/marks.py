@@ -23,7 +23,7 @@ COLUMNS += ["verifier", "content", "opening", "rule"]
 
 def under(scores: pd.DataFrame, rule: str) -> pd.DataFrame:
     """The same replies, marked by another built-in rule. None passes a reply that was cut off."""
-    right = scores[f"{rule}_correct"].astype(bool) & (scores.status != "cut_off")
+    right = (scores[f"{rule}_correct"] == 1) & (scores.status != "cut_off")
     status = scores.status.replace(["correct", "unjudged"], "wrong").mask(right, "correct")
     return scores.assign(status=status, correct=right, rule=rule)
 

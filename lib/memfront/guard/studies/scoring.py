@@ -19,6 +19,7 @@ from memfront.guard.marking import sandbox
 from memfront.guard.marking.answers import RULES, extract_answer, is_correct
 from memfront.guard.marking.code import extract_code
 from memfront.guard.marking.extraction import last_paragraph, visible
+from memfront.guard.marking.kinds.mathematics import TooSlow
 from memfront.guard.problem import Problem
 from memfront.guard.studies import own_code
 from memfront.guard.studies.own_code import Function
@@ -98,10 +99,7 @@ def grade(
     else:
         answers = {"strict": final_answer(reply, problem)}
         answers |= {name: extract_answer(text, name) for name in RULES[1:]}
-        marks = {
-            name: is_correct(answers[name], problem, name) if problem.has_key else math.nan
-            for name in RULES
-        }
+        marks = {name: _mark(answers[name], problem, name) for name in RULES}
         voted = answers["strict"]
         if not voted and rule not in ("strict", "paper"):
             bare = BARE_ANSWER.fullmatch(answers["contains"] or "")
@@ -111,7 +109,7 @@ def grade(
             verified, chance = float(verdict.verified), verdict.chance
     if not finished:
         status = "cut_off"
-    elif rule is None:
+    elif rule is None or (isinstance(rule, str) and math.isnan(marks[rule])):
         status = "unjudged"
     elif marks[rule] if isinstance(rule, str) else rule:
         status = "correct"
@@ -122,6 +120,14 @@ def grade(
     return Grade(
         status, marks["strict"], marks["paper"], marks["contains"], answer, ballot, verified, chance
     )
+
+
+def _mark(answer: str | None, problem: Problem, rule: str) -> float:
+    """NaN where the rule cannot tell."""
+    try:
+        return is_correct(answer, problem, rule) if problem.has_key else math.nan
+    except TooSlow:
+        return math.nan
 
 
 def score(

@@ -2,7 +2,6 @@
 
 import atexit
 import json
-import logging
 import os
 import re
 import subprocess
@@ -26,6 +25,10 @@ TOO_LARGE = re.compile(r"\^[{(]*\d{5}|\^[{(]*\d+[})]*(?:\^[{(]*(?:\d\d|[6-9])|!)
 LONGEST, SECONDS = 300, 10.0
 ORDERED = re.compile(r"(?i)\b(?:sort|order|sequence|arrange|rank|respectively|reverse)")
 ONE_AT_A_TIME = threading.Lock()
+
+
+class TooSlow(RunError):
+    """A comparison did not finish, so the answer is neither right nor wrong."""
 
 
 def fits(key: str) -> bool:
@@ -98,7 +101,7 @@ def equal(answer: str, key: str) -> bool:
             if not said:
                 algebra.kill(), algebra.wait()
     if not said:
-        logging.getLogger(__name__).warning("%r takes too long to compare, so it is wrong", answer)
+        raise TooSlow(f"{answer!r} takes too long to compare with its key")
     return said == "1"
 
 
