@@ -19,17 +19,21 @@
 # compute a table of paper 1 with your own code. It takes about two hours, in plain Python.
 #
 # Replace each `...` with your code, and run the check below it. Go one cell at a time, since later
-# cells use what you wrote. Keep this file's name, by which the checks are found.
+# cells use what you wrote. A check tries a few examples, and then cases that it draws at random.
+# Write each answer yourself: one that calls the `memfront` library earns no point.
+
+# %%
+grader = ...  # assign.py puts the code that finds the checks in this cell
 
 # %%
 import random
 
-import otter  # comes with the extra "course"
 import pandas as pd
+from IPython.display import display
 
 from memfront import report
 
-grader = otter.Notebook("1_support.ipynb")
+pd.set_option("display.max_colwidth", None)
 
 # %% [markdown]
 # ## The task
@@ -44,6 +48,58 @@ grader = otter.Notebook("1_support.ipynb")
 # | `("observe", "B", 4, 2)` | We learn that $B$ leaves 2 when it is divided by 4. |
 #
 # Any step may name either register.
+
+# %%
+# IGNORE
+# Students do not get this cell. Each check gets a copy of what it uses from here.
+import inspect
+import numbers
+
+DRAWN = "This case was drawn at random."
+PRIMES = [5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47]
+
+
+def survivors(pairs, program, p):
+    """The reference for `follow`, which takes one pair at a time through the whole program."""
+    left = []
+    for pair in pairs:
+        value = dict(zip("AB", pair, strict=True))
+        for kind, name, number, *seen in program:
+            if kind != "observe":
+                other = value["B" if name == "A" else "A"]
+                value[name] = (value[name] + number * (other if kind == "mix" else 1)) % p
+            elif [value[name] % number] != seen:
+                break
+        else:
+            left.append((value["A"], value["B"]))
+    return left
+
+
+def starts(p, d, S):
+    """The reference for `first_slots`."""
+    return [(a, (a + d) % p) for a in sorted({multiple // S for multiple in range(0, S * p, p)})]
+
+
+def mass(slots, support, question, p):
+    """The reference for `query_mass`."""
+    said = [question(a, b) for a, b in slots] if slots else range(p)
+    hits = [x for x in said if any((x - question(a, b)) % p == 0 for a, b in support)]
+    return len(hits) / len(said)
+
+
+def any_arithmetic(rng, p):
+    kind, number = rng.choice([("shift", rng.randint(-p, p)), ("mix", rng.choice([1, -1]))])
+    return kind, rng.choice("AB"), number
+
+
+def any_pairs(rng, p, count):
+    return [divmod(number, p) for number in rng.sample(range(p * p), count)]
+
+
+def near(share, wanted, draws):
+    """By Hoeffding's inequality, a fair sample is further off less than once in 10^9 times."""
+    return abs(share - wanted) < (10.8 / draws) ** 0.5
+
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -84,7 +140,7 @@ def move(pair, step, p):
 
 # %%
 def check_move(move):
-    for pair, step, p, wanted, advice in [
+    cases = [
         ((2, 5), ("shift", "A", 3), 11, (5, 5), "Return a tuple, with only A changed."),
         ((2, 5), ("shift", "B", 3), 11, (2, 8), "This step names B."),
         ((9, 5), ("shift", "A", 3), 11, (1, 5), "Reduce modulo p."),
@@ -93,7 +149,12 @@ def check_move(move):
         ((2, 5), ("mix", "B", 1), 11, (2, 7), "B gains A."),
         ((2, 5), ("mix", "A", -1), 11, (8, 5), "With a sign of -1, A loses B."),
         ((6, 5), ("mix", "B", -1), 7, (6, 6), "With a sign of -1, B loses A."),
-    ]:
+    ]
+    rng = random.Random()
+    for p in rng.choices(PRIMES, k=300):
+        (pair,), step = any_pairs(rng, p, 1), any_arithmetic(rng, p)
+        cases.append((pair, step, p, *survivors([pair], [step], p), DRAWN))
+    for pair, step, p, wanted, advice in cases:
         found = move(pair, step, p)
         why = f"move({pair}, {step}, {p}) gave {found}, not {wanted}. {advice}"
         assert found == wanted, why
@@ -150,19 +211,34 @@ def follow(pairs, program, p):
 # %%
 def check_follow(follow):
     start = [(0, 2), (2, 4), (5, 7), (8, 10)]
-    for program, wanted, advice in [
-        ([], start, "With no steps, nothing changes."),
-        ([("shift", "A", 3)], [(3, 2), (5, 4), (8, 7), (0, 10)], "Arithmetic moves every pair."),
-        ([("observe", "A", 4, 0)], [(0, 2), (8, 10)], "Keep the pairs that agree, and only those."),
-        ([("observe", "B", 3, 2)], [(0, 2)], "This observation is of B."),
-        ([("observe", "A", 4, 3)], [], "No pair agrees, so none is left."),
-        ([("shift", "A", 3), ("observe", "A", 4, 0)], [(8, 7), (0, 10)], "Go step by step."),
-    ]:
-        given = list(start)
-        found = follow(given, program, 11)
-        why = f"From {start}, the program {program} gave {found}, not {wanted}. {advice}"
+    cases = [
+        (start, [], 11, "With no steps, nothing changes."),
+        (start, [("shift", "A", 3)], 11, "Arithmetic moves every pair."),
+        (start, [("mix", "B", -1)], 11, "A mix is arithmetic too."),
+        (start, [("shift", "B", 5)], 13, "Use the p that you are given."),
+        (start, [("observe", "A", 4, 0)], 11, "Keep the pairs that agree, and only those."),
+        (start, [("observe", "B", 3, 2)], 11, "This observation is of B."),
+        (start, [("observe", "A", 4, 3)], 11, "No pair agrees, so none is left."),
+        (start, [("shift", "A", 3), ("observe", "A", 4, 0)], 11, "Go step by step."),
+    ]
+    rng = random.Random()
+    for length in sorted(rng.choices(range(1, 25), k=200)):
+        p, program = rng.choice(PRIMES), []
+        pairs = any_pairs(rng, p, rng.randint(1, 4 + length // 2))
+        for _ in range(length):
+            left = survivors(pairs, program, p)
+            if left and rng.random() < 0.2:
+                place, base = rng.randrange(2), rng.randint(2, 7)
+                program.append(("observe", "AB"[place], base, rng.choice(left)[place] % base))
+            else:
+                program.append(any_arithmetic(rng, p))
+        cases.append((pairs, program, p, DRAWN))
+    for pairs, program, p, advice in cases:
+        given, wanted = (list(pairs), list(program)), survivors(pairs, program, p)
+        found = follow(*given, p)
+        why = f"follow({pairs}, {program}, {p})\ngave {found}, not {wanted}. {advice}"
         assert found == wanted, why
-        assert given == start, "It changed the list that it was given. Make a new one."
+        assert given == (pairs, program), "It changed the list that it was given. Make a new one."
 
 
 # %% [raw]
@@ -213,12 +289,17 @@ def first_slots(p, d, S):
 
 # %%
 def check_first_slots(first_slots):
-    for arguments, wanted, advice in [
+    cases = [
         ((3, 0, 3), [(0, 0), (1, 1), (2, 2)], "With S = p, every pair has a slot."),
         ((11, 2, 4), [(0, 2), (2, 4), (5, 7), (8, 10)], "Multiply, divide, then round down."),
         ((7, 5, 2), [(0, 5), (3, 1)], "B is taken modulo p."),
         ((3, 1, 5), [(0, 1), (1, 2), (2, 0)], "With slots to spare, hold each pair once."),
-    ]:
+    ]
+    rng = random.Random()
+    for p in sorted(rng.choices(range(2, 100), k=300)):
+        arguments = p, rng.randrange(p), rng.randint(1, p + 5)
+        cases.append((arguments, starts(*arguments), DRAWN))
+    for arguments, wanted, advice in cases:
         found = first_slots(*arguments)
         why = f"first_slots{arguments} gave {found}, not {wanted}. {advice}"
         assert found == wanted, why
@@ -236,13 +317,14 @@ def check_first_slots(first_slots):
 
 # %%
 example = [("shift", "A", 3), ("observe", "B", 3, 2), ("mix", "B", -1), ("observe", "A", 4, 1)]
-pd.set_option("display.max_colwidth", None)
-pd.DataFrame(
-    {"after": example[done - 1]}
-    | {"support": follow(first_slots(11, 2, 11), example[:done], 11)}
-    | {"four slots": follow(first_slots(11, 2, 4), example[:done], 11)}
-    for done in (1, 2, 3, 4)
-)
+if grader.passed("arithmetic", "observations", "slots"):
+    history = [
+        {"after": example[done - 1]}
+        | {"support": follow(first_slots(11, 2, 11), example[:done], 11)}
+        | {"four slots": follow(first_slots(11, 2, 4), example[:done], 11)}
+        for done in (1, 2, 3, 4)
+    ]
+    display(pd.DataFrame(history))
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -285,12 +367,17 @@ def trap():
 
 
 # %%
-def check_trap(trap, follow, first_slots):
+def check_trap(trap):
     program = trap()
     assert isinstance(program, list), f"It gave {program}, not a list of steps."
+    for step in program:
+        shape = (step[0], len(step)) in [("shift", 3), ("mix", 3), ("observe", 4)]
+        legal = shape and step[1] in ("A", "B") and (step[0] != "mix" or step[2] in (1, -1))
+        whole = all(isinstance(number, numbers.Integral) for number in step[2:])
+        assert legal and whole, f"{step} is not a step of the task. See the table at the top."
     bases = {step[2] for step in program if step[0] == "observe"}
     assert bases == {4}, f"Observe remainders by 4 and no others. Yours are by {sorted(bases)}."
-    possible, held = (follow(first_slots(11, 2, S), program, 11) for S in (11, 10))
+    possible, held = (survivors(starts(11, 2, S), program, 11) for S in (11, 10))
     assert possible, "No pair at all agrees with your observations, so they cannot be true."
     assert not held, f"The ten slots still hold {held}."
 
@@ -308,9 +395,13 @@ def check_trap(trap, follow, first_slots):
 # %% [markdown]
 # ## 5. The paper's score
 #
-# *About 20 minutes.* After a program, the memory is asked one of four questions. It picks one of
-# its slots at random, and answers from that. The *query mass* is the chance that its answer is also
-# the answer of some pair in the support. A memory with no slot left guesses among all $p$ answers.
+# *About 20 minutes.* After a program, the memory is asked one of four questions: what is $A$, $B$,
+# $A + B$ or $A - B$, modulo $p$? It picks one of its slots at random, and answers from that. The
+# *query mass* is the chance that its answer is also the answer of some pair in the support. A
+# memory with no slot left guesses among all $p$ answers.
+#
+# The argument `question` is one of the four functions in `QUESTIONS`, and the answer of a pair
+# `(a, b)` is `question(a, b) % p`. Both `slots` and `support` are lists of pairs.
 #
 # <details><summary>Hint</summary>
 #
@@ -344,18 +435,33 @@ def query_mass(slots, support, question, p):
 
 # %%
 def check_query_mass(query_mass):
-    support = [(1, 2), (2, 1), (4, 6), (5, 0)]
-    for slots, wanted, advice in [
-        (support, 1, "Every slot gives a possible answer."),
-        ([(5, 0)], 1, "One slot that is right is enough: count slots, not the support."),
-        ([(0, 3), (0, 0)], 1 / 2, "The answer of (0, 3) is possible, though the pair is not."),
-        ([], 2 / 7, "It guesses among 7 answers, and only 3 and 5 are possible, modulo 7."),
-        ([(6, 6)], 1, "Take a slot's answer modulo p too."),
-    ]:
-        found = query_mass(slots, support, lambda a, b: a + b, 7)
-        why = f"For A + B modulo 7, with the slots {slots} and the support {support},\n"
+    questions = dict(zip(["A", "B", "A + B", "A - B"], QUESTIONS, strict=True))
+    four = [(1, 2), (2, 1), (4, 6), (5, 0)]
+    cases = [
+        (slots, four, name, 7, advice)
+        for slots, name, advice in [
+            (four, "A + B", "Every slot gives a possible answer."),
+            ([(5, 0)], "A + B", "One slot that is right is enough: count slots, not the support."),
+            (
+                [(0, 3), (0, 0)],
+                "A + B",
+                "The answer of (0, 3) is possible, though the pair is not.",
+            ),
+            ([], "A + B", "It guesses among 7 answers, and only 3 and 5 are possible, modulo 7."),
+            ([(6, 6)], "A + B", "Take a slot's answer modulo p too."),
+            ([(0, 3)], "A", "Call the question that you are given."),
+        ]
+    ]
+    rng = random.Random()
+    for p in rng.choices(PRIMES[:6], k=300):
+        slots, support = any_pairs(rng, p, rng.randint(0, 6)), any_pairs(rng, p, rng.randint(1, p))
+        cases.append((slots, support, rng.choice([*questions]), p, DRAWN))
+    for slots, support, name, p, advice in cases:
+        found = query_mass(list(slots), list(support), questions[name], p)
+        wanted = mass(slots, support, questions[name], p)
+        why = f"For {name} modulo {p}, with the slots {slots} and the support {support},\n"
         why += f"it gave {found}, not {wanted:.3g}. {advice}"
-        assert found is not None and abs(found - wanted) < 1e-9, why
+        assert isinstance(found, numbers.Real) and abs(found - wanted) < 1e-9, why
 
 
 # %% [raw]
@@ -418,29 +524,47 @@ def random_program(rng, p, d, length):
 
 
 # %%
-def check_random_program(random_program, follow, first_slots):
-    import random
-
-    one, again = (random_program(random.Random(1), 11, 2, 9) for _ in range(2))
-    assert isinstance(one, list) and len(one) == 9, f"It gave {one}, not a list of 9 steps."
+def check_random_program(random_program):
+    rng = random.Random()
+    seed = rng.getrandbits(64)
+    one, again = (random_program(random.Random(seed), 11, 2, 40) for _ in range(2))
+    assert isinstance(one, list) and len(one) == 40, f"It gave {one}, not a list of 40 steps."
     assert one == again, "The same seed gave two programs. Draw only from rng."
-    rng = random.Random(0)
-    programs = [random_program(rng, 11, 2, 6) for _ in range(2000)]
-    for program in programs:
-        why = f"No pair survives {program}. Draw each remainder from the support as it then is."
-        assert follow(first_slots(11, 2, 11), program, 11), why
-    steps = [step for program in programs for step in program]
-    for word, wanted in [("observe", 0.3), ("shift", 0.35), ("mix", 0.35), ("A", 0.5)]:
-        share = sum(word in step for step in steps) / len(steps)
-        assert abs(share - wanted) < 0.025, f"{share:.0%} of steps say {word!r}, not {wanted:.0%}."
-    for kind, wanted in [("observe", [4]), ("shift", [*range(1, 11)]), ("mix", [-1, 1])]:
-        drawn = sorted({step[2] for step in steps if step[0] == kind})
-        assert drawn == wanted, f"The numbers in your {kind} steps are {drawn}, not {wanted}."
+    steps = []
+    for p in [11, *rng.sample([7, 13, 17, 19], 2)]:
+        first = len(steps)
+        for _ in range(1000):
+            d, length = rng.randrange(p), rng.randint(1, 15)
+            program = random_program(rng, p, d, length)
+            assert len(program) == length, f"It gave {len(program)} steps, not {length}."
+            why = f"With p = {p} and d = {d}, no pair survives {program}.\n"
+            why += "Draw each remainder from the support as it then is."
+            assert survivors(starts(p, d, p), program, p), why
+            steps += program
+        for kind, wanted in [("observe", [4]), ("shift", [*range(1, p)]), ("mix", [-1, 1])]:
+            drawn = [step[2] for step in steps[first:] if step[0] == kind]
+            why = f"With p = {p}, the numbers in your {kind} steps are {sorted(set(drawn))}, "
+            assert sorted(set(drawn)) == wanted, why + f"not {wanted}."
+            share = sum(number in wanted[::2] for number in drawn) / len(drawn)
+            why = f"The numbers in your {kind} steps are not equally likely."
+            assert near(share, len(wanted[::2]) / len(wanted), len(drawn)), why
+    for kind, wanted in [("observe", 0.3), ("shift", 0.35), ("mix", 0.35)]:
+        names = [step[1] for step in steps if step[0] == kind]
+        share = len(names) / len(steps)
+        assert near(share, wanted, len(steps)), f"{share:.0%} of steps {kind}, not {wanted:.0%}."
+        for name in "AB":
+            share = names.count(name) / len(names)
+            assert near(share, 0.5, len(names)), (
+                f"{share:.0%} of {kind} steps name {name}, not half."
+            )
     # Modulo 5, two values in five leave 0, but 0 is one of four different remainders.
-    first = [random_program(rng, 5, 2, 1)[0] for _ in range(10_000)]
-    zeros = [step[3] == 0 for step in first if step[0] == "observe"]
-    why = "Remainders that many pairs share come up too often. Pick among the different ones."
-    assert sum(zeros) / len(zeros) < 0.32, why
+    steps = [random_program(rng, 5, rng.randrange(5), 1)[0] for _ in range(12_000)]
+    seen = [step[3] for step in steps if step[0] == "observe"]
+    for remainder in range(4):
+        share = seen.count(remainder) / len(seen)
+        why = f"With p = 5, a first observation has the remainder {remainder} in {share:.0%} of "
+        why += "programs, not 25%. Pick among the different ones, each as likely as another."
+        assert near(share, 0.25, len(seen)), why
 
 
 # %% [raw]
@@ -456,9 +580,12 @@ def check_random_program(random_program, follow, first_slots):
 # %% [markdown]
 # ## 7. A cell of the paper's table
 #
-# *About 15 minutes.* Draw `count` programs, each with a random $d$ from 0 to $p - 1$. Follow each
-# with $S$ slots, and average the query mass over the programs and the four questions. The check
-# compares your result with the paper's. Both are samples, so it allows for their error.
+# *About 15 minutes.* Call your `random_program` to draw `count` programs, each with a new random
+# $d$ from 0 to $p - 1$. Follow each with $S$ slots, and average the query mass over the programs
+# and the four questions.
+#
+# The check watches which programs you draw, and works out their mean itself. Then it compares your
+# result on 6,000 programs with the paper's. Both are samples, so within 0.05 is near enough.
 #
 # <details><summary>Hint</summary>
 #
@@ -494,23 +621,54 @@ def cell(rng, p, S, length, count):
 
 
 # %%
-def check_cell(cell):
-    import random
-
-    from memfront import report
-
-    found = cell(random.Random(0), 11, 11, 12, 200)
+def check_cell(cell, env):
+    rng = random.Random()
+    found = cell(rng, 11, 11, 12, 20)
     why = f"With p slots nothing is lost, so the mean is 1. It gave {found}."
-    assert found is not None and abs(found - 1) < 1e-9, why
+    assert isinstance(found, numbers.Real) and abs(found - 1) < 1e-9, why
+    variables = getattr(inspect.unwrap(cell), "__globals__", env)
+    draw, drawn = variables.get("random_program"), []
+
+    def watched(rng, p, d, length):
+        program = draw(rng, p, d, length)
+        drawn.append((p, d, list(program)))
+        return program
+
+    for p, length in zip(rng.sample(PRIMES[:4], 3), rng.sample(range(3, 12), 3), strict=True):
+        S, count, seed = rng.randint(1, p - 2), rng.randint(350, 450), rng.getrandbits(64)
+        drawn.clear()
+        variables["random_program"] = watched
+        try:
+            found = cell(random.Random(seed), p, S, length, count)
+        finally:
+            variables["random_program"] = draw
+        shown = f"cell(rng, {p}, {S}, {length}, {count}) "
+        why = (
+            f"called random_program {len(drawn)} times. Call it once for each of {count} programs."
+        )
+        assert len(drawn) == count, shown + why
+        why = "drew programs for another p or of another length."
+        assert {(each, len(program)) for each, _, program in drawn} == {(p, length)}, shown + why
+        offsets = sorted({d for _, d, _ in drawn})
+        why = f"used only d in {offsets}. Draw a new d from 0 to {p - 1} for each program."
+        assert offsets == [*range(p)], shown + why
+        wanted = 0
+        for _, d, program in drawn:
+            slots, support = (survivors(starts(p, d, size), program, p) for size in (S, p))
+            wanted += sum(mass(slots, support, each, p) for each in QUESTIONS) / (4 * count)
+        why = f"gave {found:.4f}, but the mean on the programs that it drew is {wanted:.4f}.\n"
+        why += "Does every program count, with all four questions, against the whole support?"
+        assert abs(found - wanted) < 1e-9, shown + why
+        why = "gave two results for the same seed. Draw only from rng."
+        assert cell(random.Random(seed), p, S, length, count) == found, shown + why
+    why = "It gives the same result whatever the seed. Draw from the rng that you are given."
+    assert len({cell(random.Random(rng.random()), 11, 4, 9, 5) for _ in range(40)}) > 1, why
     paper = report.published("support_cells").query("phase == 'pilot' and metric == 'query_mass'")
-    paper = paper.set_index(["slot_capacity", "length"]).published
-    # A mass has a standard deviation of at most 0.5, and the paper drew 2,048 programs a cell.
-    allowed = 4 * 0.5 * (1 / 2048 + 1 / 4000) ** 0.5
-    for S, length in [(4, 3), (4, 12), (8, 12)]:
-        found, wanted = cell(random.Random(0), 11, S, length, 4000), paper[S, length]
-        why = f"With {S} slots and {length} steps you get {found:.1%}, and the paper {wanted:.1%}. "
-        why += "Does every program count, and is each scored against the whole support?"
-        assert abs(found - wanted) < allowed, why
+    S, length = rng.choice([4, 8]), rng.choice([3, 6, 9, 12])
+    wanted = paper.set_index(["slot_capacity", "length"]).published[S, length]
+    found = cell(rng, 11, S, length, 6000)
+    why = f"With {S} slots and {length} steps you get {found:.3f}, and the paper {wanted:.3f}. "
+    assert abs(found - wanted) < 0.05, why + "Does your random_program pass its check?"
 
 
 # %% [raw]
@@ -521,14 +679,17 @@ def check_cell(cell):
 
 # %% [markdown]
 # Here is the paper's whole table for $p = 11$, beside yours. Its claim is in the last row: with $p$
-# slots, nothing is ever lost.
+# slots, nothing is ever lost. That row should be exactly 1. Every other entry is a mean of about
+# 2,000 random programs, in the paper too, so most will differ by 0.01 or 0.02. A difference of up
+# to 0.05 is near enough.
 
 # %%
 table = report.published("support_cells").query("phase == 'pilot' and metric == 'query_mass'")
 table = table.rename(columns={"slot_capacity": "slots", "published": "the paper"})
-rng = random.Random(0)
-table["yours"] = [cell(rng, 11, row.slots, row.length, 2000) for row in table.itertuples()]
-table.pivot(index="slots", columns="length", values=["yours", "the paper"]).round(3)
+if grader.passed("arithmetic", "observations", "slots", "score", "programs", "cell"):
+    rng = random.Random(0)
+    table["yours"] = [cell(rng, 11, row.slots, row.length, 2000) for row in table.itertuples()]
+    display(table.pivot(index="slots", columns="length", values=["yours", "the paper"]).round(3))
 
 # %% [raw]
 # # BEGIN QUESTION

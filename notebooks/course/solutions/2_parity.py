@@ -20,19 +20,22 @@
 # Python.
 #
 # Replace each `...` with your code, and run the check below it. Go one cell at a time, since later
-# cells use what you wrote. Keep this file's name, by which the checks are found.
+# cells use what you wrote. A check tries a few examples, and then cases that it draws at random.
+# Write each answer yourself: one that calls the `memfront` library earns no point.
+# That includes `compiled` below, which you are welcome to use when you try an answer out.
+
+# %%
+grader = ...  # assign.py puts the code that finds the checks in this cell
 
 # %%
 import math
 from collections import Counter
 from itertools import combinations
 
-import otter  # comes with the extra "course"
 import pandas as pd
+from IPython.display import display
 
 from memfront import parity, report
-
-grader = otter.Notebook("2_parity.ipynb")
 
 # %% [markdown]
 # ## The machine
@@ -59,6 +62,41 @@ def compiled(circuit):
     inputs, instructions, outputs = circuit
     lines = [("", *inputs), *instructions, ("", *outputs)]
     return parity.parse("\n".join(f"{op} {','.join(map(str, rest))}" for op, *rest in lines))
+
+
+# %%
+# IGNORE
+# Students do not get this cell. Each check gets a copy of what it uses from here.
+import copy
+import random
+
+DRAWN = "This case was drawn at random."
+
+
+def any_byte(rng):
+    return rng.choice([0, rng.choice([1, -1, 127, -128]), *rng.sample(range(-128, 128), 3)])
+
+
+def any_circuit(rng, length):
+    """A circuit of `length` instructions that reads only the cells that hold a value."""
+    cells = rng.sample(range(1, rng.choice([40, 150, 5000])), 4 + length // 2)
+    inputs = cells[: rng.randint(1, 4)]
+    code, filled = [], list(inputs)
+    sources = {"set": 0, "copy": 1, "add": 2, "and": 2, "or": 2, "xor": 2, "select": 3}
+    for op in rng.choices([*sources], k=length):
+        rest = rng.choices(filled, k=sources[op]) or [any_byte(rng)]
+        code.append((op, d := rng.choice(cells), *rest))
+        filled += [d] * (d not in filled)
+    return inputs, code, rng.sample(filled, rng.randint(1, len(filled)))
+
+
+def addresses_in(circuit):
+    """Every address in a circuit, in order, each with whether it is read there."""
+    inputs, code, outputs = circuit
+    found = [(address, False) for address in inputs]
+    for op, *rest in code:
+        found += [(a, place > 0) for place, a in enumerate(rest[:1] if op == "set" else rest)]
+    return found + [(address, True) for address in outputs]
 
 
 # %% [raw]
@@ -108,18 +146,23 @@ def energy(circuit):
 
 # %%
 def check_energy(reads, energy):
-    for circuit, addresses, wanted, advice in [
-        (([1, 9], [], [9]), [9], 3, "An output is read, and an input is placed for free."),
-        (([10], [], [10]), [10], 4, "Round each square root up."),
-        (([2], [("add", 50, 2, 2)], [2]), [2, 2, 2], 6, "Every read pays, and no write does."),
-        (([1], [("set", 4, 100)], [4]), [4], 2, "A set reads nothing."),
-        (([1, 2, 5], [("select", 1, 1, 2, 5)], [1]), [1, 1, 2, 5], 7, "A select reads all three."),
-    ]:
-        found = reads(circuit)
-        why = f"reads({circuit}) gave {found}, not {addresses}. {advice}"
-        assert found is not None and sorted(found) == addresses, why
-        why = f"energy({circuit}) gave {energy(circuit)}, not {wanted}. {advice}"
-        assert energy(circuit) == wanted, why
+    cases = [
+        (([1, 9], [], [9]), "An output is read, and an input is placed for free."),
+        (([10], [], [10]), "Round each square root up."),
+        (([2], [("add", 50, 2, 2)], [2]), "Every read pays, and no write does."),
+        (([1], [("set", 4, 100)], [4]), "A set reads nothing."),
+        (([1, 2, 5], [("select", 1, 1, 2, 5)], [1]), "A select reads all three."),
+    ]
+    rng = random.Random()
+    cases += [(any_circuit(rng, 1 + number // 4), DRAWN) for number in range(100)]
+    for circuit, advice in cases:
+        given = copy.deepcopy(circuit)
+        found, wanted = reads(given), sorted(a for a, read in addresses_in(circuit) if read)
+        why = f"reads({circuit}) gave {found}, not {wanted}. {advice}"
+        assert found is not None and sorted(found) == wanted, why
+        assert given == circuit, "It changed the circuit that it was given. Make a new list."
+        found, wanted = energy(given), sum(math.isqrt(address - 1) + 1 for address in wanted)
+        assert found == wanted, f"energy({circuit}) gave {found}, not {wanted}. {advice}"
 
 
 # %% [raw]
@@ -195,6 +238,14 @@ def check_interpret(interpret):
         found = interpret(circuit, values)
         why = f"interpret({circuit}, {values}) gave {found}, not {[wanted]}. {advice}"
         assert found == [wanted], why
+    rng = random.Random()
+    for number in range(200):
+        circuit = any_circuit(rng, 1 + number // 8)
+        values = [any_byte(rng) for _ in circuit[0]]
+        wanted = parity.run(compiled(circuit), [values])[0].tolist()
+        found = interpret(copy.deepcopy(circuit), list(values))
+        why = f"interpret({circuit}, {values}) gave {found}, not {wanted}. {DRAWN}"
+        assert found == wanted, why
 
 
 # %% [raw]
@@ -204,8 +255,9 @@ def check_interpret(interpret):
 # # END QUESTION
 
 # %%
-print("Yours:          ", interpret(DOUBLE, [20, 2]), energy(DOUBLE))
-print("The benchmark's:", parity.run(compiled(DOUBLE), [[20, 2]])[0], compiled(DOUBLE).energy)
+if grader.passed("energy", "interpreter"):
+    print("Yours:          ", interpret(DOUBLE, [20, 2]), energy(DOUBLE))
+    print("The benchmark's:", parity.run(compiled(DOUBLE), [[20, 2]])[0], compiled(DOUBLE).energy)
 
 # %% [markdown]
 # ## The problem
@@ -282,8 +334,6 @@ def eliminate(rows, labels):
 
 # %%
 def check_eliminate(eliminate):
-    import random
-
     for rows, labels, wanted, advice in [
         ([[0, 1], [1, 0]], [1, 0], [0, 1], "The pivot of a column may be any unused row."),
         ([[1, 0], [1, 1]], [1, 0], [1, 1], "When you add a row, add its label too."),
@@ -295,14 +345,22 @@ def check_eliminate(eliminate):
         why = f"eliminate({rows}, {labels}) gave {found}, not {wanted}. {advice}"
         assert found is not None and list(found) == wanted, why
         assert given == rows, "It changed the rows that it was given. Work on a copy."
-    rng = random.Random(0)
-    for _ in range(200):
-        rows = [[rng.randrange(2) for _ in range(5)] for _ in range(4)]
-        labels = [row[1] ^ row[4] for row in rows]
+    rng = random.Random()
+    for width in sorted(rng.choices(range(2, 13), k=200)):
+        rows = [rng.choices([0, 1], k=width) for _ in range(rng.randint(1, 10))]
+        secret = rng.sample(range(width), rng.randint(0, width))
+        labels = [sum(row[column] for column in secret) % 2 for row in rows]
         found = eliminate([list(row) for row in rows], list(labels))
+        shown = f"eliminate({rows}, {labels})\ngave {found}"
+        bits = found is not None and len(found) == width and all(s in (0, 1) for s in found)
+        assert bits, f"{shown}, not a list of {width} bits."
         fitted = [sum(x * s for x, s in zip(row, found, strict=True)) % 2 for row in rows]
-        why = f"eliminate({rows}, {labels}) gave {found}, whose labels are {fitted}."
-        assert fitted == labels, why
+        assert fitted == labels, f"{shown}, whose labels are {fitted}."
+        sums = {0}  # a column is free if it is a sum of earlier columns
+        for column, bit in enumerate(found):
+            number = sum(row[column] << place for place, row in enumerate(rows))
+            assert not (bit and number in sums), f"{shown}, but column {column} is free."
+            sums |= {number ^ earlier for earlier in sums}
 
 
 # %% [raw]
@@ -316,15 +374,15 @@ def check_eliminate(eliminate):
 # How often is that the secret?
 
 # %%
-solved = [eliminate(*parts(inputs)[:2]) for inputs in suite.inputs.tolist()]
-masks = [[int(column in secret) for column in range(12)] for secret in suite.secrets.tolist()]
-lucky = sum(list(found) == mask for found, mask in zip(solved, masks, strict=True))
-print(f"Elimination alone finds the secret in {lucky} of {len(suite)} instances.")
+if grader.passed("elimination"):
+    solved = [eliminate(*parts(inputs)[:2]) for inputs in suite.inputs.tolist()]
+    masks = [[int(column in secret) for column in range(12)] for secret in suite.secrets.tolist()]
+    lucky = sum(list(found) == mask for found, mask in zip(solved, masks, strict=True))
+    print(f"Elimination alone finds the secret in {lucky} of {len(suite)} instances.")
 
 # %% [raw]
 # # BEGIN QUESTION
 # name: circuit
-# all_or_nothing: true
 
 # %% [markdown]
 # ## 4. A circuit of your own
@@ -337,8 +395,8 @@ print(f"Elimination alone finds the secret in {lucky} of {len(suite)} instances.
 # 2. Keep a mask of 12 cells, and set the three of any candidate that fits.
 # 3. Label each test row by the mask: $\hat y = \bigoplus_c \text{mask}_c \wedge x_c$.
 #
-# Try only the first `q` of `combinations(range(12), 3)`. If none fits, the mask stays 0. When this
-# worksheet is marked, your circuit is run on a suite that you have not seen.
+# Try only the first `q` of `combinations(range(12), 3)`. If none fits, the mask stays 0. The check
+# runs your circuit on the public suite, and then on a new suite that it draws at random.
 #
 # <details><summary>Hint</summary>
 #
@@ -384,35 +442,27 @@ def decoder(q=220):
 
 
 # %%
-def check_decoder(decoder, compiled):
-    from memfront import parity
-
-    circuit, suite = decoder(220), parity.suite("tier1")
-    assert circuit is not None, "It gave None, not (inputs, instructions, outputs)."
-    ends = len(circuit[0]), len(circuit[2])
-    assert ends == (488, 32), f"It has {ends[0]} inputs and {ends[1]} outputs, not 488 and 32."
-    answers = parity.run(compiled(circuit), suite.inputs)
-    wrong = (answers != suite.targets).any(1)
-    first = wrong.argmax()
-    why = f"It fails {wrong.sum()} of {len(suite)} instances. The first is suite.inputs[{first}], "
-    why += f"whose secret is {suite.secrets[first]}.\n"
-    why += f"Wanted {suite.targets[first]}\nGot    {answers[first]}"
-    assert not wrong.any(), why
-    answers = parity.run(compiled(decoder(110)), suite.inputs)  # the suite is in that order too
-    why = "With q = 110 it should know the first 110 secrets, and answer 0 for the others."
-    assert (answers[:880] == suite.targets[:880]).all() and not answers[880:].any(), why
-
-
-# %%
-# HIDDEN
-def check_decoder_unseen(decoder, compiled):
-    import uuid
-
-    from memfront import parity
-
-    key = uuid.uuid4().hex
-    score = parity.score(compiled(decoder(220)), "tier1", key)
-    assert score.accuracy == 1, f"On the suite with the key {key}: {score}"
+def check_decoder(decoder):
+    rng = random.Random()
+    key = f"{rng.getrandbits(48):x}"
+    suites = {"suite": parity.suite("tier1")}
+    suites[new := f"parity.suite('tier1', '{key}')"] = parity.suite("tier1", key)
+    some = [rng.randint(1, 70), rng.randint(71, 109), rng.randint(111, 219)]
+    for name, q in [("suite", 220), (new, 220), ("suite", 110), *((new, q) for q in some)]:
+        circuit, suite = decoder(q), suites[name]
+        assert circuit is not None, "It gave None, not (inputs, instructions, outputs)."
+        ends = len(circuit[0]), len(circuit[2])
+        assert ends == (488, 32), f"It has {ends[0]} inputs and {ends[1]} outputs, not 488 and 32."
+        wanted = suite.targets.copy()
+        wanted[8 * q :] = 0  # a suite has its secrets in the order of the candidates
+        answers = parity.run(compiled(circuit), suite.inputs)
+        wrong = (answers != wanted).any(1)
+        first = wrong.argmax()
+        why = f"With q = {q} it should know the first {q} secrets, and answer 0 for any other.\n"
+        why += f"It fails {wrong.sum()} of {len(suite)} instances. The first is "
+        why += f"{name}.inputs[{first}], whose secret is {suite.secrets[first]}.\n"
+        why += f"Wanted {wanted[first]}\nGot    {answers[first]}"
+        assert not wrong.any(), why
 
 
 # %% [raw]
@@ -468,12 +518,10 @@ def place(circuit):
 
 
 # %%
-def check_place(place, compiled):
-    from memfront import parity
-
+def check_place(place):
     code = [("set", 90, 10), ("add", 90, 90, 10), ("add", 90, 90, 90), ("add", 40, 90, 30)]
     circuit = ([10, 20, 30], [*code, ("copy", 70, 90)], [40])
-    placed = place(circuit)
+    placed = place(copy.deepcopy(circuit))
     assert placed is not None, "It gave None, not (inputs, instructions, outputs)."
     shown = f"place({circuit})\ngave {placed}.\n"
     assert placed[1][0][2] == 10, shown + "The K of a set is no address, so it must stay."
@@ -483,6 +531,26 @@ def check_place(place, compiled):
     assert found == 25, shown + f"On the inputs 1, 2, 3 it gives {found}, and the original 25."
     spent = compiled(placed).energy
     assert spent == 11, shown + f"It costs {spent}, and could cost 11. Put the most read first."
+
+    def without_addresses(circuit):
+        code = [(op, rest[1:] if op == "set" else len(rest)) for op, *rest in circuit[1]]
+        return len(circuit[0]), code, len(circuit[2])
+
+    rng = random.Random()
+    for number in range(100):
+        circuit = any_circuit(rng, 1 + number // 2)
+        placed = place(copy.deepcopy(circuit))
+        shown = f"place({circuit})\ngave {placed}.\n"
+        why = "Change the addresses, and nothing else."
+        assert placed and without_addresses(placed) == without_addresses(circuit), shown + why
+        old, new = ([address for address, _ in addresses_in(each)] for each in (circuit, placed))
+        why = "Each cell needs one address of its own, from 1 up, which it has everywhere."
+        renamed = set(zip(old, new, strict=True))
+        assert len(renamed) == len(set(old)) == len(set(new)) and min(new) >= 1, shown + why
+        counts = Counter(address for address, read in addresses_in(circuit) if read).values()
+        least = sum(n * (math.isqrt(i) + 1) for i, n in enumerate(sorted(counts, reverse=True)))
+        spent = compiled(placed).energy
+        assert spent == least, shown + f"It costs {spent}, and could cost {least}."
 
 
 # %% [raw]
@@ -494,13 +562,12 @@ def check_place(place, compiled):
 # %% [raw]
 # # BEGIN QUESTION
 # name: cheaper
-# all_or_nothing: true
 
 # %% [markdown]
 # ## 6. A cheaper circuit
 #
 # *About 30 minutes.* Now change the instructions too. Write a circuit that is always right, for an
-# energy of at most 40,000. It too is marked on a suite that you have not seen.
+# energy of at most 40,000. It too is checked on a new suite.
 #
 # <details><summary>Hint</summary>
 #
@@ -550,9 +617,7 @@ def cheaper():
 
 
 # %%
-def check_cheaper(cheaper, compiled):
-    from memfront import parity
-
+def check_cheaper(cheaper):
     circuit = cheaper()
     assert circuit is not None, "It gave None, not (inputs, instructions, outputs)."
     score = parity.score(compiled(circuit), "tier1")
@@ -561,18 +626,10 @@ def check_cheaper(cheaper, compiled):
     by = parity.energy_profile(compiled(circuit), "opcode").set_index("opcode").energy.to_dict()
     why = f"It is right, but costs {score.energy:,}. Is it placed? The energy goes to {by}."
     assert score.energy <= 40_000, why
-
-
-# %%
-# HIDDEN
-def check_cheaper_unseen(cheaper, compiled):
-    import uuid
-
-    from memfront import parity
-
-    key = uuid.uuid4().hex
-    score = parity.score(compiled(cheaper()), "tier1", key)
-    assert score.accuracy == 1, f"On the suite with the key {key}: {score}"
+    key = f"{random.Random().getrandbits(48):x}"
+    score = parity.score(compiled(circuit), "tier1", key)
+    why = f"It gets {score.total - score.correct:,} labels of parity.suite('tier1', '{key}') wrong."
+    assert score.accuracy == 1, why
 
 
 # %% [raw]
@@ -585,20 +642,22 @@ def check_cheaper_unseen(cheaper, compiled):
 # ## Yours beside the paper's
 #
 # The paper says that trying $q$ candidates gets a share $\frac12 + \frac{q}{440}$ of the labels
-# right. Your circuit should get exactly as many as the paper's does. Compare the energies too.
+# right. Your circuit should get exactly as many as the paper's does. The energies will not match,
+# since they depend on how a circuit is written and placed.
 
 # %%
 paper = report.published("parity_points").query("task == 'tier1' and family == 'mask'")
 table = [("the paper's", p.setting, p.correct, p.total, p.energy) for p in paper.itertuples()]
-for name, q, circuit in [
-    ("your decoder", 110, decoder(110)),
-    ("your decoder", 220, decoder(220)),
-    ("your decoder, placed", 220, place(decoder(220))),
-    ("your cheaper circuit", 220, cheaper()),
-]:
-    score = parity.score(compiled(circuit), "tier1")
-    table.append((name, f"q={q}", score.correct, score.total, energy(circuit)))
-pd.DataFrame(table, columns=["circuit", "candidates", "labels right", "of", "energy"])
+if grader.passed("energy", "circuit", "placing", "cheaper"):
+    for name, q, circuit in [
+        ("your decoder", 110, decoder(110)),
+        ("your decoder", 220, decoder(220)),
+        ("your decoder, placed", 220, place(decoder(220))),
+        ("your cheaper circuit", 220, cheaper()),
+    ]:
+        score = parity.score(compiled(circuit), "tier1")
+        table.append((name, f"q={q}", score.correct, score.total, energy(circuit)))
+    display(pd.DataFrame(table, columns=["circuit", "candidates", "labels right", "of", "energy"]))
 
 # %% [raw]
 # # BEGIN QUESTION

@@ -20,7 +20,11 @@
 # paper's test: does a task's own memory help it most? It takes about two hours, and some torch.
 #
 # Replace each `...` with your code, and run the check below it. Go one cell at a time, since later
-# cells use what you wrote. Keep this file's name, by which the checks are found.
+# cells use what you wrote. A check tries a few examples, and then cases that it draws at random.
+# Write each answer yourself: one that calls the `memfront` library earns no point.
+
+# %%
+grader = ...  # assign.py puts the code that finds the checks in this cell
 
 # %%
 import math
@@ -30,19 +34,17 @@ from collections import Counter
 from contextlib import contextmanager
 from itertools import product
 
-import otter  # comes with the extra "course"
 import pandas as pd
 import torch
 import transformers
-
-grader = otter.Notebook("3_memory.ipynb")
+from IPython.display import display
 
 # %% [markdown]
 # ## Two models and two tasks
 #
-# `model` has 135 million parameters, and the first run downloads it (270 MB). The checks use
-# `toy()`, a model of the same kind with three tiny blocks and random weights, so that they answer
-# at once. Both are frozen.
+# `model` has 135 million parameters, and the first run downloads it (270 MB). `toy()` is a model of
+# the same kind with three tiny blocks and random weights, on which you can try your code at once.
+# The checks use such toys, in several sizes. All of these models are frozen.
 
 # %%
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -52,11 +54,11 @@ model = transformers.AutoModelForCausalLM.from_pretrained(NAME, dtype="float32")
 model.requires_grad_(False)
 
 
-def toy():
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 32, "vocab_size": 20}
+def toy(blocks=3, channels=16, seed=0):
+    torch.manual_seed(seed)
+    sizes = {"hidden_size": channels, "intermediate_size": 32, "vocab_size": 20}
     config = transformers.LlamaConfig(
-        num_hidden_layers=3, num_attention_heads=2, initializer_range=0.5, **sizes
+        num_hidden_layers=blocks, num_attention_heads=2, initializer_range=0.5, **sizes
     )
     return transformers.LlamaForCausalLM(config).eval().requires_grad_(False)
 
@@ -95,6 +97,45 @@ def encode(rows):
 
 
 pd.DataFrame(tasks["authors"][:2] + tasks["orders"][:2], columns=["prompt", "completion"])
+
+# %%
+# IGNORE
+# Students do not get this cell. Each check gets a copy of what it uses from here.
+import inspect
+from contextlib import ExitStack, suppress
+
+DRAWN = "This case was drawn at random."
+
+
+def any_toys(rng):
+    """Three models, each of another size. Making one also seeds torch's own random numbers."""
+    for blocks, channels in zip(rng.sample([2, 4, 5], 3), rng.sample([8, 12, 20], 3), strict=True):
+        yield toy(blocks, channels, rng.getrandbits(32))
+
+
+def any_batch(rng):
+    """Rows of a prompt, a completion and padding, in which the completions differ in length."""
+    lengths = [(rng.randint(1, 3), n) for n in rng.sample(range(1, 6), rng.randint(2, 4))]
+    ids = [torch.randint(1, 20, [prompt + answer]) for prompt, answer in lengths]
+    counted = [torch.arange(prompt + answer) >= prompt for prompt, answer in lengths]
+    return tuple(torch.nn.utils.rnn.pad_sequence(x, batch_first=True) for x in (ids, counted))
+
+
+def logits_under(model, s, ids):
+    """The reference for `gated`, which scales what enters the next module."""
+    with ExitStack() as hooks:
+        for module, row in zip([*model.model.layers[1:], model.model.norm], s, strict=True):
+            scale = module.register_forward_pre_hook(lambda _, h, r=row: (h[0] * r.exp(), *h[1:]))
+            hooks.enter_context(scale)
+        return model(ids).logits
+
+
+def loss_under(model, s, batch):
+    """The reference for `nll`."""
+    ids, counted = batch
+    logs = logits_under(model, s, ids).log_softmax(-1)
+    return -torch.stack([logs[r, t - 1, ids[r, t]] for r, t in counted.nonzero()]).mean()
+
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -149,12 +190,7 @@ def gated(model, s):
 
 
 # %%
-def check_gated(gated, toy):
-    import contextlib
-    import inspect
-
-    import torch
-
+def check_gated(gated):
     why = "It needs a yield, where the body of the `with` is to run."
     assert inspect.isgeneratorfunction(inspect.unwrap(gated)), why
     model, ids = toy(), torch.tensor([[1, 2, 3]])
@@ -174,12 +210,21 @@ def check_gated(gated, toy):
         why += f"which is 2.01, and channel 4 stay as it is. They grew by {factors[5]:.2f} and "
         why += f"{factors[4]:.2f}. Does each hook use its own row of s?"
         assert torch.allclose(seen[1], seen[0] * s[layer].exp(), atol=1e-5), why
-    with contextlib.suppress(ZeroDivisionError), gated(model, torch.rand(3, 16)):
+    with suppress(ZeroDivisionError), gated(model, torch.rand(3, 16)):
         raise ZeroDivisionError
     why = "After an error inside the `with`, the gates stay on. Remove them in a `finally`."
     assert torch.equal(model(ids).logits, before), why
     with gated(model, torch.zeros(3, 16, requires_grad=True)):
         assert model(ids).logits.requires_grad, "No gradient reaches s. Keep it a torch tensor."
+    rng = random.Random()
+    for model in any_toys(rng):
+        s, (ids, _) = 0.3 * torch.randn_like(no_memory(model)), any_batch(rng)
+        wanted = logits_under(model, s, ids)
+        with gated(model, s):
+            found = model(ids).logits
+        why = f"With random gates of the shape {tuple(s.shape)}, the logits are wrong. Is every "
+        why += "channel of every block of this model gated, in every row and at every token?"
+        assert torch.allclose(found, wanted, atol=1e-2), why
 
 
 # %% [raw]
@@ -230,9 +275,7 @@ def nll(model, batch):
 
 
 # %%
-def check_nll(nll, toy):
-    import torch
-
+def check_nll(nll):
     model, ids = toy(), torch.tensor([[3, 7, 1, 9, 4], [8, 2, 6, 0, 0]])
     counted = torch.tensor([[0, 0, 1, 1, 1], [0, 0, 1, 0, 0]]).bool()
     found = nll(model, (ids, counted))
@@ -248,6 +291,16 @@ def check_nll(nll, toy):
         assert not torch.isclose(found, mistaken), why
     why = f"It gave {found.item():.4f}, not {each.mean():.4f}. Is `counted` shifted as `ids` is?"
     assert torch.isclose(found, each.mean(), atol=1e-4), why
+    rng = random.Random()
+    for model in any_toys(rng):
+        for batch in [any_batch(rng), any_batch(rng)]:
+            wanted = loss_under(model, no_memory(model), batch).item()
+            found = nll(model, batch).item()
+            why = f"On another model, with the batch\n{batch[0]}\n{batch[1]}\n"
+            why += f"it gave {found:.4f}, not {wanted:.4f}. {DRAWN}"
+            assert abs(found - wanted) < 5e-3, why
+    why = "No gradient comes back from the loss, so nothing could be fitted. Keep to torch tensors."
+    assert nll(model.requires_grad_(), batch).requires_grad, why
 
 
 # %% [raw]
@@ -306,9 +359,7 @@ def fit(model, batches, cap=0.05, rate=0.1):
 
 
 # %%
-def check_fit(fit, gated, nll, toy):
-    import torch
-
+def check_fit(fit):
     model, ids = toy(), torch.tensor([[3, 7, 1, 9, 4], [8, 2, 6, 5, 5]])
     batch = (ids, ids > 3)
     s = fit(model, [batch], 0.05, 0.5)
@@ -317,18 +368,25 @@ def check_fit(fit, gated, nll, toy):
     why = "Adam's first step moves raw by the rate. With a rate of 0.5, the largest gate should "
     why += f"then be 0.05 * tanh(0.5) = 0.0231, and it is {s.abs().max():.4f}."
     assert abs(s.abs().max() - 0.0231) < 1e-4, why
-    # The same steps, as one would never write them, from the gradient in s.
-    batches = [batch, (ids.flip(1), ids > 1)] * 3
-    raw, mean, square = torch.zeros(3, 3, 16)
-    for step, each in enumerate(batches, 1):
-        at = (0.5 * raw.tanh()).requires_grad_()
-        with gated(model, at):
-            gradient = torch.autograd.grad(nll(model, each), at)[0] * 0.5 / raw.cosh() ** 2
-        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
-        raw = raw - 0.05 * mean / (1 - 0.9**step) / ((square / (1 - 0.999**step)).sqrt() + 1e-8)
-    why = "One step is right, but six are not. Do you make Adam once, use each batch in turn, "
+    rng, agreed = random.Random(), []
+    for model, count in zip(any_toys(rng), rng.sample(range(4, 9), 3), strict=True):
+        batches = [any_batch(rng) for _ in range(count)]
+        cap, rate = rng.uniform(0.1, 0.5), rng.uniform(0.03, 0.2)
+        # The same steps, as one would never write them, from the gradient in s.
+        raw = mean = square = no_memory(model)
+        for step, each in enumerate(batches, 1):
+            at = (cap * raw.tanh()).requires_grad_()
+            slope = torch.autograd.grad(loss_under(model, at, each), at)[0] * cap / raw.cosh() ** 2
+            mean, square = 0.9 * mean + 0.1 * slope, 0.999 * square + 0.001 * slope**2
+            spread = (square / (1 - 0.999**step)).sqrt() + 1e-8
+            raw = raw - rate * mean / (1 - 0.9**step) / spread
+        s = fit(model, batches, cap, rate)
+        why = f"For a model whose memory has the shape {tuple(raw.shape)}, it gave another shape."
+        assert s.shape == raw.shape, why
+        agreed.append(torch.allclose(s, cap * raw.tanh(), atol=0.02 * cap * rate))
+    why = "One step is right, but several are not. Do you make Adam once, use each batch in turn, "
     why += "clear the gradient at each step, and use the cap and rate that are passed?"
-    assert torch.allclose(fit(model, batches, 0.5, 0.05), 0.5 * raw.tanh(), atol=2e-3), why
+    assert sum(agreed) >= 2, why  # Adam magnifies the rounding of a tiny gradient: allow one miss
 
 
 # %% [raw]
@@ -341,12 +399,8 @@ def check_fit(fit, gated, nll, toy):
 # Now fit the real model: for each task, twice through its 32 rows, four at a time. This takes about
 # half a minute. Then see what it writes for prompts that it was not fitted on.
 
+
 # %%
-memories = {"no memory": no_memory(model)}
-for task, rows in tasks.items():
-    memories[task] = fit(model, [encode(rows[i : i + 4]) for i in range(0, 32, 4)] * 2)
-
-
 def reply(prompt, s):
     asked = tokenizer(prompt, return_tensors="pt")
     with gated(model, s):
@@ -354,8 +408,13 @@ def reply(prompt, s):
     return tokenizer.decode(written[0, asked.input_ids.shape[1] :]).strip().partition("\n")[0]
 
 
-prompts = [rows[-1][0] for rows in tasks.values()]
-pd.DataFrame({name: [reply(p, s) for p in prompts] for name, s in memories.items()}, prompts)
+memories = {"no memory": no_memory(model)}
+if grader.passed("gates", "loss", "fit"):
+    for task, rows in tasks.items():
+        memories[task] = fit(model, [encode(rows[i : i + 4]) for i in range(0, 32, 4)] * 2)
+    prompts = [rows[-1][0] for rows in tasks.values()]
+    replies = {name: [reply(p, s) for p in prompts] for name, s in memories.items()}
+    display(pd.DataFrame(replies, prompts))
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -396,8 +455,6 @@ def compose(memories, weights, cap=0.05):
 
 # %%
 def check_compose(compose):
-    import torch
-
     for values, weights, wanted, advice in [
         ([0.125, 0.25], [1, 1], 0.375, "Add them, and do not average."),
         ([0.25, 0.5], [0.5, -1], -0.375, "Multiply each by its weight."),
@@ -411,6 +468,18 @@ def check_compose(compose):
         why += f"not {wanted}. {advice}"
         assert torch.is_tensor(found) and found.tolist() == [[wanted]], why
         assert [s.item() for s in given] == values, "It changed a memory that it was given."
+    rng = random.Random()
+    generator = torch.Generator().manual_seed(rng.getrandbits(32))
+    for count in sorted(rng.choices(range(1, 7), k=60)):
+        cap, shape = round(rng.uniform(0.02, 1), 2), (count, rng.randint(1, 4), rng.randint(1, 5))
+        stack = cap * (2 * torch.rand(shape, generator=generator) - 1)
+        weights = [round(rng.uniform(-2, 2), 1) for _ in range(count)]
+        wanted = torch.einsum("m,mbc->bc", torch.tensor(weights), stack).clip(-cap, cap)
+        found = compose(list(stack.clone()), list(weights), cap)
+        why = f"The memories\n{stack}\nwith the weights {weights} and a cap of {cap} gave\n"
+        why += f"{found}\nand not\n{wanted}\n{DRAWN}"
+        assert torch.is_tensor(found) and found.shape == wanted.shape, why
+        assert (found - wanted).abs().max() < 1e-5, why
 
 
 # %% [raw]
@@ -478,15 +547,27 @@ def likeness(query, texts):
 
 # %%
 def check_likeness(likeness):
-    for query, texts, wanted, advice in [
+    cases = [
         ("Cat?", {"a": "cat", "b": "dog"}, [1, 0], "Split texts with `words`."),
         ("cat", {"a": "cat dog", "b": "hen"}, [0.707, 0], "Divide each vector by its length."),
         ("cat", {"a": "cat the", "b": "the"}, [0.815, 0], "Multiply each count by its idf."),
         ("cat", {"a": "cat cat the", "b": "the"}, [0.942, 0], "A text counts once towards n."),
         ("cat owl", {"a": "cat", "b": "dog"}, [0.556, 0], "Owl has n = 0, and still counts."),
         ("?", {"a": "cat", "b": "dog"}, [0, 0], "A query with no words is like nothing."),
-    ]:
-        found, wanted = likeness(query, texts), dict(zip(texts, wanted, strict=True))
+        ("cat", {"a": "cat", "b": ""}, [1, 0], "A text with no words is like nothing."),
+    ]
+    rng = random.Random()
+    for size in sorted(rng.choices(range(1, 7), k=100)):
+        known = sorted({"".join(rng.choices("abcdefgh123", k=3)) for _ in range(8)})
+        bags = [rng.choices(known, k=rng.randint(1, 9)) for _ in range(1 + size)]
+        counts = torch.tensor([[bag.count(word) for word in known] for bag in bags]).double()
+        rarity = 1 + ((1 + size) / (1 + counts[1:].sign().sum(0))).log()
+        cosines = torch.cosine_similarity(counts[:1] * rarity, counts[1:] * rarity).tolist()
+        query, *texts = (rng.choice([" ", ", "]).join(bag).capitalize() for bag in bags)
+        named = dict(zip(rng.sample("klmnopqrst", size), texts, strict=True))
+        cases.append((query, named, [round(cosine, 4) for cosine in cosines], DRAWN))
+    for query, texts, wanted, advice in cases:
+        found, wanted = likeness(query, dict(texts)), dict(zip(texts, wanted, strict=True))
         why = f"likeness({query!r}, {texts}) gave {found}, not {wanted}. {advice}"
         assert isinstance(found, dict) and found.keys() == wanted.keys(), why
         assert all(abs(found[name] - wanted[name]) < 1e-3 for name in wanted), why
@@ -504,12 +585,13 @@ def check_likeness(likeness):
 
 # %%
 texts = {task: " ".join(prompt for prompt, _ in rows[:8]) for task, rows in tasks.items()}
-answered = []
-for query in ["Author Oscar Lane:", "Order a yellow sofa:", "The capital of Peru is a"]:
-    cosines = likeness(query, texts)
-    best = max(cosines, key=cosines.get)
-    answered.append((query, best, round(cosines[best], 2), reply(query, memories[best])))
-pd.DataFrame(answered, columns=["query", "memory found", "cosine", "reply"])
+if grader.passed("gates", "loss", "fit", "retrieval"):
+    answered = []
+    for query in ["Author Oscar Lane:", "Order a yellow sofa:", "The capital of Peru is a"]:
+        cosines = likeness(query, texts)
+        best = max(cosines, key=cosines.get)
+        answered.append((query, best, round(cosines[best], 2), reply(query, memories[best])))
+    display(pd.DataFrame(answered, columns=["query", "memory found", "cosine", "reply"]))
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -555,25 +637,28 @@ def gains(model, batches, memories):
 
 
 # %%
-def check_gains(gains, gated, nll, toy):
-    import torch
-
-    model, ids = toy(), torch.tensor([[3, 7, 1, 9, 4], [8, 2, 6, 5, 5]])
-    batches = {"x": (ids, ids > 3), "y": (ids.flip(1), ids > 1)}
-    memories = {"zeros": torch.zeros(3, 16), "some": torch.rand(3, 16)}
-    found = gains(model, batches, memories)
-    why = f"For the tasks x and y it gave {found}, not a dictionary of dictionaries, by task."
-    assert isinstance(found, dict) and found.keys() == batches.keys(), why
-    for task, batch in batches.items():
-        why = f"A memory of zeros gains {found[task]['zeros']} on {task}, and should gain 0. "
-        why += "Compare with the same task's NLL under no memory."
-        assert abs(found[task]["zeros"]) < 1e-4, why
-        with gated(model, memories["some"]):
-            loss = nll(model, batch).item()
-        plain = nll(model, batch).item()
-        why = f"The NLL goes from {plain:.3f} to {loss:.3f}, which is a gain of "
-        why += f"{plain - loss:.3f}. It gave {found[task]['some']}."
-        assert abs(found[task]["some"] - (plain - loss)) < 1e-4, why
+def check_gains(gains):
+    rng = random.Random()
+    for model, count in zip(any_toys(rng), [2, 3, 1], strict=True):
+        batches = {f"task {n}": any_batch(rng) for n in rng.sample(range(100), count)}
+        memories = {f"memory {n}": no_memory(model) for n in rng.sample(range(100), 5 - count)}
+        for s in [*memories.values()][1:]:
+            s.uniform_(-0.5, 0.5)
+        found = gains(model, dict(batches), {name: s.clone() for name, s in memories.items()})
+        why = f"For the tasks {[*batches]} and the memories {[*memories]} it gave {found},\n"
+        why += "not a dictionary by task, of dictionaries by memory."
+        assert isinstance(found, dict) and found.keys() == batches.keys(), why
+        assert all(
+            isinstance(row, dict) and row.keys() == memories.keys() for row in found.values()
+        ), why
+        for task, batch in batches.items():
+            plain = loss_under(model, no_memory(model), batch).item()
+            for name, s in memories.items():
+                loss = loss_under(model, s, batch).item()
+                why = f"The NLL goes from {plain:.3f} to {loss:.3f}, which is a gain of "
+                why += f"{plain - loss:.3f}. It gave {found[task][name]}.\n"
+                why += "Compare with the same task's NLL under no memory."
+                assert abs(found[task][name] - (plain - loss)) < 5e-3, why
 
 
 # %% [raw]
@@ -589,10 +674,11 @@ def check_gains(gains, gated, nll, toy):
 
 # %%
 held_out = {task: encode(rows[32:]) for task, rows in tasks.items()}
-tried = {task: memories[task] for task in tasks}
-tried["their sum"] = compose([*tried.values()], [1, 1])
-table = pd.DataFrame(gains(model, held_out, tried)).T
-table.rename_axis(index="task", columns="memory").round(2)
+if grader.passed("gates", "loss", "fit", "composing", "selectivity"):
+    tried = {task: memories[task] for task in tasks}
+    tried["their sum"] = compose([*tried.values()], [1, 1])
+    table = pd.DataFrame(gains(model, held_out, tried)).T
+    display(table.rename_axis(index="task", columns="memory").round(2))
 
 # %% [raw]
 # # BEGIN QUESTION

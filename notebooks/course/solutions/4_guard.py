@@ -21,7 +21,11 @@
 # runs.
 #
 # Replace each `...` with your code, and run the check below it. Go one cell at a time, since later
-# cells use what you wrote. Keep this file's name, by which the checks are found.
+# cells use what you wrote. A check tries a few examples, and then cases that it draws at random.
+# Write each answer yourself: one that calls the `memfront` library earns no point.
+
+# %%
+grader = ...  # assign.py puts the code that finds the checks in this cell
 
 # %%
 import math
@@ -29,14 +33,57 @@ import random
 import re
 from itertools import permutations, product
 
-import otter  # comes with the extra "course"
 import pandas as pd
+from IPython.display import display
 
 from memfront import guard
 
-grader = otter.Notebook("4_guard.ipynb")
 recording = guard.Recording.of()
 print("The replies are those of", recording.model)
+
+# %%
+# IGNORE
+# Students do not get this cell. Each check gets a copy of what it uses from here.
+import copy
+import numbers
+from itertools import combinations
+
+DRAWN = "This case was drawn at random."
+# For each relation, the numbers of houses by which b may lie to the right of a.
+GAPS = {
+    "is": [0],
+    "not in": [*range(-9, 0), *range(1, 10)],
+    "left": range(1, 10),
+    "right": range(-9, 0),
+    "directly left": [1],
+    "next to": [-1, 1],
+    "between": [-2, 2],
+}
+
+
+def any_words(rng, count):
+    """Different words, of two or three syllables."""
+    syllables = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+    tails = ["".join(rng.choices(syllables, k=rng.randint(1, 2))) for _ in range(count)]
+    return [head + tail for head, tail in zip(rng.sample(syllables, count), tails, strict=True)]
+
+
+def true_of(clue, house):
+    """The reference for `holds`."""
+    a, b = (house[term] if isinstance(term, str) else term for term in clue[1:])
+    return b - a in GAPS[clue[0]]
+
+
+def any_clue(rng, values, houses):
+    a, b = rng.sample(values, 2)
+    number = rng.randint(1, houses)
+    return rng.choice([*GAPS]), *rng.choice([(a, b), (a, b), (a, number), (number, b)])
+
+
+def near(share, wanted, draws):
+    """By Hoeffding's inequality, a fair sample is further off less than once in 10^9 times."""
+    return abs(share - wanted) < (10.8 / draws) ** 0.5
+
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -95,7 +142,7 @@ def prompt(question, facts, fallback, wording):
 
 
 # %%
-def check_prompt(prompt, ONLY, AID):
+def check_prompt(prompt):
     two = "Facts:\n- a\n- b\n\nWho?\n\n"
     for facts, fallback, wording, wanted, advice in [
         (["a", "b"], False, False, two + ONLY, "Join the three parts with blank lines."),
@@ -110,6 +157,15 @@ def check_prompt(prompt, ONLY, AID):
         found = prompt("Who?", facts, fallback, wording)
         why = f"prompt('Who?', {facts}, {fallback}, {wording})\ngave {found!r},\nnot  {wanted!r}.\n"
         assert found == wanted, why + advice
+    rng = random.Random()
+    for count, fallback, wording in [*product(range(8), [False, True], [False, True])] * 3:
+        question = " ".join(any_words(rng, rng.randint(1, 5))).capitalize() + "?"
+        facts = [" ".join(any_words(rng, rng.randint(1, 3))) for _ in range(count)]
+        full = f"{block(facts)}\n\n{question}\n\n{[ONLY, AID][wording]}"
+        wanted = question if (fallback, count) in [(True, 0), (True, 1)] else full
+        found = prompt(question, list(facts), fallback, wording)
+        why = f"prompt({question!r}, {facts}, {fallback}, {wording})\n"
+        assert found == wanted, why + f"gave {found!r},\nnot  {wanted!r}.\n{DRAWN}"
 
 
 # %% [raw]
@@ -123,8 +179,9 @@ def check_prompt(prompt, ONLY, AID):
 # all that was lost needs no experiment. Whether anything was lost does need one.
 
 # %%
-for name, fallback in [("M3", False), ("M3G", True)]:
-    print(f"== {name}", prompt("What is the capital of Peru?", [], fallback, False), sep="\n")
+if grader.passed("corners"):
+    for name, fallback in [("M3", False), ("M3G", True)]:
+        print(f"== {name}", prompt("What is the capital of Peru?", [], fallback, False), sep="\n")
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -172,20 +229,27 @@ def paired(new, old):
 
 # %%
 def check_paired(paired):
-    for gained, lost, same, wanted, advice in [
-        (5, 0, 0, 0.0625, "The sum includes its upper end, and is doubled for the other way."),
-        (5, 0, 20, 0.0625, "Problems on which they agree are no evidence."),
-        (1, 9, 4, 0.021484, "Sum up to the smaller of the two counts."),
-        (3, 3, 0, 1, "A probability is at most 1."),
-        (0, 0, 6, 1, "With no difference there is no evidence."),
-    ]:
-        agreed = [i % 2 == 0 for i in range(same)]
-        new = [True] * gained + [False] * lost + agreed
-        found = paired(new, [False] * gained + [True] * lost + agreed)
+    cases = [
+        (5, 0, 0, "The sum includes its upper end, and is doubled for the other way."),
+        (5, 0, 20, "Problems on which they agree are no evidence."),
+        (1, 9, 4, "Sum up to the smaller of the two counts."),
+        (3, 3, 0, "A probability is at most 1."),
+        (0, 0, 6, "With no difference there is no evidence."),
+    ]
+    rng = random.Random()
+    cases += [(*rng.choices(range(3 + number // 2), k=3), DRAWN) for number in range(120)]
+    for gained, lost, same, advice in cases:
+        pairs = [(True, False)] * gained + [(False, True)] * lost
+        pairs += rng.choices([(True, True), (False, False)], k=same)
+        rng.shuffle(pairs)
+        tosses = gained + lost
+        uneven = [i for i in range(tosses + 1) if abs(2 * i - tosses) >= abs(gained - lost)]
+        wanted = sum(math.comb(tosses, i) for i in uneven) / 2**tosses
+        found = paired([new for new, _ in pairs], [old for _, old in pairs])
         why = f"With {gained} gained, {lost} lost and {same} the same, it gave {found}, "
-        why += f"not {gained, lost, wanted}. "
-        assert found is not None and tuple(found[:2]) == (gained, lost), why
-        assert abs(found[2] - wanted) < 1e-5, why + advice
+        why += f"not ({gained}, {lost}, {wanted:.6g}). "
+        assert found is not None and len(found) == 3 and tuple(found[:2]) == (gained, lost), why
+        assert math.isclose(found[2], wanted, rel_tol=1e-4, abs_tol=1e-6), why + advice
 
 
 # %% [raw]
@@ -207,12 +271,13 @@ def contrast(new, old):
 
 
 theirs, ours = (recording.right(task) == 1 for task in ["trivia_qa", "trivia_qa, our prompts"])
-trivia = {
-    "their prompts, from M0 to M3": contrast(list(theirs.M3), list(theirs.M0)),
-    "their prompts, from M3 to M3W": contrast(list(theirs.M3W), list(theirs.M3)),
-    "our prompts, from M0 to M3": contrast(list(ours.M3), list(ours.M0)),
-}
-pd.DataFrame(trivia).T
+if grader.passed("paired"):
+    trivia = {
+        "their prompts, from M0 to M3": contrast(list(theirs.M3), list(theirs.M0)),
+        "their prompts, from M3 to M3W": contrast(list(theirs.M3W), list(theirs.M3)),
+        "our prompts, from M0 to M3": contrast(list(ours.M3), list(ours.M0)),
+    }
+    display(pd.DataFrame(trivia).T)
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -272,6 +337,9 @@ def check_best_of(best_of, vote):
         found = best_of(answers, lambda answer: len(str(answer)))
         why = f"By their length, best_of({answers}) gave {found!r}, not {wanted!r}. {advice}"
         assert found == wanted, why
+    found = best_of(["Boris", "Ada"], {"Boris": 0, "Ada": 1}.get)
+    why = f"Boris has the merit 0 and Ada 1, and it gave {found!r}. "
+    assert found == "Ada", why + "Call the function merit that you are given."
     for answers, wanted, advice in [
         (["Ada", "Dev", "Dev", "Boris"], "Dev", "Count how often each occurs."),
         (["Boris", "Dev", "Ada", None], "Boris", "Of equals, take the earliest."),
@@ -279,6 +347,18 @@ def check_best_of(best_of, vote):
     ]:
         why = f"vote({answers}) gave {vote(answers)!r}, not {wanted!r}. {advice}"
         assert vote(answers) == wanted, why
+    rng = random.Random()
+    for count in sorted(rng.choices(range(1, 10), k=300)):
+        names = [word.title() for word in any_words(rng, 4)]
+        answers = rng.choices([*names, None], k=count)
+        merits = {name: rng.randint(-4, 3) / 2 for name in names}
+        ranked = [answer for answer in answers if answer is not None] or [None]
+        merit = (merits | {None: 9}).get
+        found, wanted = best_of(list(answers), merit), sorted(ranked, key=merit, reverse=True)[0]
+        why = f"With the merits {merits},\nbest_of({answers}) gave {found!r}, not {wanted!r}. "
+        assert found == wanted, why + DRAWN
+        found, wanted = vote(list(answers)), sorted(ranked, key=answers.count, reverse=True)[0]
+        assert found == wanted, f"vote({answers}) gave {found!r}, not {wanted!r}. {DRAWN}"
 
 
 # %% [raw]
@@ -326,7 +406,7 @@ print(example, "", *read(example), sep="\n")
 # ## 4. Does a clue hold?
 #
 # *About 15 minutes.* An *arrangement* is a dictionary from each value to its house. Houses are
-# numbered from the left, from 1.
+# numbered from the left, from 1. Each of `a` and `b` is either a value or the number of a house.
 #
 # | relation | says |
 # |---|---|
@@ -334,7 +414,7 @@ print(example, "", *read(example), sep="\n")
 # | `"left"`, `"right"` | `a` is somewhere to the left of `b`; somewhere to its right |
 # | `"directly left"` | `a` is the house just before `b` |
 # | `"next to"` | they are neighbours, in either order |
-# | `"between"` | one house lies between them, in either order |
+# | `"between"` | exactly one house lies between them, in either order |
 #
 # <details><summary>Hint</summary>
 #
@@ -374,7 +454,7 @@ def holds(clue, house):
 
 # %%
 def check_holds(holds):
-    for relation, true_of in {
+    for relation, wanted in {
         "is": [3],
         "not in": [1, 2, 4, 5],
         "left": [1, 2],
@@ -387,8 +467,14 @@ def check_holds(holds):
             clue = (relation, "Ada", b)
             found = [at for at in range(1, 6) if holds(clue, {"Ada": at, "judge": 3})]
             why = f"In a row of five houses with the judge in house 3, {clue} holds if Ada is in "
-            why += f"one of {true_of}. You accept {found}."
-            assert found == true_of, why
+            why += f"one of {wanted}. You accept {found}."
+            assert found == wanted, why
+    rng = random.Random()
+    for houses in sorted(rng.choices(range(2, 9), k=1000)):
+        house = {value: rng.randint(1, houses) for value in any_words(rng, 3)}
+        clue = any_clue(rng, [*house], houses)
+        found, wanted = holds(clue, dict(house)), true_of(clue, house)
+        assert bool(found) == wanted, f"holds({clue}, {house}) gave {found}, not {wanted}. {DRAWN}"
 
 
 # %% [raw]
@@ -407,6 +493,8 @@ def check_holds(holds):
 # *About 25 minutes.* The values of each list fill the houses, one in each. Try every arrangement,
 # and keep those in which all the clues hold. Return each name that one of them gives as the answer:
 # the person who lives in the house that is asked about, or who shares a house with that value.
+# Return these names as a set. If no arrangement fits the clues, return the empty set. A puzzle may
+# have any number of lists, and has as many houses as a list has values.
 #
 # An answer is *verified* if it is the only such name.
 #
@@ -442,7 +530,7 @@ def possible(lists, clues, asked):
 
 
 # %%
-def check_possible(possible, read, replies):
+def check_possible(possible):
     lists = [["Ada", "Boris", "Dev"], ["chef", "judge", "pilot"]]
     settled = [("is", "Dev", 1), ("is", "judge", 2), ("not in", "Boris", 2)]
     for clues, asked, wanted, advice in [
@@ -450,16 +538,37 @@ def check_possible(possible, read, replies):
         ([("is", "Dev", 3)], 3, {"Dev"}, "Houses are numbered from 1."),
         ([("is", "Dev", 1)], 2, {"Ada", "Boris"}, "Go on after the first arrangement that fits."),
         (settled, "judge", {"Ada"}, "All the clues must hold, in one arrangement."),
-        ([("is", "Dev", 1), ("is", "Ada", 1)], 1, set(), "No arrangement fits these clues."),
+        (
+            [("is", "Dev", 1), ("is", "Ada", 1)],
+            1,
+            set(),
+            "No arrangement fits, so the set is empty.",
+        ),
     ]:
         found = possible(lists, clues, asked)
         why = f"With the lists {lists},\nthe clues {clues} and a question about {asked!r},\n"
         why += f"it gave {found}, not {wanted}. {advice}"
         assert found == wanted, why
-    for puzzle in replies.drop_duplicates("problem").itertuples():
-        found = possible(*read(puzzle.question))
-        why = f"{puzzle.question}\n\nIt gave {found}, and the key is {puzzle.expected}."
-        assert found == {puzzle.expected}, why
+    rng = random.Random()
+    for houses, kinds in [(2, 2)] * 10 + [(3, 2)] * 60 + [(4, 1), (3, 3), (3, 3), (4, 2)] * 10:
+        values = any_words(rng, houses * kinds)
+        lists = [values[start::kinds] for start in range(kinds)]
+        fitting = [{}]
+        for each in lists:
+            orders = permutations(range(1, houses + 1))
+            rows = [dict(zip(each, order, strict=True)) for order in orders]
+            fitting = [house | row for house in fitting for row in rows]
+        clues, truth = [], rng.choice(fitting)
+        for _ in range(rng.randint(0, 4 * len(values))):
+            clue = any_clue(rng, values, houses)
+            if true_of(clue, truth) or rng.random() < 0.02:
+                clues.append(clue)
+                fitting = [house for house in fitting if true_of(clue, house)]
+        asked = rng.choice([*range(1, houses + 1), *(v for each in lists[1:] for v in each)])
+        wanted = {n for house in fitting for n in lists[0] if true_of(("is", n, asked), house)}
+        found = possible(copy.deepcopy(lists), list(clues), asked)
+        why = f"possible({lists}, {clues}, {asked!r})\ngave {found}, not {wanted}. {DRAWN}"
+        assert found == wanted, why
 
 
 # %% [raw]
@@ -485,7 +594,6 @@ for _, own in replies.groupby("problem"):
     puzzles.append(read(own.question.iloc[0]))
     keys.append(own.expected.iloc[0])
     said.append([named(reply, puzzles[-1][0][0]) for reply in own.itertuples()])
-solutions = [possible(*puzzle) for puzzle in puzzles]
 
 
 def marks(answers):
@@ -498,8 +606,11 @@ def marks(answers):
     return right
 
 
-model = marks(said)
-pd.DataFrame({way: contrast(model[way], model["single"]) for way in ["vote", "solver"]}).T
+if grader.passed("paired", "best_of_n", "clues", "solver"):
+    solutions = [possible(*puzzle) for puzzle in puzzles]
+    model = marks(said)
+    contrasts = {way: contrast(model[way], model["single"]) for way in ["vote", "solver"]}
+    display(pd.DataFrame(contrasts).T)
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -550,24 +661,40 @@ def chance(k, N):
 
 # %%
 def check_guesses(guesses, chance):
-    import random
-
-    names = ["Ada", "Boris", "Dev"]
-    puzzles = [([names, ["chef", "judge", "pilot"]], [("is", "Dev", 1)], 1)] * 2000
-    found = guesses(puzzles, random.Random(0))
-    why = "It should give a list with five guesses for each puzzle."
-    assert found is not None and [*map(len, found)] == [5] * 2000, why
-    assert found == guesses(puzzles, random.Random(0)), "Draw only from rng, so that it repeats."
-    drawn = sorted({guess for five in found for guess in five})
-    assert drawn == names, f"It guesses among {drawn}, not among the names {names}."
-    for N, wanted in [(1, 1 / 3), (2, 5 / 9), (4, 65 / 81)]:
-        share = sum("Dev" in five[:N] for five in found) / len(found)
-        why = f"Its first {N} guesses hold the answer in {share:.0%} of puzzles, not {wanted:.0%}. "
-        assert abs(share - wanted) < 0.05, why + "Draw each guess afresh, from all the names."
-    for k, N, wanted in [(3, 1, 1 / 3), (2, 2, 3 / 4), (3, 4, 65 / 81)]:
-        found = chance(k, N)
+    rng = random.Random()
+    for sizes in [rng.choices(range(2, 9), k=40), rng.choices([2, 3, 4], k=9000)]:
+        drawn = [(any_words(rng, 2 * k), k) for k in sizes]
+        puzzles = [([each[:k], each[k:]], [("is", each[0], 1)], 1) for each, k in drawn]
+        seed = rng.getrandbits(64)
+        found = guesses(list(puzzles), random.Random(seed))
+        why = "It should give a list with five guesses for each puzzle."
+        assert found is not None and [*map(len, found)] == [5] * len(puzzles), why
+        why = "Draw only from rng, so that a seed repeats the guesses, and another seed does not."
+        assert found == guesses(list(puzzles), random.Random(seed)), why
+        assert found != guesses(list(puzzles), random.Random(seed + 1)), why
+        for five, ((names, _), _, _) in zip(found, puzzles, strict=True):
+            assert set(five) <= set(names), f"It guesses {five}, not among the names {names}."
+    places = {2: [], 3: [], 4: []}  # by the number of names, where in its list each guess stands
+    for five, ((names, _), _, _) in zip(found, puzzles, strict=True):
+        places[len(names)].append([names.index(guess) for guess in five])
+    for k, fives in places.items():
+        for i, place in product(range(5), range(k)):
+            share = sum(five[i] == place for five in fives) / len(fives)
+            why = (
+                f"With {k} names, guess {i + 1} is name {place + 1} in {share:.0%} of puzzles, not "
+            )
+            why += f"{1 / k:.0%}. Every name is as likely as another, whatever the clues say."
+            assert near(share, 1 / k, len(fives)), why
+        for i, j in combinations(range(5), 2):
+            share = sum(five[i] == five[j] for five in fives) / len(fives)
+            why = f"With {k} names, guesses {i + 1} and {j + 1} agree in {share:.0%} of puzzles, "
+            why += f"not {1 / k:.0%}. Draw each guess afresh, from all the names."
+            assert near(share, 1 / k, len(fives)), why
+    drawn = [(rng.randint(1, 30), rng.randint(1, 20)) for _ in range(100)]
+    for k, N in [(3, 1), (2, 2), (3, 4), *drawn]:
+        found, wanted = chance(k, N), sum((k - 1) ** i / k ** (i + 1) for i in range(N))
         why = f"chance({k}, {N}) gave {found}, not {wanted:.3f}. Two guesses may be the same."
-        assert found is not None and abs(found - wanted) < 1e-9, why
+        assert isinstance(found, numbers.Real) and abs(found - wanted) < 1e-9, why
 
 
 # %% [raw]
@@ -581,16 +708,17 @@ def check_guesses(guesses, chance):
 # the model. The last column is the share whose gain from the solver has $p < 0.05$.
 
 # %%
-rng = random.Random(0)
-entrants = {"the model": [model], "guessers": [marks(guesses(puzzles, rng)) for _ in range(200)]}
-table = {}
-for name, runs in entrants.items():
-    table[name] = pd.concat(map(pd.DataFrame, runs)).mean()
-    tests = [paired(run["solver"], run["single"]) for run in runs]
-    table[name]["significant"] = sum(g > lost and p < 0.05 for g, lost, p in tests) / len(runs)
-table = pd.DataFrame(table).T
-print(f"By your formula, a guesser with the solver should score {chance(3, 4):.2f}.")
-table.round(2)
+if grader.passed("paired", "best_of_n", "clues", "solver", "guesser"):
+    rng = random.Random(0)
+    guessers = [marks(guesses(puzzles, rng)) for _ in range(200)]
+    table = {}
+    for name, runs in {"the model": [model], "guessers": guessers}.items():
+        table[name] = pd.concat(map(pd.DataFrame, runs)).mean()
+        tests = [paired(run["solver"], run["single"]) for run in runs]
+        table[name]["significant"] = sum(g > lost and p < 0.05 for g, lost, p in tests) / len(runs)
+    table = pd.DataFrame(table).T
+    print(f"By your formula, a guesser with the solver should score {chance(3, 4):.2f}.")
+    display(table.round(2))
 
 # %% [raw]
 # # BEGIN QUESTION
