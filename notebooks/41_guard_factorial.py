@@ -6,7 +6,9 @@
 # adds that a second wording, "the question decides", repairs trivia but hurts logic puzzles. Do the
 # same things happen with another model and many more problems?
 #
-# **The answer.** ANSWER41
+# **The answer.** On trivia, yes, though by less than the paper found. An empty block costs 10 in
+# every 100 questions that the model knows, and the second wording wins 6 of them back. The replies
+# to the puzzles are not all recorded yet.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -54,7 +56,8 @@ for _, pair in lost.loc[lost.sum(axis=1).str.len().nsmallest(1).index].iterrows(
     print(f"After an empty block, and wrong:\n…{pair.M3.strip()[-200:]}")
 
 # %% [markdown]
-# The second reply does not refuse, and few of them do. It reasons along another path, and ends on an answer that is not the benchmark's.
+# The second reply does not refuse, and few of them do. It reasons along another path, and ends on
+# an answer that is not the benchmark's.
 #
 # ## The experiment
 #
@@ -103,7 +106,8 @@ report.figure("guard_contrasts", ax, "Four changes in accuracy, beside the paper
 
 # %% [markdown]
 # A dot to the left of the black line is a loss, and it is more than chance if its whole bar lies
-# there. The hollow markers are the paper's figures, each from 10 or 20 problems. READ41
+# there. The hollow markers are the paper's figures, each from 10 or 20 problems. The first line is
+# a loss, and the third a gain.
 #
 # The table has the same numbers, and those of a second, smaller model on the trivia that it knows.
 

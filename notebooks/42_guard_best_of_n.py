@@ -7,7 +7,7 @@
 # solver. Does that gain appear with another model, and with a solver that cannot see the right
 # answer?
 #
-# **The answer.** ANSWER42
+# **The answer.** The replies are not all recorded yet.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -118,8 +118,8 @@ with style.applied():
 report.figure("guard_best_of_n", ax, "Accuracy against the number of samples.", key=True)
 
 # %% [markdown]
-# READ42 The table compares them on the same puzzles. A *point* is one hundredth of the puzzles, and
-# brackets hold 95% intervals.
+# Each line is one way to pick. The table compares them on the same puzzles. A *point* is one
+# hundredth of the puzzles, and brackets hold 95% intervals.
 
 # %%
 pairs = [(selector, "M0"), ("majority", "M0"), ("first", "M0"), (selector, "majority")]
@@ -209,7 +209,7 @@ shown[["gained on the greedy reply", "lost"]] = picks[["gained", "lost"]]
 report.table("guard_own_verifier", picks, show=shown)
 
 # %% [markdown]
-# READOWN
+# The table sets that pick beside the others.
 #
 # ## How far to trust this
 #
