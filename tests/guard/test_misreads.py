@@ -100,3 +100,10 @@ def test_a_gap_is_no_context_and_no_key(read):
     assert read('{"question": "Why?", "context": NaN, "answer": "So"}')[0].question == "Why?"
     with pytest.raises(InputError, match="'expected' is missing or empty"):
         read('{"question": "Why?", "answer": NaN}')
+
+
+def test_a_context_keeps_its_indentation(tmp_path):
+    code = "def f():\n    return 1"
+    row = {"question": "What does f return?", "expected": "1", "context": code}
+    (tmp_path / "code.jsonl").write_text(json.dumps(row))
+    assert code in guard.read_problems(tmp_path / "code.jsonl")[0].question

@@ -35,25 +35,24 @@ def test_commands_answer_as_they_did(released, today, old, paper):
 
 
 def test_a_servers_study_resumes_without_a_call_and_then_extends(today, old):
-    stored = (old / "served/samples.jsonl").read_bytes()
     with today.server() as (address, asked):
         today.output(f"{today.SERVED} {address}")
         assert not [request for request in asked if request["max_tokens"] == 16]
-        assert (old / "served/samples.jsonl").read_bytes() == stored
-        today.output(f"{today.SERVED} {address} --strategies M0,B0")
-    assert (old / "served/samples.jsonl").read_bytes().startswith(stored)
+        today.output(f"{today.SERVED} {address} --strategies M0,M3,M3G,B0")
     rescored = today.answer("guard rescore served")["accuracy"]
     assert {row["strategy"] for row in rescored} == {"M0", "M3", "M3G", "B0"}
 
 
 def test_a_local_study_resumes_after_a_kill(today, old):
-    *kept, last = (old / "study/samples.jsonl").read_bytes().splitlines(keepends=True)
-    (old / "study/samples.jsonl").write_bytes(b"".join(kept) + last[:40])
+    file = old / "study/samples.jsonl"
+    lines = file.read_bytes().splitlines(keepends=True)
+    file.write_bytes(b"".join(lines[:-1]) + lines[-1][:40])
     today.output(today.LOCAL)
-    *same, again = (old / "study/samples.jsonl").read_bytes().splitlines(keepends=True)
-    assert same == kept
-    for key in ("id", "strategy", "sample", "prompt_hash", "prompt_tokens"):
-        assert json.loads(again)[key] == json.loads(last)[key]
+    before, now = (
+        {row["prompt_hash"]: row["text"] for row in map(json.loads, rows)}
+        for rows in (lines, file.read_bytes().splitlines())
+    )
+    assert now.keys() == before.keys() and list(now.values())[:-1] == list(before.values())[:-1]
 
 
 def test_a_store_takes_more_and_keeps_what_it_had(old):

@@ -75,13 +75,17 @@ class Row:
         return self._scalar(name, self.fields[name])
 
     def items(self, name: str, bars: bool = True) -> list[str]:
-        """A field as a list: a real one, one in brackets, a cell's lines or, on one line, `|`."""
+        """A field as a list: a real one, one in brackets, a cell's lines or, on one line, `|`.
+
+        Without `bars` the field is a passage, whose lines keep their indentation.
+        """
         value = self.fields[name] if self.has(name) else []
         if isinstance(value, str):
-            value = value.strip()
-            parsed = listed(value)
+            parsed = listed(value.strip())
+            if parsed is None and not bars:
+                return [line.rstrip() for line in value.split("\n") if line.strip()]
             if parsed is None:
-                items = value.split("|" if bars and "\n" not in value else "\n")
+                items = value.split("\n" if "\n" in value.strip() else "|")
                 return [item.strip() for item in items if item.strip()]
             value = parsed
         return [self._scalar(name, item) for item in (value if type(value) is list else [value])]
