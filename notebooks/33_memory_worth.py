@@ -41,8 +41,9 @@ settings = lessons.settings(run, steps=steps)
 report.table("memory_demo_trial", cache.call(lessons.trial, settings, shots, seed))
 
 # %% [markdown]
-# The model alone does not give the form. Either kind of help gives it for most dates, and a handful
-# of rows cannot say which is better. That takes the larger experiments below.
+# The model alone does not give the form. Either kind of help brings the replies nearer to it, and
+# gets a date or two right. So short a lesson cannot say which is better. That takes the larger
+# experiments below.
 #
 # ## A skill, or only the form of an answer?
 #

@@ -26,9 +26,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name != "product")
     for item in items:
         alone = item.path.relative_to(ROOT).with_suffix("").as_posix()
-        item.add_marker(
-            pytest.mark.xdist_group("wheel" if "installed" in item.fixturenames else alone)
-        )
+        fixtures = getattr(item, "fixturenames", ())  # a notebook's cell has none
+        item.add_marker(pytest.mark.xdist_group("wheel" if "installed" in fixtures else alone))
 
 
 @pytest.fixture(scope="session", autouse=True)
