@@ -42,7 +42,7 @@ run = report.start("20_parity_machine", profile, out)
 # %%
 tiers = {name: parity.TASKS[name] for name in ("tier1", "tier2", "tier3")}
 tiers["tier1"] = task = tiers["tier1"].at(n, k, key)
-dev = {name: parity.suite(name) for name in tiers}
+dev = {name: parity.suite(tier) for name, tier in tiers.items()}
 sizes = pd.DataFrame(
     {"task": name, **tier.spec._asdict(), "candidates": tier.spec.candidates, "line_cap": tier.cap}
     | {"dev_instances": len(dev[name]), "dev_labels": len(dev[name]) * tier.spec.m_test}

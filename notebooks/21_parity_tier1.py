@@ -104,11 +104,11 @@ report.figure("parity_tier1", plot, alt="Energy against advantage for four famil
 # %%
 def opcodes(family, outputs):
     circuit = parity.build(family, task, outputs=outputs)
-    return parity.energy_profile(circuit, "opcode").set_index("opcode").instructions
+    counts = parity.energy_profile(circuit, "opcode").set_index("opcode").instructions
+    return counts.reindex(["and", "xor", "or"], fill_value=0)
 
 
 per_label = pd.DataFrame({f: opcodes(f, 2) - opcodes(f, 1) for f in ("mask", "try-each")})
-per_label = per_label.loc[["and", "xor", "or"]].astype(int)
 report.table("parity_tier1_label", per_label)
 
 # %% [markdown]

@@ -2,16 +2,17 @@
 # # Tier 3: recovering the secret itself
 #
 # **The question.** A secret picks $k$ of a row's $n$ bits, and the row's label is their parity. A
-# program gets $m$ labelled rows, and pays energy for each read of its memory
+# program, or *circuit*, gets $m$ labelled rows, and pays energy for each read of its memory
 # ([the first notebook](20_parity_machine.ipynb) sets this out). In tier 3, $n = 32$, $k = 5$ and
 # $m = 18$. The program must name the secret, in at most two million lines. Which method is
 # cheapest?
 #
-# **The answer.** The order of tier 1 turns over. Among the paper's circuits, solving the rows as
-# equations on a guess of the columns is cheapest for finding a few secrets. A scan of all the
-# equations' solutions is cheapest for the rest, and trying every candidate is cheapest nowhere. One
-# margin is not as the paper says. With several bits packed into each cell, trying every candidate
-# does fit in two million lines, and it costs less than the paper's scan.
+# **The answer.** On a small problem, trying every candidate was cheapest. Here it is not. Among the
+# paper's circuits, solving the rows as equations on a guess of the columns is cheapest for finding
+# a few secrets. A scan of all the equations' solutions is cheapest for the rest, and trying every
+# candidate is cheapest nowhere. But the limit on lines is not as the paper says. With several bits
+# packed into each byte of memory, trying every candidate does fit in two million lines, and it
+# costs less than the paper's scan.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -37,9 +38,10 @@ m = task.spec.m_train
 # %% [markdown]
 # ## Test rows add nothing
 #
-# The *recovery* is the share of instances whose secret is found. A circuit either finds the secret
-# or guesses, so its accuracy on labels should be $(1 + \text{recovery})/2$. That is why tier 3 has
-# no test rows. We check it on tier 2, which has them.
+# An *instance* is one secret with its $m$ rows, and the paper's *suite* has eight instances for
+# each of 128 secrets. The *recovery* is the share of instances whose secret is found. A circuit
+# either finds the secret or guesses, so its accuracy on labels should be $(1 + \text{recovery})/2$.
+# That is why tier 3 has no test rows. We check it on tier 2, which has them.
 
 # %%
 joint = parity.suite("tier2")
@@ -134,13 +136,15 @@ report.source(space.add, space.weigh, space.keep, space.capture)
 #
 # Each family of circuits has one setting. The scan takes $s$ steps, and `enum` tries the first $q$
 # candidates. Information-set decoding (`isd`) solves the equations on $T$ guesses of the columns.
-# The grey line, $E^*(A)$, is the least energy of any circuit whose recovery is at least $A$. The
-# intervals are wide because all eight instances of a secret tend to succeed or fail together.
+# The grey line, $E^*(A)$, is the least energy of any of these circuits whose recovery is at least
+# $A$. The intervals are wide because all eight instances of a secret tend to succeed or fail
+# together.
 
 # %%
 points = parity.sweep(task)
 columns = ["family", "setting", "instructions", "energy", "accuracy", "low", "high"]
-report.table("parity_tier3", points, dict.fromkeys(columns[-3:], ".1%"), show=points[columns])
+shown = points[columns].rename(columns={"accuracy": "recovery"})
+report.table("parity_tier3", points, dict.fromkeys(shown.columns[-3:], ".1%"), show=shown)
 
 # %%
 furthest = points.family[points.accuracy.idxmax()]

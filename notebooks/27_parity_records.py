@@ -289,7 +289,7 @@ plot = parity.plots.frontier(
     pd.concat([parity.sweep("tier2"), tier2]).replace({"family": {"record": "ours"}}),
     "Tier 2, with our circuits",
 )
-report.figure("parity_tier2_ours", plot, alt="Tier 2 with our circuits, far below the paper's.")
+report.figure("parity_tier2_frontier", plot, alt="Tier 2 with our circuits, far below the paper's.")
 top = parity.sweep("tier2", settings[4:5], unseen_keys(2 if run.smoke else 8), True)
 top = top.assign(advantage_low=2 * top.low - 1, advantage_high=2 * top.high - 1)
 top = top.rename(columns={"low": "accuracy_at_least"})
@@ -308,7 +308,7 @@ tier1 = pd.concat([parity.sweep("tier1"), parity.sweep("tier1", settings)], igno
 plot = parity.plots.frontier(
     tier1.replace({"family": {"record": "ours"}}), "Tier 1, with our circuits"
 )
-report.figure("parity_tier1_ours", plot, alt="Tier 1 with our circuits, far below the paper's.")
+report.figure("parity_tier1_frontier", plot, alt="Tier 1 with our circuits, far below the paper's.")
 report.table(
     "parity_tier1_ours", parity.frontier(tier1)[["family", "setting", "energy", "advantage"]]
 )

@@ -1,9 +1,10 @@
 # %% [markdown]
 # # A task stored as gates on a frozen model
 #
-# **The question.** Can a language model be taught a task without changing any of its weights?
-# Paper 3 tries it by learning a few thousand numbers, each of which slightly turns one of the
-# model's internal signals up or down. Such a set of numbers is a *memory*.
+# **The question.** Can a language model be taught a task without changing any of its weights? Paper
+# 3 tries it by learning about twenty thousand numbers, each of which slightly turns one of the
+# model's internal signals up or down. Such a set of numbers is a *memory*. The code also calls it a
+# *controller*.
 #
 # **The answer.** Yes, in the sense that the paper measures. On each of five tasks, the task's own
 # memory makes the right answers more probable to the model, and it does so more than any other
@@ -65,7 +66,8 @@ report.table("memory_demo_rows", lessons.as_table(dates[:3]))
 # $$L = -\frac{1}{T} \sum_t \log p(y_t \mid \text{prompt}, y_{<t}).$$
 #
 # Each step takes the slope of the loss in every log-gate, and moves $r$ by the optimiser Adam. This
-# is the code that runs, here and in the benchmark below.
+# is the code that runs, here and in the benchmark below, where $r$ is called `raw`. You can skip it
+# and still follow the rest.
 
 # %%
 report.source(gated.GatedModel.gradient, fitting.update)
@@ -78,10 +80,10 @@ alt = "The loss on the dates at each step of training."
 report.figure("memory_training", memory.plots.training(for_dates.curve, title), alt)
 
 # %% [markdown]
-# The loss falls within a few steps, and wobbles since each step reads four other dates. If there
-# are fewer gates than channels, the authors' code first gives them to the channels that the loss
-# depends on most. Our small model has only 17,280 channels in all, so with the paper's 21,000 gates
-# every channel gets one.
+# The loss falls within a few steps, and wobbles since each step measures it on a new batch of four
+# dates. If there are fewer gates than channels, the authors' code first gives them to the channels
+# that the loss depends on most. Our small model has only 17,280 channels in all, so with the
+# paper's 21,000 gates every channel gets one.
 #
 # Now we give the model dates that it was not trained on, without the memory and with it.
 
@@ -133,8 +135,10 @@ report.figure("memory_cross_task", grid, alt, key=True)
 # own memory. In every row the bold cell is the lowest. ARC-Easy and BoolQ also gain from some wrong
 # memories, so part of their gain has nothing to do with the task.
 #
-# Here are the same results in the layout of the paper's `summary.csv`. The last two columns are
-# the subjects of the next two notebooks. Brackets hold 95% intervals, paired by row.
+# The grid gave each change as a share of the loss. The paper's `summary.csv` gives it in nats a
+# token, as below. Its last two columns are for a memory that a search has found, and for all five
+# added together, which are the subjects of the next two notebooks. Brackets hold 95% intervals,
+# paired by row.
 
 # %%
 summary = memory.tables.summary(real)
@@ -144,9 +148,10 @@ report.table("memory_summary", summary, ".2f", show=memory.plots.by_condition(su
 # ## How sure is this?
 #
 # A memory might help just because it disturbs the model. So we also score *scrambled gates*, which
-# are the same values dealt out to the channels at random. The first table gives the fall in loss
-# from no memory, and from scrambled gates. The second gives the *margin*, which is how much lower
-# the loss is under the task's own memory than under the best wrong one.
+# are the same values dealt out to the channels at random. The first table gives how far the loss
+# falls from no memory, and from scrambled gates, so higher is better. Its last line is the worst of
+# the five tasks. The second gives the *margin*, which is how much lower the loss is under the
+# task's own memory than under the best wrong one.
 
 # %%
 falls = contrasts.by_model(runs, contrasts.falls, "gold_memory")

@@ -6,10 +6,11 @@
 # each of five tasks, and a query does not say which task it belongs to. Can a search find the right
 # one?
 #
-# **The answer.** Usually, provided that each memory is filed under some of its training prompts,
-# and not only under a description. That is what the paper says. Its search then finds the right
-# memory for 98% to 100% of the queries of four tasks, but for only 48% of the fifth task's. On
-# every task the memory that it finds is still better than none.
+# **The answer.** Usually. A search by shared words often fails if each memory is filed under only a
+# description, and adding some of its training prompts repairs that. That is what the paper says.
+# With those prompts, its full search finds the right memory for 98% to 100% of the queries of four
+# tasks, but for only 48% of the fifth task's. On every task the memory that it finds is still
+# better than none.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -47,7 +48,8 @@ search = {"top_k": top_k, "hybrid_alpha": alpha}
 report.source(retrieval.hybrid, retrieval.stretched)
 
 # %% [markdown]
-# Here are two memories and three queries. Each cell names the memory found, with its score.
+# Here are two memories, one filed under three questions about baking and one under three about
+# trains. Each cell names the memory found, with its score.
 
 # %%
 filed = {
@@ -111,8 +113,9 @@ report.table("memory_retrieved", falls, show=memory.plots.in_words(falls))
 # ## A retriever of your own
 #
 # Any function of the scores can be the retriever. The hybrid one stretches before it mixes. Would
-# the plain scores, simply added, do better? We also try queries that are only the question, since
-# the authors' queries for three tasks carry words that give the task away.
+# the plain scores, simply added, do better? The authors' queries for three tasks carry words that
+# give the task away, such as "Python code generation task". So we also try *plain* queries, which
+# are only the question.
 
 
 # %%
@@ -137,9 +140,9 @@ report.table("memory_own_retriever", own, ".0%", show=stats.readable(own, "+.0%"
 #
 # ## Checks
 #
-# This is the recall of each retriever over all five tasks, with both kinds of query. Below it are
-# three paired differences in recall. A guesser's is what the same difference comes to when the
-# sentence model's scores are dealt out at random.
+# This is the recall of each retriever over all five tasks, with both kinds of query. A memory can
+# also be filed under its prompts with their right completions. Below are three paired differences
+# in recall, of which the first and the last are on plain queries.
 
 # %%
 overall = stats.readable(recalls.query("task == 'all'"), ".0%").replace(
@@ -148,7 +151,8 @@ overall = stats.readable(recalls.query("task == 'all'"), ".0%").replace(
 shown = overall.pivot(index=["text", "queries"], columns="retriever", values="recall")
 report.table("memory_recall", recalls, show=shown.rename_axis(index={"text": "filed under"}))
 gains = pd.DataFrame(contrasts.retrievers(runs[0], **search))
-report.table("memory_recall_gains", gains, "+.0%", show=memory.plots.in_words(gains, "+.0%"))
+shown = memory.plots.in_words(gains, "+.0%")[["comparison", "gain"]]
+report.table("memory_recall_gains", gains, "+.0%", show=shown)
 
 # %% [markdown]
 # So the hints in the authors' queries flatter their retriever. And once prompts are stored, shared

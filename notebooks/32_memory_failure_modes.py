@@ -8,8 +8,10 @@
 #
 # **The answer.** Only in part. The sum of five memories keeps nearly all of the gain on two tasks,
 # and loses most of it on the other three. On one of those it is not measurably better than no
-# memory, so we cannot say that it helps every task. The paper names two causes to look for. One is
-# there, though the paper's own check would miss it. We could not show the other.
+# memory, so we cannot say that it helps every task. The paper names two possible causes. The sum
+# does hit a limit on the gates, though the paper's own check would miss it, and we have not shown
+# that this is what does the harm. We could not show the other cause, that like memories get in each
+# other's way.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -83,7 +85,7 @@ falls = contrasts.by_model(runs, contrasts.falls, "composed_all_memories")
 report.table("memory_sum_gains", falls, show=memory.plots.in_words(falls))
 
 # %% [markdown]
-# ## The first cause: the sum hits the cap
+# ## The first suspect: the sum hits the cap
 #
 # Whatever is clipped is lost, which the paper calls *saturation*. Its check is the share of gates
 # that have reached the cap. But the authors' script takes that reading for each single memory,
@@ -106,15 +108,18 @@ each, together = (
     geometry.describe(m)["clip_frac_active"] for m in (single, memory.compose([single] * 2))
 )
 shares = {"at the cap, in either one": each, "at the cap, in their sum": together}
-report.table("memory_saturation_by_hand", shares | {"what the check misses": together - each})
+report.table(
+    "memory_saturation_by_hand", shares | {"what the check misses": together - each}, ".0%"
+)
 
 # %% [markdown]
-# ## The second cause: two memories use the same gates
+# ## The second suspect: two memories use the same gates
 #
-# Think of a memory as one long vector. The paper expects two memories with a high cosine to get in
-# each other's way, which it calls a *collision*. Its five tasks have cosines near zero, so we
-# trained pairs that are alike, three times each. Every memory is summed with a like one and with an
-# unlike one.
+# Think of a memory as one long vector. The *cosine* of two memories is 1 if they point the same
+# way, and 0 if they are unrelated. The paper expects two memories with a high cosine to get in each
+# other's way, which it calls a *collision*. Its five tasks have cosines near zero, so we trained
+# pairs that are alike, three times each: two halves of MBPP, and ARC-Easy with its harder sibling
+# ARC-Challenge. Every memory is summed with a like one and with an unlike one.
 
 # %%
 studies = recording.studies("lookalikes", run)
@@ -122,7 +127,12 @@ title = f"What a sum of two memories costs, against their cosine\n({studies[0].n
 plot = memory.plots.collisions(follow_ups.collisions(studies[0].rows), title)
 report.figure("memory_lookalikes", plot, "The rise in loss under a sum, against the cosine.")
 collisions = contrasts.by_model(studies, contrasts.collision)
-report.table("memory_collisions", collisions, ".3f", show=memory.plots.in_words(collisions, "+.3f"))
+labels = {
+    "alike_memories": "rise in loss with a like memory",
+    "unlike_memories": "with an unlike one",
+}
+shown = memory.plots.in_words(collisions, "+.3f").rename(columns=labels)
+report.table("memory_collisions", collisions, ".3f", show=shown)
 
 # %% [markdown]
 # The dots on the right are like pairs, and the crosses on the left are unlike ones. Both lose about
@@ -151,7 +161,8 @@ report.table("memory_own_rule", losses, ".1f")
 # %% [markdown]
 # At the paper's values, all three rules keep most of the gain on both tasks, and our own keeps a
 # little more on the names. Eight rows a task can only suggest that. On the paper's five tasks, the
-# mean does worse than the clipped sum, as the notebook of checks shows.
+# mean does worse than the clipped sum, as the notebook of checks shows. So avoiding the cap is not
+# enough.
 #
 # ## What this notebook checked
 

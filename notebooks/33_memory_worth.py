@@ -8,9 +8,9 @@
 #
 # **The answer.** It gives more right answers, but we did not find it better than the usual ways. On
 # science questions, a memory raises a 1.7B model from 50% right to 72%. About half of that gain
-# comes from learning only the form of an answer, and four examples in the prompt do better still.
-# On three generated skills, we cannot tell a memory apart from LoRA, which is the usual way to
-# fine-tune a model cheaply. These questions are ours, and the paper claims nothing about them.
+# comes from learning only the form of an answer, and four examples in the prompt do a little better
+# still. On three generated skills, we cannot tell a memory apart from LoRA, which is the usual way
+# to fine-tune a model cheaply. These questions are ours, and the paper claims nothing about them.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -33,8 +33,9 @@ run = report.start("33_memory_worth", profile, out)
 # %% [markdown]
 # ## One example
 #
-# We teach our smallest model to write dates in ISO form, from 32 examples. Here are its replies to
-# other dates: alone, with some examples in its prompt, and with the memory.
+# We teach our smallest model to write dates in ISO form, from 32 examples. Each prompt reads like
+# "Write 9 June 2014 in ISO form." Here are its replies for six other dates: alone, with some
+# examples in its prompt, and with the memory.
 
 # %%
 settings = lessons.settings(run, steps=steps)
@@ -106,12 +107,12 @@ report.figure("memory_rival_costs", memory.plots.worth(costs, title), alt)
 # %% [markdown]
 # The left panel shows the three methods close together, except that LoRA of rank 1 leads on
 # citations. The memory is the smallest to store, and all three take about as long to train. Here is
-# the memory's lead over all three skills. A guesser, who always gives the commonest answer, gets
-# none right.
+# the memory's lead over each rank, averaged over the three skills. A guesser, who always gives the
+# commonest answer, gets none right.
 
 # %%
 rivals = contrasts.by_model(contests, lambda study: contrasts.rivals(contests[study]))
-shown = memory.plots.in_words(rivals, "+.1%").drop(columns="guesser")
+shown = memory.plots.in_words(rivals, "+.1%")
 report.table("memory_rival_leads", rivals, show=shown)
 
 # %% [markdown]

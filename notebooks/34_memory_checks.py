@@ -1,16 +1,17 @@
 # %% [markdown]
 # # Checks on paper 3
 #
-# **The question.** The four notebooks before this one each follow one experiment with *memories*,
-# the small sets of numbers that adapt a frozen language model to a task. Do their conclusions
-# survive the controls? And does each of the paper's six checks for a failure fire when that failure
-# is there?
+# **The question.** A *memory* adapts a frozen language model to a task, by scaling its internal
+# signals with *gates* that may not exceed a *cap*. The notebooks before this one found that a
+# memory makes its own task's answers more probable, and that a sum of memories loses much of that.
+# Does this survive the controls? And does each of the paper's six checks for a failure fire when
+# that failure is there?
 #
-# **The answer.** The conclusions survive, with one large caveat. On the small model, much of a
-# memory's gain comes from learning the form of an answer. On the multiple-choice tasks that model
-# is then not measurably better than always giving the commonest answer. All six checks fire on a
-# case that was picked for them, though we had to apply one of them to the sum of the memories
-# ourselves.
+# **The answer.** The conclusions survive, with one large caveat. On the two multiple-choice tasks
+# where we tested it, nearly all of a memory's gain comes from learning the form of an answer. The
+# small model is then not measurably better than always giving the commonest answer. All six checks
+# fire on a case that was picked for them, though we had to apply one of them to the sum of the
+# memories ourselves.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -71,7 +72,8 @@ report.figure("memory_format_controls", plot, "The change in loss on five tasks,
 # On ARC-Easy and BoolQ, both get most of the gain. The next table gives the loss that one thing
 # saves beyond another, as a mean over tasks. It also asks whether the authors' way of choosing
 # gates beats a random choice, and whether two rules that never reach the cap beat the paper's
-# clipped sum.
+# clipped sum. The *sign-elected* mean averages only the memories that push a gate the way their sum
+# does.
 
 # %%
 savings = pd.DataFrame(contrasts.savings(real)).assign(**about)
@@ -84,13 +86,17 @@ report.table("memory_controls", savings, show=in_words(savings, "+.2f"))
 # %%
 shuffled = recording.studies("shuffled", run)[0]
 formats = follow_ups.format_shares(shuffled.rows).assign(**shuffled.about)
-report.table("memory_shuffled", formats, ".0%", show=in_words(formats, ".0%"))
+labels = {"share_of_gain": "share of the fall that shuffled answers get"}
+labels |= {"base_accuracy": "right with no memory", "shuffled_accuracy": "with shuffled answers"}
+labels |= {"memory_accuracy": "with true ones", "accuracy_beyond_format": "true less shuffled"}
+report.table("memory_shuffled", formats, ".0%", in_words(formats, ".0%").rename(columns=labels))
 
 # %% [markdown]
 # Accuracy tells the same story. With its memory, the small model does no better than the commonest
 # answer on any of the three tasks with choices. `same pick` is the share of rows to which it gives
-# its own favourite choice. The second table marks the answers that it writes out, on 16 rows a
-# task.
+# its own favourite choice. In the second table the model writes its answer out, on 16 rows a task.
+# There the memory gains much more, since without it the model seldom answers in the form that is
+# marked.
 
 # %%
 choices = follow_ups.choices(real).assign(**about)
@@ -131,17 +137,26 @@ report.table(
 # ## The paper's six checks
 #
 # The paper lists six ways to fail, and an output that should expose each. It gives no thresholds,
-# so we say that a check *fires* when its interval excludes zero. For the cap and for cosines we
-# take the levels at which the authors' software warns. This is what each reads on the five tasks.
+# so we say that a check *fires* when its interval excludes zero. For two of them we take the levels
+# at which the authors' software warns: 2% of the gates at the cap, and a cosine of 0.1 between two
+# memories. This is what each reads on the five tasks.
 
 # %%
 readings = diagnostics.failure_modes(real)
-report.table("memory_failure_modes", readings, show=stats.readable(readings))
+FAILURES = ["a search by words misses", "a wrong memory harms", "a sum reaches the cap"]
+FAILURES += ["like memories collide", "test rows were trained on", "long choices are favoured"]
+shown = (
+    stats.readable(readings)
+    .assign(failure_mode=FAILURES)
+    .replace("NLL over base", "loss", regex=True)
+)
+report.table("memory_failure_modes", readings, show=shown)
 
 # %% [markdown]
-# Three of them are quiet there, for the reasons in the next three tables. No two memories are
-# alike. No test row repeats a training row. And the two ways to pick among choices, by their loss
-# for each token or by their total loss, agree as far as 64 rows can tell.
+# Four of them are quiet there. The search by words works, since the memories are filed under
+# prompts. The next three tables show the rest. No two memories are alike. No test row repeats a
+# training row, though some programming tasks share phrases. And the two ways to pick among choices,
+# by their loss for each token or by their total loss, agree as far as 64 rows can tell.
 
 # %%
 pairs = geometry.pairs(real.memories)
@@ -152,7 +167,10 @@ labels = {"task_id": "task", "exact_train_eval_overlaps": "repeated rows"}
 labels["max_5gram_jaccard_max"] = "largest overlap, in runs of five words"
 report.table("memory_leakage", audit, ".2f", in_words(audit[list(labels)]).rename(columns=labels))
 lengths = contrasts.by_model(runs, contrasts.choice_lengths)
-report.table("memory_choice_lengths", lengths, "+.0%", show=in_words(lengths, "+.0%"))
+shown = in_words(lengths, "+.0%").drop(columns=["guesser", "base_beyond_chance"])
+report.table(
+    "memory_choice_lengths", lengths, show=shown.rename(columns={"gap": "gap in accuracy"})
+)
 
 # %% [markdown]
 # A quiet check proves nothing, so we give each a case with its failure and a case without. For the
@@ -180,7 +198,7 @@ checks = pd.DataFrame(
     | {"fires_without": bool(absent.fires)}
     for present, absent in cases
 )
-report.table("memory_checks", checks)
+report.table("memory_checks", checks, show=checks.assign(check=FAILURES))
 working = (checks.fires_with_its_failure & ~checks.fires_without).sum()
 counts = {"checks that tell their two cases apart": working}
 counts["arithmetic test rows that repeat a training row"] = drawn[0]["exact"].sum()

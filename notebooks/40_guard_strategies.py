@@ -7,8 +7,8 @@
 # model really get to read under each?
 #
 # **The answer.** A block of facts, the question, and an instruction. Several of the sixteen
-# strategies give the very same prompt on any one problem, so some of the paper's comparisons come
-# out as they do by construction. Whether a block helps is the question of
+# strategies give the very same prompt on any one problem, so the paper's remedy for trivia works by
+# construction: it sends the plain question. Whether a block helps is the question of
 # [the next notebook](41_guard_factorial.ipynb).
 
 # %% tags=["parameters"]
@@ -48,7 +48,7 @@ print(guard.Study([problem], "M3", prompt_set="paper").prompts["M3"][0])
 # | M0 | Nothing. This is the plain question. |
 # | M1 | Nothing, but the model is asked to list the facts itself. |
 # | M2, M3, M4 | The facts as a list, in groups, or as a graph. |
-# | B0 | The whole problem once more. |
+# | B0 | The whole problem once more, according to the paper. |
 # | B1 | The three facts that match the question best. |
 #
 # Our own version of the three blocks is this short.
@@ -63,7 +63,8 @@ report.source(strategies.listing, strategies.groups, strategies.graph)
 # The paper's remedy is called the *guard*, and it has two parts.
 #
 # - The *fallback* gives the plain question whenever there is nothing to put in the block.
-# - The *rewording* replaces "use only the facts" by an instruction that the question decides.
+# - The *rewording* replaces "use only the facts" by an instruction to use the block only as an aid,
+#   and to go by the question where the two differ. We call this wording "the question decides".
 #
 # The letter G after a name adds the fallback, W adds the rewording, and Q adds both. Three blocks
 # with four endings make twelve strategies, and M0, M1, B0 and B1 make sixteen. Choose one, and a
@@ -84,7 +85,9 @@ report.explore(prompt, alt="The prompt of one strategy.", task=list(tasks), stra
 
 # %% [markdown]
 # Without facts the fallback always applies, and with them it never does. This table reads that off
-# the authors' own prompts. It also counts how often one fact appears in a prompt.
+# the authors' own prompts, by asking whether each sends the plain question on trivia. It also
+# counts how often one fact appears word for word. M4 counts once, since its graph rewrites the
+# fact.
 
 # %%
 fact, plain = examples["facts to chain"].constraints[0], prompt("trivia", "M0")
@@ -109,7 +112,8 @@ report.table("guard_prompt_statements", statements)
 # ## Marking a reply
 #
 # A reply is free text. To mark it, a *rule* first finds the final answer, and then compares that
-# with the key. The authors' rule is loose, and ours is strict. Here are some replies that they
+# with the key. The authors' rule passes any answer that holds the key or shares its last word, but
+# it trips over formatting. Ours is strict about the meaning. Here are some replies that they
 # disagree on.
 
 

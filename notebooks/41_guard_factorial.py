@@ -6,9 +6,10 @@
 # adds that a second wording, "the question decides", repairs trivia but hurts logic puzzles. Do the
 # same things happen with another model and many more problems?
 #
-# **The answer.** On trivia, yes, though by less than the paper found. An empty block costs 10 in
-# every 100 questions that the model knows, and the second wording wins 6 of them back. The replies
-# to the puzzles are not all recorded yet.
+# **The answer.** On trivia they do, though by less than the paper found. An empty block costs 10 in
+# every 100 questions that the model knows, and the second wording wins 6 of them back. On puzzles
+# we do not find the harm that the paper reports. That wording may cost a few puzzles in 100, but
+# our interval stops just short of the paper's 10 to 40.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -102,12 +103,14 @@ with style.applied():
         f"What a block and its wording change, for {guard.plots.plain(recording.model)}"
     )
     plots.legend(ax)
-report.figure("guard_contrasts", ax, "Four changes in accuracy, beside the paper's figures.")
+report.figure("guard_changes", ax, "Four changes in accuracy, beside the paper's figures.")
 
 # %% [markdown]
 # A dot to the left of the black line is a loss, and it is more than chance if its whole bar lies
 # there. The hollow markers are the paper's figures, each from 10 or 20 problems. The first line is
-# a loss, and the third a gain.
+# a clear loss, and the third a clear gain. REWORD On puzzles the bar crosses zero, and it ends just
+# before the smallest of the paper's losses. By the rule that we fixed beforehand that claim fails,
+# but it was close.
 #
 # The table has the same numbers, and those of a second, smaller model on the trivia that it knows.
 
@@ -178,7 +181,9 @@ report.table("guard_fallback", fires)
 # - On 300 trivia questions that were not chosen for being known, the empty block cost only 3
 #   points, with an interval from a loss of 8 to a gain of 2.
 # - We tried two harder kinds of puzzle first. The model was near guessing on both, so they could
-#   show no harm. On both, the second wording did slightly better, and not worse.
+#   show no harm. On both, the second wording did slightly better, though within chance.
+# - Some replies to the puzzles ran out of room, and count as wrong. The notebook of checks gives
+#   the change without them.
 # - The paper's models are not ours. A claim that fails here may still be true of them.
 #
 # ## What this notebook checked

@@ -7,7 +7,10 @@
 # solver. Does that gain appear with another model, and with a solver that cannot see the right
 # answer?
 #
-# **The answer.** The replies are not all recorded yet.
+# **The answer.** Yes. One reply solves 70% of our puzzles, and the solver's pick of four solves
+# 94%. That is about the gain that the paper reports, and far more than blind guesses reach. The
+# solver does the work, since a majority vote among the same four replies is no clear gain. The
+# paper's own "solver" reads the right answer, but a real one picks just as well.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -118,8 +121,10 @@ with style.applied():
 report.figure("guard_best_of_n", ax, "Accuracy against the number of samples.", key=True)
 
 # %% [markdown]
-# Each line is one way to pick. The table compares them on the same puzzles. A *point* is one
-# hundredth of the puzzles, and brackets hold 95% intervals.
+# Start at the left. One sample does worse than the greedy reply, which is the dotted line. From two
+# samples on, the solver's pick lies above that line, and it stays well above the guesses. A vote of
+# four only catches up with the greedy reply. The table compares them on the same puzzles. A *point*
+# is one hundredth of the puzzles, and brackets hold 95% intervals.
 
 # %%
 pairs = [(selector, "M0"), ("majority", "M0"), ("first", "M0"), (selector, "majority")]
@@ -209,11 +214,12 @@ shown[["gained on the greedy reply", "lost"]] = picks[["gained", "lost"]]
 report.table("guard_own_verifier", picks, show=shown)
 
 # %% [markdown]
-# The table sets that pick beside the others.
+# The shortest sample is right more often than the first one, but no more often than the greedy
+# reply. It gains about as many puzzles as it loses, so it is no substitute for the solver.
 #
 # ## How far to trust this
 #
-# - We tried two other kinds of puzzle first, on which the model was near guessing. There, blind
+# - We tried harder kinds of puzzle first, on which the model was near guessing. There, blind
 #   guesses gained about as much from the solver as the model did.
 #   [The notebook of checks](44_guard_checks.ipynb) has those attempts.
 # - A solver that can check an answer can also find it, with no model at all. The gain shows what a

@@ -32,10 +32,10 @@ listed = report.published("guard_differences").groupby("contrast").difference
 # %% [markdown]
 # ## Which table gives the paper's p-value?
 #
-# The paper's main result is that picking the best of four replies lifts Llama 3.2 from 40% to 85%
-# of twenty puzzles, with a p-value of 0.022. A *p-value* is the chance of so lopsided a result if
-# two methods were equally good. McNemar's test looks only at the $g$ problems gained and the $l$
-# lost, and treats each as a coin's toss:
+# The paper's main result is that picking the best of four replies, by the answer key, lifts Llama
+# 3.2 from 40% to 85% of twenty puzzles, with a p-value of 0.022. A *p-value* is the chance of so
+# lopsided a result if two methods were equally good. McNemar's test looks only at the $g$ problems
+# gained and the $l$ lost, and treats each as a coin's toss:
 #
 # $$p = 2 \sum_{i \le \min(g, l)} \binom{g + l}{i} 2^{-(g + l)}.$$
 #
@@ -60,15 +60,15 @@ meant = llama.loc[(llama.p - stated.bon_p).abs().idxmin()]
 
 # %% [markdown]
 # For Llama 3.2, the row with 11 gained and 2 lost gives the paper's p-value. We chose that row
-# because it matches, so this shows only that the paper agrees with itself. The best of four cannot
-# be wrong if one of the four is right, so the two losses mean that the single reply was a fifth
-# one.
+# because it matches, so this shows only that the paper agrees with itself. Had the single reply
+# been one of the four, the best of them could never lose to it. So the two losses mean that it was
+# asked separately.
 #
 # ## How many gains are significant?
 #
-# The smallest p-value that each model's accuracies allow is that of a table with no losses. `p` is
-# the paper's own for Llama 3.2, and that smallest one for the others. Four tests give luck four
-# chances, so *Holm's correction* multiplies the least p by four, the next by three, and so on.
+# The paper gives a p-value only for Llama 3.2. For the other three we take the smallest that their
+# accuracies allow, which favours the paper. Four tests give luck four chances, so *Holm's
+# correction* multiplies the least p by four, the next by three, and so on.
 
 # %%
 gains["smallest_p"] = [possible_tables(*row).p.min() for row in gains.to_numpy()]
@@ -79,7 +79,8 @@ formats = {"single": ".0%", "best_of_n": ".0%", "gain": "+.0%"}
 formats |= dict.fromkeys(["smallest_p", "p", "corrected_p"], ".4f")
 labels = {"single": "one reply", "best_of_n": "the best of four"}
 formats |= dict.fromkeys(labels.values(), ".0%")
-report.table("guard_audit_gains", gains, formats, show=gains.rename(columns=labels))
+shown = gains.drop(columns="smallest_p").rename(columns=labels)
+report.table("guard_audit_gains", gains, formats, show=shown)
 
 # %% [markdown]
 # Only Llama's gain is below the usual 0.05, and after the correction none is.
@@ -88,8 +89,9 @@ report.table("guard_audit_gains", gains, formats, show=gains.rename(columns=labe
 #
 # A *sign test* asks how unlikely it is that so many results point the same way. The paper uses one
 # for the loss that an empty block of facts causes on trivia, in five models. It lists four of those
-# losses, and its stated range supplies the fifth. For a change of wording on puzzles it lists the
-# six losses among seven comparisons. The seventh is no loss, and its size does not move the median.
+# losses, and its stated range supplies the fifth. For a change in the wording of the prompt, on
+# puzzles, it lists the six losses among seven comparisons. The seventh is no loss, and its size
+# does not move the median.
 
 # %%
 trivia = [*-listed.get_group("trivia_guard"), -stated.trivia_smallest_loss]
@@ -110,13 +112,15 @@ report.table("guard_audit_signs", signs, {"count": ".0f", "median": "+.1%", "p":
 
 # %% [markdown]
 # The paper's median for the wording leaves out the seventh comparison, and is a little smaller with
-# it. Its count of 16 gains and no loss from the best of four looks very significant, but four tries
-# are bound to beat one.
+# it. The last line is for its 27 *cells*, which are pairs of a model and a task. The best of four
+# gained in 16 and lost in none. That looks very significant, but four tries that are picked by the
+# key will nearly always beat one.
 #
 # ## What can ten or twenty problems resolve?
 #
 # At least six problems must change, all the same way, before $p$ falls below 0.05. The curves give
-# the exact chance of detecting a true gain, if chance also flips some problems each way.
+# the chance of detecting a true gain, which is called the *power*. They assume that chance alone
+# also turns a share `noise` of the problems right, and as many wrong. That is 5% by default.
 
 
 # %%
@@ -137,7 +141,7 @@ with style.applied():
     ax.legend(loc="lower right")
     style.percent(ax.yaxis)
 report.figure(
-    "guard_resolution",
+    "guard_power",
     ax,
     alt="The power of McNemar's test against the true gain, for 10, 20, 50 and 200 problems.",
 )
@@ -152,8 +156,8 @@ needed["problems for 80% power"] = [
 report.table("guard_resolution", needed, dict.fromkeys(needed.columns[:3], ".0%"))
 
 # %% [markdown]
-# So a study needs a few hundred problems to find a gain of ten points. Before a study of your own,
-# see what its size can detect.
+# So a study needs nearly two hundred problems to find a gain of ten points four times in five.
+# Before a study of your own, see what its size can detect.
 
 
 # %%

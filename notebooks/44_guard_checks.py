@@ -2,11 +2,12 @@
 # # Checks on paper 4
 #
 # **The question.** The notebooks before this one follow our main experiments on paper 4, which asks
-# what a block of facts in a prompt does, and what picking among several replies is worth. We
-# recorded more than those. Does anything else in the recording speak against them, and can the
-# marking be trusted?
+# what a block of facts in a prompt does, and what picking among several replies is worth.  They
+# found that an empty block costs right answers on trivia that the model knows, and that a solver's
+# pick of four replies beats one. Does anything else in the recording speak against that, and can
+# the marking be trusted?
 #
-# **The answer.** Nothing contradicts them, but most of the rest cannot decide anything. On three
+# **The answer.** Nothing contradicts it, but most of the rest cannot decide anything. On three
 # other benchmarks the block makes no clear difference, and on our earlier puzzles the model was
 # near guessing. The size of the loss on trivia depends on small details of the prompt. Both marking
 # rules fail about one right reply in ten, and the authors' rule also passes a few wrong ones.
@@ -63,8 +64,10 @@ report.table("guard_other_tasks", others, show=contrasts.in_words(others))
 
 # %% [markdown]
 # Every interval includes zero. The paper's figures for the first four come from ten problems each,
-# so they are too loose to confirm or to contradict. On HotpotQA the block is never empty, so the
-# fallback never applies, and those two prompts differ only in the words around the block.
+# so each is uncertain by about 40 points either way, and too loose to confirm or to contradict. The
+# last line is for trivia questions taken as they come, half of which the model cannot answer under
+# any prompt. On HotpotQA the block is never empty, so the fallback never applies, and those two
+# prompts differ only in the words around the block.
 #
 # ## Details of the prompt matter
 #
@@ -84,9 +87,9 @@ details = contrasts.table(recordings, compared, rule)
 report.table("guard_blocks", details, show=contrasts.in_words(details))
 
 # %% [markdown]
-# Under our prompts the loss is larger, and that one word accounts for much of it. It makes the
-# model refuse: the next table counts the replies whose last line says that there is no answer to
-# give.
+# The first line is on trivia taken as it comes, and the other two on trivia that the model knows.
+# Under our prompts the loss is larger, and that one word costs a great deal. It makes the model
+# refuse: the next table counts the replies whose last line says that there is no answer to give.
 
 # %%
 REFUSAL = r"(?i)\b(?:none|unknown|cannot|unable to|insufficient|not (?:enough|possible)"
@@ -102,9 +105,11 @@ report.table("guard_refusals", counts)
 # %% [markdown]
 # ## Earlier attempts with puzzles
 #
-# Before the puzzles of five houses, we tried three harder kinds with three houses. Two ask about
-# one person, and one asks for the whole arrangement. The last column is what blind guesses gain,
-# when they go through the same code.
+# Before the puzzles of five houses, we tried three kinds with three houses. They were harder, since
+# their clues need longer chains of reasoning. Two ask about one person, and one asks for the whole
+# arrangement. The wordings are those of [notebook 41](41_guard_factorial.ipynb), and the ways to
+# pick those of [42](42_guard_best_of_n.ipynb). The last column is what blind guesses gain, when
+# they go through the same code.
 
 # %%
 WORDING, BEST = (
@@ -126,12 +131,16 @@ report.table("guard_earlier_attempts", earlier, {"a guesser's": "+.1f"}, show=sh
 
 # %% [markdown]
 # On the third line the model gains 45 points, which is the paper's headline figure, and a guesser
-# gains as much. That is why a claim is judged only where the model beats a guesser.
+# gains as much. That is why a claim is judged only where the model beats a guesser. We mark only a
+# reply's final answer, so at least five of the 320 sampled arrangements count as wrong though their
+# working is right.
 #
 # ## Replies that were cut off
 #
 # A reply that reaches the limit of 768 tokens is marked wrong. If one wording made the model ramble
-# more, that alone would look like an effect. So here is the change where both replies finish.
+# more, that alone would look like an effect. So here is the change from "only the facts" to "the
+# question decides", on the puzzles where both replies finish. The puzzles of three houses are those
+# that ask for a name.
 
 # %%
 rows = []
@@ -147,7 +156,7 @@ for task, name in {"direct": "five houses", "names": "three houses"}.items():
             "under_the_question_decides": cut.M3Q.sum(),
         }
         rows.append(
-            {"puzzles": name}
+            {"puzzles": name, "problems": len(status)}
             | counts
             | stats.columns("change_where_both_finish", stats.difference(gaps))
         )

@@ -25,9 +25,10 @@ claims = results.claims(measured)
 # to the last digit. Two statements of paper 2 fail. Papers 3 and 4 are about language models that
 # we could not run, so we *test* their claims on other models and problems. Paper 3's memories help
 # their own tasks and can be found by a search, but their sum keeps little of the gain on three
-# tasks of five. For paper 4, an empty block of facts in a prompt does cost right answers. We also
-# report a way to need far fewer slots than paper 1 says, and circuits that are several times
-# cheaper than the public records for paper 2's benchmark.
+# tasks of five. For paper 4, an empty block of facts in a prompt does cost right answers, and a
+# solver's pick of four replies does beat one. We do not find the large harm that it reports from
+# its second wording. We also report a way to need far fewer slots than paper 1 says, and circuits
+# that are several times cheaper than the public records for paper 2's benchmark.
 #
 # ## What each paper claims
 #
@@ -40,10 +41,10 @@ claims = results.claims(measured)
 # machine where only reading memory costs energy, and far memory costs more. It claims that trying
 # every candidate is cheapest on a small problem, and that a large one takes linear algebra.
 #
-# **Paper 3** [3] stores a task as a *memory*: a few thousand gates, each of which slightly scales
-# one signal inside a frozen language model. It gives a protocol and no figures. A memory should
-# help its own task most, be found by a search over stored prompts, and be combined with others by
-# adding them.
+# **Paper 3** [3] stores a task as a *memory*: many thousands of gates, each of which slightly
+# scales one signal inside a frozen language model. It gives a protocol and no figures. A memory
+# should help its own task most, be found by a search over stored prompts, and be combined with
+# others by adding them.
 #
 # **Paper 4** [4] puts a block of facts before a question. It claims that an empty block hurts, and
 # that telling the model that the question decides repairs this but hurts logic puzzles. It also
@@ -143,7 +144,10 @@ article.text(
     model loses about as much, though its interval includes zero. On trivia that was not chosen for
     being known, the change is only {guard_any_trivia}.
 
-    The replies to the puzzles are not all recorded yet.
+    On 240 logic puzzles, that wording changes accuracy by {guard_wording_harms}. The paper reports
+    losses of 10 to 40 points, so this statement {guard_wording_harms:verdict}, though narrowly. On
+    80 of the puzzles, a solver's pick of four replies beats one reply by {guard_bon_gains}, and a
+    majority vote by only {guard_vote_gain} (panel 4).
 
     Blind guesses gain from a solver too. With three possible answers they gain
     {guard_guesser_gains:value}, which is as much as the paper's largest gain. The paper's own
@@ -155,7 +159,7 @@ article.text(
 )
 
 # %% [markdown]
-# These are all the statements that fail, with the reason.
+# These are all the statements that fail. For a yes-or-no statement, 1 is yes.
 
 # %%
 failing = ours[ours.verdict.isin(ledger.FAILING)]
@@ -183,7 +187,7 @@ report.table("summary_doubtful", shown[["paper", "statement", "published", "meas
 #
 # Papers 3 and 4 were tested on one family of models, so a statement that fails or is undecided here
 # may be true of theirs. Paper 3's benchmark has one training for each task, and its intervals do
-# not cover the luck of training. We chose paper 4's puzzles after two harder kinds had left the
+# not cover the luck of training. We chose paper 4's puzzles after harder kinds had left the
 # model near guessing, and they are easier than the paper's may have been. For paper 4 we had only
 # the authors' summary and their package, and not the preprint. Some statements could not be run,
 # mostly because the papers do not list the data behind them. The ledger says what each would need.

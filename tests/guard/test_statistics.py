@@ -102,7 +102,7 @@ def test_each_panel_names_its_model_and_task():
     row = {"task": "t", "strategy": "M0", "problems": 9, "same_as": "", "chance": 0}
     row |= {"accuracy": 0.5, "low": 0.2, "high": 0.8}
     table = pd.DataFrame([row | {"model": name} for name in ("a/bot", "b/bot")])
-    titles = [ax.get_title("left") for ax in guard.plots.accuracy(table).figure.axes]
+    titles = [ax.get_title() for ax in guard.plots.accuracy(table).figure.axes]
     assert titles == ["t\na/bot, n = 9", "t\nb/bot, n = 9"]
 
 

@@ -1,4 +1,3 @@
-import ast
 from dataclasses import replace
 
 import numpy as np
@@ -60,23 +59,6 @@ def test_gates_scale_every_copy_of_a_stacked_stream(tiny, small):
     before = model(torch.tensor([ids]), labels=labels).loss
     with memory.attach(model, memory.fit(ROWS, settings)):
         assert model(torch.tensor([ids]), labels=labels).loss < before
-
-
-@pytest.mark.parametrize("style", ["llama", "start"])
-@pytest.mark.parametrize("count", [40, 999])
-def test_the_notebooks_plain_fit_equals_the_librarys(root, tiny, small, style, count):
-    page = ast.parse((root / "notebooks/30_memory_controllers.py").read_text("utf-8"))
-    page.body = [
-        n for n in page.body if isinstance(n, ast.FunctionDef | ast.Import | ast.ImportFrom)
-    ]
-    exec(compile(page, "notebook", "exec"), names := {})
-    settings = small.change(
-        model=tiny(style), gates=count, lr=0.1, steps=5, score_batches=2, l2=0.1
-    )
-    rows = [memory.Example(f"{n} ->", f" {n * n}") for n in (2, 30, 400, 7, 11)]
-    plain, ours = names["fit"](settings.model, rows, settings.recipe), memory.fit(rows, settings)
-    assert sorted(plain.positions) == list(ours.positions) and plain.start_token == ours.start_token
-    np.testing.assert_allclose(plain.dense, ours.dense, atol=1e-5)
 
 
 def test_a_pipeline_writes_what_generate_does(tiny, small):

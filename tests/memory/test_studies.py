@@ -9,6 +9,7 @@ import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from memfront.core import files, kept, models, paths, recordings, stats, style
 from memfront.core.errors import InputError, RunError
 from memfront.core.profiles import Profile
 from memfront.memory import settings
-from memfront.memory.analysis import estimates, follow_ups
+from memfront.memory.analysis import contrasts, follow_ups
 from memfront.memory.model import fitting, gated
 from memfront.memory.protocol import controls
 from memfront.memory.studies import lora, recording, shuffled, worth
@@ -78,9 +79,10 @@ def test_the_placebo_keeps_each_controllers_size_and_is_no_help():
         dealt = shipped.placebo.controllers[name]
         assert sorted(dealt.raw) == sorted(real.raw)
         assert abs(np.corrcoef(dealt.raw, real.raw)[0, 1]) < 0.05
-    assert estimates.lead(shipped.real, shipped.placebo).low > 0
-    assert estimates.lead(shipped.placebo, shipped.placebo).value == 0
-    assert estimates.least_gain(shipped.placebo, "gold_memory").low < 0
+    assert contrasts.beyond_scrambled(shipped, "gold_memory").low > 0
+    scrambled = SimpleNamespace(real=shipped.placebo, placebo=shipped.placebo)
+    assert contrasts.beyond_scrambled(scrambled, "gold_memory").value == 0
+    assert list(contrasts.falls(scrambled, "gold_memory"))[-1]["fall_in_loss_low"] < 0
 
 
 def test_a_memory_that_says_yes_is_not_told_from_the_commonest_answer():

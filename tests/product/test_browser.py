@@ -116,7 +116,7 @@ def test_a_verdict_on_a_model_has_one_unit_a_marked_row_a_plot_and_its_replies(p
     for claim in judged.itertuples():
         visit(f"{claim.notebook}.html#claim-{claim.Index}")
         landing, figure = page.locator(".landing:visible"), page.locator("figure:has(:target)")
-        expect(landing).to_contain_text(re.compile(r"The paper: [^.]* points|\.5 points"))
+        expect(landing).to_contain_text(re.compile(r"(paper|reading): [^.]* points|\.5 points"))
         (row,) = figure.locator("tbody tr").evaluate_all(BOLD)
         assert stats.rounded(100 * claim.measured, "+.1f") in row
         assert landing.locator(".forest circle").count() and landing.locator(".placebo").count()

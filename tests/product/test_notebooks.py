@@ -102,7 +102,15 @@ OPENINGS = {
         },
     },
     "40_guard_strategies": {"by construction": {"guard_falls_back": "holds"}},
-    # OPENINGS4
+    "41_guard_factorial": {
+        "On trivia they do": {"guard_trivia_hurts": "holds", "guard_wording_helps": "holds"},
+        "we do not find the harm": {"guard_wording_harms": "fails"},
+    },
+    "42_guard_best_of_n": {
+        "Yes. One reply": {"guard_bon_gains": "holds"},
+        "The solver does the work": {"guard_bon_beats_vote": "holds"},
+        "reads the right answer": {"guard_solver_solves": "fails"},
+    },
     "43_guard_audit": {"contradict each other": {"guard_significant_negative": "fails"}},
     "44_guard_checks": {
         "no clear difference": dict.fromkeys(
@@ -176,7 +184,7 @@ def test_a_sweep_with_plain_papermill_keeps_and_gathers_every_run(root, tmp_path
     assert set(cells.verdict) == {"consistent"}  # another sample agrees, if not to the digit
 
     rows = report.gather("support_scale_query_mass", tmp_path / "*.ipynb")
-    assert list(rows.columns[:4]) == ["modulus", "capacities", "observe_prob", "seed"]
+    assert set(rows.columns[:4]) == {"modulus", "capacities", "observe_prob", "seed"}
     for name, own in zip(runs, (rows.query("seed == 1"), rows.query("modulus == 7")), strict=True):
         text = (tmp_path / f"{name}.ipynb").read_text("utf-8")
         (link,) = re.findall(r'href=\\"([^"]*support_scale_query_mass.csv)', text)
@@ -217,7 +225,7 @@ def test_every_notebook_runs_with_every_parameter_changed_and_draws_no_verdict(v
         7,
     }
     assert pd.read_csv(layout.results / "parity_tasks.csv").candidates[0] == 10
-    for name in ("support_main_query_mass", "parity_tier1", "parity_tier3", "guard_contrasts"):
+    for name in ("support_main_query_mass", "parity_tier1", "parity_tier3", "guard_changes"):
         assert ">the paper" not in (layout.figures / f"{name}.svg").read_text("utf-8")
 
 

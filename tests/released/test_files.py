@@ -9,8 +9,9 @@ import pytest
 
 from memfront import guard, memory
 
-# A better interval or test may replace a worse one, and advice is prose.
-INFERENCE = re.compile(r"(.*_)?(low|high)|p|p_holm|advice")
+# A better interval or test may replace a worse one, and advice is prose. The rule `contains` no
+# longer passes a reply that was cut off.
+INFERENCE = re.compile(r"(.*_)?(low|high)|p|p_holm|advice|verdict|contains")
 
 
 def agree(before, now, place):
@@ -50,7 +51,7 @@ def test_a_local_study_resumes_after_a_kill(today, old):
     today.output(today.LOCAL)
     before, now = (
         {row["prompt_hash"]: row["text"] for row in map(json.loads, rows)}
-        for rows in (lines, file.read_bytes().splitlines())
+        for rows in (lines, re.findall(rb"(?m)^.*}$", file.read_bytes()))
     )
     assert now.keys() == before.keys() and list(now.values())[:-1] == list(before.values())[:-1]
 

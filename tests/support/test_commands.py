@@ -76,9 +76,9 @@ def own_run(cli, tmp_path):
 
 
 def test_a_run_that_never_finishes_its_programs_is_still_analysed(cli, own_run, tmp_path):
-    assert cli("support", "analyze", tmp_path / "runs", "--out", tmp_path).code == 0
-    assert "<b>" not in (tmp_path / "summary.md").read_text()
-    assert ",'=<b>x," in (tmp_path / "all_metrics_long.csv").read_text()
+    assert cli("support", "analyze", tmp_path / "runs", "--out", tmp_path / "out").code == 0
+    assert "<b>" not in (tmp_path / "out/summary.md").read_text()
+    assert ",'=<b>x," in (tmp_path / "out/all_metrics_long.csv").read_text()
 
 
 def test_a_run_saved_again_by_a_european_spreadsheet(own_run):

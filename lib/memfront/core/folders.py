@@ -19,8 +19,7 @@ def check(folder: PathLike, command: str, recognised: bool = False) -> None:
     folder = Path(folder)
     if folder.exists() and not folder.is_dir():
         raise InputError("this is a file, where a folder is needed", folder)
-    mark = folder / MARK
-    if recognised or (mark.is_file() and mark.read_bytes().strip() == command.encode()):
+    if recognised or _is_marked(folder, command):
         return
     if found := sorted(path.name for path in folder.glob("[!.]*")):
         cause = f"it holds {found[0]}, and `memfront {command}` did not make it"
@@ -30,7 +29,13 @@ def check(folder: PathLike, command: str, recognised: bool = False) -> None:
 def claim(folder: PathLike, command: str, recognised: bool = False) -> None:
     """As `check`, and then mark the folder as that command's."""
     check(folder, command, recognised)
-    files.write_text(Path(folder, MARK), f"{command}\n")
+    if not _is_marked(folder, command):
+        files.write_text(Path(folder, MARK), f"{command}\n")
+
+
+def _is_marked(folder: PathLike, command: str) -> bool:
+    mark = Path(folder, MARK)
+    return mark.is_file() and mark.read_bytes().strip() == command.encode()
 
 
 def keep_inputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:

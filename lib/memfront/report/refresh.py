@@ -23,7 +23,6 @@ def cleaned(source: catalogue.Notebook, executed: nbformat.NotebookNode) -> nbfo
         raise RunError(f"{source.name} has changed since it was run")
     count = 0
     for cell, done in zip(notebook.cells, ran, strict=True):
-        cell.metadata = nbformat.from_dict({k: v for k, v in cell.metadata.items() if k == "tags"})
         if cell.cell_type == "code":
             cell.execution_count = count = count + 1
             cell.outputs = [_cleaned_output(output, count) for output in pages.shown(done.outputs)]

@@ -97,7 +97,7 @@ def stored_prompts(results: Results, **search: Any) -> Rows:
     )
     gains = []
     for task in ("gsm8k", "boolq"):
-        before, after = (found.loc[found["task"] == task, "first"] for found in (bare, stored))
+        before, after = (found.loc[found["task"] == task, "among"] for found in (bare, stored))
         gains.append(stats.difference(after - before))
         row = {"task": task}
         row |= stats.columns("description_alone", stats.proportion(before.sum(), len(before)))
@@ -111,7 +111,7 @@ def retrievers(run: Any, **search: Any) -> Rows:
 
     def found(results: Results, kind: str, method: str, text: str = "descriptor_prompts") -> Any:
         options = search | {"retrieval_method": method, "memory_text_mode": text}
-        return estimates.found_first(results, kind, **options)["first"]
+        return estimates.found_first(results, kind, **options)["among"]
 
     alone = "descriptor"
     for what, one, other in [
@@ -157,11 +157,10 @@ def choice_lengths(run: Any) -> Rows:
 def rivals(rows: pd.DataFrame) -> Rows:
     """A memory's lead over each rival in exact replies, over all skills. The fit is the unit."""
     leads = follow_ups.leads(rows).query("task == 'all'").set_index("rival")
-    guessed = follow_ups.leads(rows, "commonest").query("task == 'all'").set_index("rival")
     at_edge = follow_ups.worth(rows).groupby("method")["at_edge"].any()
     by_rival = dict(zip(leads.index, stats.estimates(leads, "lead"), strict=True))
     floor = stats.columns("beyond_commonest", by_rival.pop("commonest"))
     for rival, lead in by_rival.items():
-        row = {"rival": rival} | stats.columns("lead", lead) | {"guesser": guessed["lead"][rival]}
+        row = {"rival": rival} | stats.columns("lead", lead)
         edge = "A best learning rate lies at the edge of those tried."
         yield row | floor | {"undecided": edge if at_edge[["memory", rival]].any() else None}

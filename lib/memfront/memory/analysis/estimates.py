@@ -5,6 +5,7 @@ The intervals cover the draw of evaluation rows, not the luck of a fit.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -97,28 +98,29 @@ def answers(results: Results) -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 
-def found_first(results: Results, kind: str = "plain", **changes: object) -> pd.DataFrame:
-    """For each query of a kind, its hits and whether its own memory is among the `first` top_k."""
-    options = results.settings.change(**{"top_k": 1} | changes).retrieval
-    found = search(results.scores, options, kind)
-    pairs = zip(found["task"], found["hits"], strict=True)
-    return found.assign(first=[float(task in [hit.id for hit in hits]) for task, hits in pairs])
+def found_first(results: Results, kind: str = "plain", **changes: Any) -> pd.DataFrame:
+    """For each query of a kind: its hits, and whether its memory is `first`, or `among` them."""
+    found = search(results.scores, results.settings.change(**changes).retrieval, kind)
+    ids = [[hit.id for hit in hits] for hits in found["hits"]]
+    pairs = list(zip(found["task"], ids, strict=True))
+    first = [float(task in own[:1]) for task, own in pairs]
+    return found.assign(first=first, among=[float(task in own) for task, own in pairs])
 
 
 def has_embedder(results: Results) -> bool:
     return "error" not in results.manifest["embedder"]
 
 
-def recall(results: Results, **changes: object) -> pd.DataFrame:
+def recall(results: Results, top_k: int = 1, **changes: object) -> pd.DataFrame:
     """Recall by memory text, retriever, kind of query and task. No hit counts as a miss."""
     lines = []
     for mode in TEXT_MODES:
         for method in METHODS if has_embedder(results) else ["lexical"]:
             for kind in ("authors", "plain"):
                 options = {"memory_text_mode": mode, "retrieval_method": method, "abstain": False}
-                found = found_first(results, kind, **options, **changes)
+                found = found_first(results, kind, top_k=top_k, **options, **changes)
                 for task, group in [*found.groupby("task", sort=False), ("all", found)]:
-                    estimate = stats.proportion(group["first"].sum(), len(group))
+                    estimate = stats.proportion(group["among"].sum(), len(group))
                     names = {"text": mode, "retriever": method, "queries": kind, "task": task}
                     lines.append(names | stats.columns("recall", estimate))
     return pd.DataFrame(lines)

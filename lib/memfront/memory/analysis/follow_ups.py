@@ -115,12 +115,12 @@ def worth(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 
-def leads(rows: pd.DataFrame, method: str = "memory") -> pd.DataFrame:
-    """A method's share of exact replies minus each rival's, by task and in all, fit by fit."""
+def leads(rows: pd.DataFrame) -> pd.DataFrame:
+    """A memory's share of exact replies minus each rival's, by task and in all, fit by fit."""
     tested = rows[rows["split"] == "test"]
     exact = tested.pivot_table("exact", ["task", "seed"], "method", sort=False)
     return pd.DataFrame(
-        {"task": task, "rival": rival} | stats.columns("lead", stats.mean(own[method] - own[rival]))
+        {"task": task, "rival": rival} | stats.columns("lead", stats.mean(own.memory - own[rival]))
         for task, own in [("all", exact), *exact.groupby("task")]
-        for rival in exact.columns.drop(method)
+        for rival in exact.columns.drop("memory")
     )

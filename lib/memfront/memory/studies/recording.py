@@ -71,14 +71,6 @@ def studies(name: str, profile: Profile) -> list[Study]:
     return _sources(name, profile)
 
 
-def unfinished(name: str) -> str:
-    """Why our own recording of a study decides nothing yet."""
-    found = recordings.read(paths.recorded("memory") / name)
-    if not found.manifest:
-        return "Its recording takes hours, and is not made yet."
-    return f"Its recording is unfinished, and is not judged until it is whole. {found}"
-
-
 def check(folder: Path) -> None:
     """Refuse a recording that was handed over, if it is damaged or follows another plan."""
     for name in NAMES:
