@@ -8,9 +8,9 @@
 # answer?
 #
 # **The answer.** Yes. One reply solves 70% of our puzzles, and the solver's pick of four solves
-# 94%. That is about the gain that the paper reports, and far more than blind guesses reach. The
-# solver does the work, since a majority vote among the same four replies is no clear gain. The
-# paper's own "solver" reads the right answer, but a real one picks just as well.
+# 94%. That gain is close to the paper's. Blind guesses gain from a solver too, but they reach only
+# 59%. The solver does the work, since a majority vote among the same four replies is no clear gain.
+# The paper's own "solver" reads the right answer, but a real one picks just as well.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -62,8 +62,8 @@ answers["the solver accepts it"] = [verdict.verified for verdict in verdicts]
 report.table("guard_one_puzzle", answers)
 
 # %% [markdown]
-# Here the greedy reply is wrong and a sample is right, so the solver rescues this puzzle. A dash is
-# a reply that ran out of room before it answered.
+# A dash is a reply that ran out of room before it answered, which counts as wrong. Here the greedy
+# reply fails and two samples are right, so the solver rescues this puzzle.
 #
 # ## Ways to pick
 #

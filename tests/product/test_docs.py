@@ -31,8 +31,14 @@ RUN = [page for page in PAGES if blocks(page)]
 RUN += [page for page in sorted(RELEASED.glob("*.md")) if not is_in_todays_manual(page)]
 
 
+def case(page):
+    """The released page on memories fits as many as today's, which takes minutes."""
+    marks = [pytest.mark.slow] if page == RELEASED / "memory.md" else []
+    return pytest.param(page, id=page.relative_to(ROOT).as_posix(), marks=marks)
+
+
 @pytest.mark.skipif(not shutil.which("bash"), reason="the manual's commands are for a POSIX shell")
-@pytest.mark.parametrize("page", RUN, ids=lambda page: page.relative_to(ROOT).as_posix())
+@pytest.mark.parametrize("page", [*map(case, RUN)])
 def test_the_commands_run(page, tmp_path):
     examples = (RELEASED if page.parent == RELEASED else ROOT) / "examples"
     shutil.copytree(examples, tmp_path / "examples")

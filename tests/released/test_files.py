@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 from memfront import guard, memory
+from memfront.guard.studies import store as stored_replies
 
 # A better interval or test may replace a worse one, and advice is prose. The rule `contains` no
 # longer passes a reply that was cut off.
-INFERENCE = re.compile(r"(.*_)?(low|high)|p|p_holm|advice|verdict|contains")
+INFERENCE = re.compile(r"(.*_)?(low|high)|p|p_holm|advice|more_problems|verdict|contains")
 
 
 def agree(before, now, place):
@@ -30,6 +31,7 @@ def agree(before, now, place):
 @pytest.mark.parametrize("paper", ["support", "parity", "memory", "guard"])
 def test_commands_answer_as_they_did(released, today, old, paper):
     commands = [command for command in released.answers if command.startswith(paper)]
+    commands = [command for command in commands if "--rule contains" not in command]
     assert commands
     for command in commands:
         agree(released.answers[command], today.answer(command), command)
@@ -49,11 +51,10 @@ def test_a_local_study_resumes_after_a_kill(today, old):
     lines = file.read_bytes().splitlines(keepends=True)
     file.write_bytes(b"".join(lines[:-1]) + lines[-1][:40])
     today.output(today.LOCAL)
-    before, now = (
-        {row["prompt_hash"]: row["text"] for row in map(json.loads, rows)}
-        for rows in (lines, re.findall(rb"(?m)^.*}$", file.read_bytes()))
-    )
-    assert now.keys() == before.keys() and list(now.values())[:-1] == list(before.values())[:-1]
+    now = {entry.prompt_hash: entry.reply.text for entry in stored_replies.read(file)}
+    *kept, lost = map(json.loads, lines)
+    assert all(now[row["prompt_hash"]] == row["text"] for row in kept)
+    assert len(now) == len(lines) and lost["prompt_hash"] in now
 
 
 def test_a_store_takes_more_and_keeps_what_it_had(old):

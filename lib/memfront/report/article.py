@@ -71,7 +71,7 @@ def tradeoff_points(measurements: results.Measurements) -> pd.DataFrame:
 def tradeoff_figure(points: pd.DataFrame) -> Axes:
     """A panel for each paper."""
     figure = style.figure((10.5, 7.6))
-    parts = figure.subfigures(2, 2).flat
+    parts = figure.subfigures(2, 2, squeeze=False).flat
     for number, (part, paper) in enumerate(
         zip(parts, ledger.published("papers").paper, strict=True)
     ):

@@ -31,7 +31,9 @@ def measure(strictly: bool) -> None:
         for name in running.tables
         if (running.layout.results / f"{name}.csv").stat().st_size > 1
     }
-    for item in [*running.listed.values(), *ledger.findings(running.notebook)]:
+    items: list[ledger.Claim | ledger.Finding] = [*running.listed.values()]
+    items += ledger.findings(running.notebook)
+    for item in items:
         if not item.cell.table:
             if item.note and item.id not in running.claims:
                 measuring.not_run(item.id, item.note)

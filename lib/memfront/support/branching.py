@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from memfront.core.errors import InputError
 from memfront.support.beliefs import Line
-from memfront.support.programs import Mix, Observe, Program, Shift, Split, Step
+from memfront.support.programs import Mix, Move, Observe, Program, Shift, Split, Step
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,8 @@ def posterior(program: Program) -> NDArray[np.float64]:
     p, values = program.modulus, np.arange(program.modulus)
     grid = np.roll(np.eye(p), program.offset, axis=1) / p
     for step in program.steps:
+        if isinstance(step, Move):
+            raise TypeError("the dense posterior takes only the built-in steps")
         view = grid.T if step.register else grid  # rows are the step's own register
         match step:
             case Shift(_, constant):

@@ -53,8 +53,8 @@ def random_program(settings: Settings, length: int, name: object = 0) -> Program
 def metrics(state: Belief | Line, target: Belief, query: str) -> list[float]:
     """The scores of what a memory holds, in the order of `METRICS`."""
     held, p = state.whole(), target.modulus
-    answers = [np.dot(WEIGHTS[query], belief.pairs) % p for belief in (held, target)]
-    found = _scores("query", *answers, held, target, p)
+    ours, theirs = [np.dot(WEIGHTS[query], belief.pairs) % p for belief in (held, target)]
+    found = _scores("query", ours, theirs, held, target, p)
     found |= _scores("belief", held.keys, target.keys, held, target, p * p)
     found |= compare(held, target)
     found["empty_rate"] = not len(held)

@@ -99,7 +99,7 @@ def stored_prompts(results: Results, **search: Any) -> Rows:
     for task in ("gsm8k", "boolq"):
         before, after = (found.loc[found["task"] == task, "among"] for found in (bare, stored))
         gains.append(stats.difference(after - before))
-        row = {"task": task}
+        row: dict[str, Any] = {"task": task}
         row |= stats.columns("description_alone", stats.proportion(before.sum(), len(before)))
         row |= stats.columns("with_prompts", stats.proportion(after.sum(), len(after)))
         yield row | stats.columns("gain", gains[-1])
