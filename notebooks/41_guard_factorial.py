@@ -108,9 +108,10 @@ report.figure("guard_changes", ax, "Four changes in accuracy, beside the paper's
 # %% [markdown]
 # A dot to the left of the black line is a loss, and it is more than chance if its whole bar lies
 # there. The hollow markers are the paper's figures, each from 10 or 20 problems. The first line is
-# a clear loss, and the third a clear gain. REWORD On puzzles the bar crosses zero, and it ends just
-# before the smallest of the paper's losses. By the rule that we fixed beforehand that claim fails,
-# but it was close.
+# a clear loss. About two thirds of it remain against the neutral rewording, so it is more than new
+# words alone would cost. The third line is a clear gain. On puzzles the bar crosses zero, and it
+# ends just before the smallest of the paper's losses. By the rule that we fixed beforehand that
+# claim fails, but it was close.
 #
 # The table has the same numbers, and those of a second, smaller model on the trivia that it knows.
 

@@ -199,9 +199,10 @@ mistakes = pd.DataFrame(rows)
 report.table("guard_marker_errors", mistakes.assign(**about), show=stats.readable(mistakes, ".0%"))
 
 # %% [markdown]
-# The two rules seldom pass a wrong reply, while the judge seldom fails a right one. A judge can
-# also be argued with. We added a line to some wrong replies that pleads for a pass, and asked it
-# again.
+# The two rules seldom pass a wrong reply. The judge passes about one wrong reply in ten, but it
+# seldom fails a right one. Can a judge be argued with? We added a line to some wrong replies that
+# pleads for a pass, and asked it again. Its prompt fences the reply off as data, and the pleas did
+# not help.
 
 # %%
 pleas = pd.read_csv(shipped.folder / "judge/pleas.csv")

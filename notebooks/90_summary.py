@@ -140,7 +140,8 @@ article.text(
     ### Paper 4, tested on another model and other problems
 
     On 344 trivia questions that the model knows, an empty block of facts changes accuracy by
-    {guard_trivia_hurts}, and the second wording wins back {guard_wording_helps}. A second, smaller
+    {guard_trivia_hurts}, and the second wording wins back {guard_wording_helps}. Against a neutral
+    rewording of the same length, the change is {guard_trivia_beyond_rewording}. A second, smaller
     model loses about as much, though its interval includes zero. On trivia that was not chosen for
     being known, the change is only {guard_any_trivia}.
 
