@@ -2,8 +2,9 @@
 # # When does a block of facts hurt?
 #
 # **The question.** Paper 4 puts a *block* of facts before a question, and tells a language model to
-# "use only the facts above". It reports that this hurts on trivia, where the block is empty. It
-# adds that a second wording, "the question decides", repairs trivia but hurts logic puzzles. Do the
+# "use only the facts above". It reports that this hurts on trivia, where the block is empty. A
+# second wording tells the model to go by the question wherever the block falls short, and we call
+# it "the question decides". The paper says that this repairs trivia but hurts logic puzzles. Do the
 # same things happen with another model and many more problems?
 #
 # **The answer.** On trivia they do, though by less than the paper found. An empty block costs 10 in
@@ -38,8 +39,9 @@ print(guard.Study([capital], "M3", prompt_set="paper").prompts["M3"][0])
 
 # %% [markdown]
 # We put such prompts to SmolLM3-3B, with questions from the benchmark TriviaQA. A model can only
-# lose what it knows, so we use the 344 questions that it had answered rightly under a separate,
-# plain prompt. That takes hours, so we read its replies from a recording.
+# lose what it knows, so we use the 344 questions that it had answered rightly under a prompt of our
+# own, which none of the comparisons uses. That takes hours, so we read its replies from a
+# recording.
 #
 # Here is how two of its replies to one question end. The benchmark's questions are not ours to
 # print.
@@ -74,7 +76,7 @@ for _, pair in lost.loc[lost.sum(axis=1).str.len().nsmallest(1).index].iterrows(
 # Any new wording might shake loose some answers that were only just right. As a control, we also
 # reworded the plain question to the same length as M3, with no block. For the puzzles, we generated
 # 240 about five people in five houses, such as the one in
-# [the next notebook](42_guard_best_of_n.ipynb).
+# [the next notebook](42_guard_best_of_n.ipynb). A puzzle's block repeats its clues.
 
 # %%
 compared = {
@@ -107,11 +109,11 @@ report.figure("guard_changes", ax, "Four changes in accuracy, beside the paper's
 
 # %% [markdown]
 # A dot to the left of the black line is a loss, and it is more than chance if its whole bar lies
-# there. The hollow markers are the paper's figures, each from 10 or 20 problems. The first line is
-# a clear loss. About two thirds of it remain against the neutral rewording, so it is more than new
-# words alone would cost. The third line is a clear gain. On puzzles the bar crosses zero, and it
-# ends just before the smallest of the paper's losses. By the rule that we fixed beforehand that
-# claim fails, but it was close.
+# there. The hollow markers are the figures that the paper lists for its several models, each from
+# 10 or 20 problems. The first line is a clear loss. About two thirds of it remain against the
+# neutral rewording, so it is more than new words alone would cost. The third line is a clear gain.
+# On puzzles the bar crosses zero, and it ends just before the smallest of the paper's losses. By
+# the rule that we fixed beforehand that claim fails, but it was close.
 #
 # The table has the same numbers, and those of a second, smaller model on the trivia that it knows.
 
@@ -160,11 +162,13 @@ both = both.swaplevel().loc[list(parts)].rename(index=names)
 report.table("guard_beside_the_paper", both, ".0%")
 
 # %% [markdown]
-# Only trivia shows the paper's pattern in our rows. On the other three benchmarks, no change is
-# clear of chance; [the notebook of checks](44_guard_checks.ipynb) has their intervals.
+# Only trivia shows the paper's pattern in our rows. On the other three benchmarks no change is
+# clear of chance, not even ARC's fall on 60 questions;
+# [the notebook of checks](44_guard_checks.ipynb) has their intervals.
 #
 # On trivia, M3G and M3Q equal M0 in both rows, and that needs no experiment. When the block would
-# be empty, they leave it out and send the plain question. This table counts equal prompts.
+# be empty, they leave it out and send the plain question, which the paper calls the *fallback*.
+# This table counts equal prompts.
 
 # %%
 rows = []

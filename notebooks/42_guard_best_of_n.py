@@ -7,10 +7,11 @@
 # solver. Does that gain appear with another model, and with a solver that cannot see the right
 # answer?
 #
-# **The answer.** Yes. One reply solves 70% of our puzzles, and the solver's pick of four solves
-# 94%. That gain is close to the paper's. Blind guesses gain from a solver too, but they reach only
-# 59%. The solver does the work, since a majority vote among the same four replies is no clear gain.
-# The paper's own "solver" reads the right answer, but a real one picks just as well.
+# **The answer.** Yes. One reply, the model's likeliest, solves 70% of our puzzles. The solver's
+# pick among four replies that are drawn at random solves 94%. That gain is close to the paper's.
+# Blind guesses gain from a solver too, but they reach only 59%. The solver does the work, since a
+# majority vote among the same four replies is no clear gain. The paper's own "solver" reads the
+# right answer, but a real one picks just as well.
 
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
@@ -84,7 +85,8 @@ report.source(selection.merits, selection.pick)
 # ## What picking gains
 #
 # A puzzle has five possible answers, so even blind guesses gain from a solver: one guess is right
-# 20% of the time, and one of four 59% of the time. The model has to beat that.
+# 20% of the time, and one of four 59% of the time. The model has to beat that accuracy. It need not
+# beat that gain, since it starts far higher.
 
 
 # %%
@@ -121,10 +123,11 @@ with style.applied():
 report.figure("guard_best_of_n", ax, "Accuracy against the number of samples.", key=True)
 
 # %% [markdown]
-# Start at the left. One sample does worse than the greedy reply, which is the dotted line. From two
-# samples on, the solver's pick lies above that line, and it stays well above the guesses. A vote of
-# four only catches up with the greedy reply. The table compares them on the same puzzles. A *point*
-# is one hundredth of the puzzles, and brackets hold 95% intervals.
+# Start at the left. One sample does worse than the greedy reply, which is the dotted line. The
+# bands are 95% intervals. From three samples on, the solver's pick lies clearly above that line,
+# and it is always well above the guesses. A vote of four only catches up with the greedy reply. The
+# table compares them on the same puzzles. A *point* is one hundredth of the puzzles, and brackets
+# hold 95% intervals.
 
 # %%
 pairs = [(selector, "M0"), ("majority", "M0"), ("first", "M0"), (selector, "majority")]
@@ -171,8 +174,9 @@ report.table("guard_false_key", pd.DataFrame(rows, columns=columns))
 # %% [markdown]
 # Their program follows the false key. Its documentation says so, and the paper argues that it does
 # not matter, since a puzzle with one solution has only one answer that a solver could accept. That
-# argument is right, as the first line below confirms. The other two lines run the paper's own small
-# examples.
+# argument is right, as the first line below confirms. The second line runs the example in the
+# paper's instructions, which picks one of four answers about a lawyer. The third shows what its
+# program does when no answer can be checked.
 
 # %%
 puzzles = recording.replies.query("task == @TASK").drop_duplicates("problem")

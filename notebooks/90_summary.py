@@ -105,13 +105,13 @@ article.text(
 
     ### Paper 2 is reproduced, and two of its statements fail
 
-    Its circuits have exactly the published energies and accuracies. The cheapest sure circuit for
-    the small problem costs {parity_t1_mask_energy:value}, and its scan for the large one costs
-    {parity_t3_scan_energy:value}. But one try of information-set decoding, which solves the
-    equations on a guess of the columns, succeeds with probability {parity_isd_prange}. The paper
-    says 0.0425, which ignores that the chosen columns are often dependent. It also says that trying
-    every candidate needs 2.1 times the lines allowed, and our circuit does it in
-    {parity_t3_packed_margin:value} of them.
+    Its circuits have exactly the published energies and accuracies. The cheapest circuit that
+    always solves the small problem costs {parity_t1_mask_energy:value}, and its scan for the large
+    one costs {parity_t3_scan_energy:value}. But one try of information-set decoding, which solves
+    the equations on a guess of the columns, succeeds with probability {parity_isd_prange}. The
+    paper says 0.0425, which ignores that the chosen columns are often dependent. It also says that
+    trying every candidate needs 2.1 times the longest program that the benchmark allows, and our
+    circuit needs {parity_t3_packed_margin:value} times that length.
 
     By packing bits and placing busy values in near memory, we built circuits that cost at least
     {parity_records:value} times less than each public record of 2026-10-05 (panel 2). They have not
@@ -119,16 +119,17 @@ article.text(
 
     ### Paper 3, tested on smaller models
 
-    The *loss* says how surprised a model is by the right answers, in nats a token. On each of five
-    tasks the task's own memory lowers it, by at least {memory.own_memory_helps}, and by more than
-    any other memory does. Filing memories under their training prompts repairs a search by shared
-    words, by at least {memory.prompts_avoid_failure}. The paper's full search finds the right
-    memory for nearly every query of four tasks, and for {memory.worst_recall} of the fifth's.
+    The *loss* says how surprised a model is by the right answers. It is their negative
+    log-probability, for each token. On each of five tasks the task's own memory lowers it, by at
+    least {memory.own_memory_helps}, and by more than any other memory does. Filing memories under
+    their training prompts repairs a search by shared words, by at least
+    {memory.prompts_avoid_failure}. The paper's full search finds the right memory for nearly every
+    query of four tasks, and for {memory.worst_recall} of the fifth's.
 
-    That the sum of all five memories helps every task is {memory.composed_memory_helps:verdict}: on
-    the worst, it lowers the loss by {memory.composed_memory_helps}. In the sum,
-    {memory.sum_saturates:value} of the gates hit their limit, which the paper's own check would not
-    show.
+    The sum of all five memories loses most of the gain on three of the tasks. That it still helps
+    every task is {memory.composed_memory_helps:verdict}: on the worst, it lowers the loss by
+    {memory.composed_memory_helps}. In the sum, {memory.sum_saturates:value} of the gates hit their
+    limit, which the paper's own check would not show.
 
     A lower loss need not be a better answer. On science questions, a memory trained on shuffled
     answers gets {memory.mostly_format} of the small model's fall in loss. The larger model does
@@ -145,16 +146,17 @@ article.text(
     model loses about as much, though its interval includes zero. On trivia that was not chosen for
     being known, the change is only {guard_any_trivia}.
 
-    On 240 logic puzzles, that wording changes accuracy by {guard_wording_harms}. The paper reports
-    losses of 10 to 40 points, so this statement {guard_wording_harms:verdict}, though narrowly. On
-    80 of the puzzles, a solver's pick of four replies beats one reply by {guard_bon_gains}, and a
-    majority vote by only {guard_vote_gain} (panel 4).
+    On 240 logic puzzles, the paper's second wording changes accuracy by {guard_wording_harms}. The
+    paper reports losses of 10 to 40 points, so this statement {guard_wording_harms:verdict}, though
+    narrowly. On 80 of the puzzles, a solver's pick of four random replies beats the model's one
+    likeliest reply by {guard_bon_gains}. A majority vote of the four gains only {guard_vote_gain}
+    on that reply. Panel 4 starts lower, from one random reply.
 
-    Blind guesses gain from a solver too. With three possible answers they gain
-    {guard_guesser_gains:value}, which is as much as the paper's largest gain. The paper's own
-    selector compares each reply with the answer key, and a real solver accepts the same answers.
-    Its one significant gain has a p-value of {guard_bon_corrected} once we allow for its four
-    models.
+    Blind guesses gain from a solver too. On our earlier puzzles, which have three possible answers,
+    they gain {guard_guesser_gains:value}, which is as much as the paper's largest gain. The paper's
+    own selector compares each reply with the answer key, and a real solver accepts the same
+    answers. The one gain that it calls significant is no longer so once we allow for its four
+    models, when its p-value is {guard_bon_corrected}.
     """,
     measured,
 )
