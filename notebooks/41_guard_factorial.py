@@ -50,11 +50,11 @@ print(guard.Study([capital], "M3", prompt_set="paper").prompts["M3"][0])
 recordings = guard.Recording.each(run)
 recording = recordings[0]
 replies = recording.replies.query("task == 'known_trivia'")
-status, text = (
-    replies.pivot(index="problem", columns="strategy", values=v) for v in ("status", "text")
-)
-lost = text[(status.get("M0") == "correct") & (status.get("M3") == "wrong")] if len(text) else text
-for _, pair in lost.loc[lost.sum(axis=1).str.len().nsmallest(1).index].iterrows():
+status = replies.pivot(index="problem", columns="strategy", values="status")
+lost = status.reindex(columns=["M0", "M3"]).query("M0 == 'correct' and M3 == 'wrong'").index
+lengths = replies.text.str.len().groupby(replies.problem).sum()
+for shortest in lengths[lost].nsmallest(1).index:
+    pair = replies[replies.problem == shortest].set_index("strategy").text
     print(f"Asked plainly, and right:\n…{pair.M0.strip()[-200:]}\n")
     print(f"After an empty block, and wrong:\n…{pair.M3.strip()[-200:]}")
 
