@@ -11,10 +11,10 @@ dependencies:
   - filelock>=3.16
   - httpx>=0.27
   - huggingface_hub>=1.3
-  - ipykernel>=6.29.5
-  - ipywidgets>=8.1
+  - ipykernel>=6.17.1
+  - ipywidgets>=7.7.1
   - jinja2>=3.1
-  - jupyter_client>=8.6
+  - jupyter_client>=7.4.9
   - jupyter_core>=5.7
   - jupyterlab>=4.2
   - jupytext>=1.16

@@ -46,6 +46,7 @@ class Kernel(AsyncKernelManager):
 @contextmanager
 def own_kernel(variables: Mapping[str, str]) -> Iterator[None]:
     """In the block, `python3` is this interpreter with `variables` set, whatever is installed."""
+    os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")  # Colab's ipykernel would warn
     before = os.environ.get("JUPYTER_PATH")
     with tempfile.TemporaryDirectory(prefix="memfront-") as folder:
         specification = {
