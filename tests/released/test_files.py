@@ -13,6 +13,8 @@ from memfront.guard.studies import store as stored_replies
 # A better interval or test may replace a worse one, and advice is prose. The rule `contains` no
 # longer passes a reply that was cut off.
 INFERENCE = re.compile(r"(.*_)?(low|high)|p|p_holm|advice|more_problems|verdict|contains")
+# The changelog lists these: a cut-off reply is never right, and a template is sent as written.
+CHANGED = re.compile(r"--rule contains|terse.txt,M3 --prompts paper")
 
 
 def agree(before, now, place):
@@ -31,7 +33,7 @@ def agree(before, now, place):
 @pytest.mark.parametrize("paper", ["support", "parity", "memory", "guard"])
 def test_commands_answer_as_they_did(released, today, old, paper):
     commands = [command for command in released.answers if command.startswith(paper)]
-    commands = [command for command in commands if "--rule contains" not in command]
+    commands = [command for command in commands if not CHANGED.search(command)]
     assert commands
     for command in commands:
         agree(released.answers[command], today.answer(command), command)
