@@ -22,7 +22,7 @@ def large_run(folder: str, label: str) -> None:
     with tempfile.TemporaryDirectory() as cache:
         variables = {"MEMFRONT_CACHE": cache, "NUMBA_CACHE_DIR": folder}
         command = [sys.executable, "-m", "memfront", "support", "run", *LARGE.split()]
-        wall, cpu, _ = timed([*command, "--output_dir", folder], env=variables)
+        wall, cpu, _ = timed([*command, "--output_dir", f"{folder}/run"], env=variables)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     print(f"p = S = 10,007, {label}: {cpu:.1f} s CPU, {wall:.1f} s wall, {megabytes:.0f} MB")
