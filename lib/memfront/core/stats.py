@@ -142,6 +142,11 @@ def sign_test(differences: ArrayLike) -> float:
     return mcnemar(*signs(differences))
 
 
+def bonferroni_z(tests: int) -> float:
+    """What takes the place of `Z` if this many intervals must all hold at once."""
+    return NormalDist().inv_cdf(1 - ALPHA / 2 / tests)
+
+
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     """P-values adjusted for having made all of these tests."""
     p = np.asarray(p_values, float)
@@ -184,7 +189,7 @@ def more_pairs(differences: ArrayLike, limit: float = 0.0, tests: int = 1) -> in
         return 0
     smooth = (Z * math.hypot(gaps.std(), effect) + Z_POWER * gaps.std()) / effect
     total = math.ceil(max(smooth**2 + 1 / effect, 3 / effect, 6))  # five can never decide
-    stricter = NormalDist().inv_cdf(1 - ALPHA / 2 / tests) if tests > 1 else Z
+    stricter = bonferroni_z(tests) if tests > 1 else Z
     return max(1, math.ceil(total * ((stricter + Z_POWER) / (Z + Z_POWER)) ** 2) - len(gaps))
 
 

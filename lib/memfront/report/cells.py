@@ -6,7 +6,6 @@ figure, the address of its `replies`, a `caveat`, and why it is `undecided` or w
 
 import math
 from dataclasses import replace
-from statistics import NormalDist
 from typing import Any
 
 import pandas as pd
@@ -144,6 +143,6 @@ def replication(measured: Estimate, among: int) -> Estimate:
 
     Both samples carry error, which gives √2, and Bonferroni's correction gives the rest.
     """
-    wider = math.sqrt(2) * NormalDist().inv_cdf(1 - stats.ALPHA / 2 / among) / stats.Z
+    wider = math.sqrt(2) * stats.bonferroni_z(among) / stats.Z
     low, high = (measured.value + wider * (end - measured.value) for end in measured[1:])
     return Estimate(measured.value, max(0.0, low), min(1.0, high))

@@ -5,7 +5,6 @@ order. Each task has one fit, so these intervals cover the draw of rows and not 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from statistics import NormalDist
 from typing import Any
 
 import pandas as pd
@@ -68,7 +67,7 @@ def harm(run: Any) -> Rows:
     task, other = max(rises, key=lambda pair: rises[pair].low)
     saved = beyond_scrambled(run, f"memory:{other}", [task])
     row = {"task": task, "memory": other} | stats.columns("rise_in_loss", rises[task, other])
-    wider = NormalDist().inv_cdf(1 - stats.ALPHA / 2 / len(rises)) / stats.Z
+    wider = stats.bonferroni_z(len(rises)) / stats.Z
     margin = wider * (saved.high - saved.low) / 2
     beyond = Estimate(-saved.value, -saved.value - margin, -saved.value + margin)
     row |= stats.columns("rise_beyond_scrambled", beyond)
