@@ -44,7 +44,7 @@ test-all: setup
 
 notebooks: setup
 	$(BIN)/memfront reproduce
-	$(BIN)/python -m memfront.report.refresh .
+	$(BIN)/python refresh_notebooks.py .
 
 course: setup
 	$(BIN)/python notebooks/course/solutions/assign.py build/course

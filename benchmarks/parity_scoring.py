@@ -39,7 +39,7 @@ def scoring(path: Path) -> None:
         "suite": lambda: parity.suite("tier3"),
         "parse": lambda: parity.parse(text),
         "run": lambda: score_on(circuit, dev),
-        "all three": lambda: parity.score(parity.parse(text), "tier3"),
+        "all three": lambda: score_on(parity.parse(text), parity.suite("tier3")),
     }
     print(score_on(circuit, dev))
     loops: dict[str, list[float]] = {}

@@ -15,7 +15,7 @@
 # %% tags=["parameters"]
 profile = None  # MEMFRONT_PROFILE, then "quick"
 out = None  # MEMFRONT_OUT, then an ignored folder
-steps = 12  # of the example's training
+steps = 8  # of the example's training
 shots = 2  # the examples that its rival gets in the prompt
 seed = 0  # draws the example's dates
 
@@ -27,19 +27,25 @@ from memfront.core import cache, plots, style
 from memfront.core.profiles import Profile
 from memfront.memory.analysis import contrasts, follow_ups
 from memfront.memory.studies import lessons, recording, worth
+from memfront.memory.tasks.examples import after_shots
 
 run = report.start("33_memory_worth", profile, out)
 
 # %% [markdown]
 # ## One example
 #
-# We teach our smallest model to write dates in ISO form, from 32 examples. Each prompt reads like
-# "Write 9 June 2014 in ISO form." Here are its replies for six other dates: alone, with some
-# examples in its prompt, and with the memory.
+# We teach our smallest model to rewrite dates, from 32 examples, as in notebook 30. The simplest
+# rival needs no training: it puts a few of those examples before the prompt. Here are the replies
+# for four other dates.
 
 # %%
-settings = lessons.settings(run, steps=steps)
-report.table("memory_demo_trial", cache.call(lessons.trial, settings, shots, seed))
+settings, dates = lessons.settings(run, steps=steps), lessons.dates(seed)
+tried = {"no memory": None, "with the memory": memory.fit(dates[:32], settings)}
+replies = cache.call(lessons.first_lines, settings.model, tried, dates[-4:])
+
+prompted = after_shots(dates[-4:], dates[:shots])
+rival = cache.call(lessons.first_lines, settings.model, {"reply": None}, prompted)
+report.table("memory_demo_trial", replies.assign(with_examples=rival.reply))
 
 # %% [markdown]
 # The model alone does not give the form. Either kind of help brings the replies nearer to it, and

@@ -20,15 +20,20 @@ steps = 6  # of the training of the two memories that are built to collide
 seed = 0  # draws their stories
 
 # %%
+import itertools
+import random
+from dataclasses import replace
+
 import pandas as pd
 
 from memfront import memory, report
 from memfront.core import stats
 from memfront.memory.analysis import contrasts, diagnostics, estimates, follow_ups, geometry
 from memfront.memory.analysis.plots import in_words
+from memfront.memory.model import evaluation
 from memfront.memory.protocol import leakage
 from memfront.memory.studies import lessons, recording
-from memfront.memory.tasks import benchmarks
+from memfront.memory.tasks import benchmarks, generated
 
 run = report.start("34_memory_checks", profile, out)
 runs = recording.benchmarks(run)
@@ -76,7 +81,17 @@ report.figure("memory_format_controls", plot, "The change in loss on five tasks,
 # does.
 
 # %%
-savings = pd.DataFrame(contrasts.savings(real)).assign(**about)
+compared = {
+    "a task's own memory, beyond one for all tasks": ("pooled", "gold_memory"),
+    "a task's own memory, beyond two examples": ("two_shot", "gold_memory"),
+    "5,000 chosen gates, beyond 5,000 random ones": ("random_gates", "scored_gates"),
+    "the mean of five memories, beyond their sum": ("composed_all_memories", "composed_mean"),
+    "their sign-elected mean, beyond their sum": ("composed_all_memories", "composed_ties"),
+}
+savings = pd.DataFrame(
+    {"comparison": name} | stats.columns("loss_saved", estimates.overall(real, *pair)) | about
+    for name, pair in compared.items()
+)
 report.table("memory_controls", savings, show=in_words(savings, "+.2f"))
 
 # %% [markdown]
@@ -174,12 +189,52 @@ report.table(
 
 # %% [markdown]
 # A quiet check proves nothing, so we give each a case with its failure and a case without. For the
-# collision, one memory adds the numbers in a story and another multiplies them. For leakage we need
-# only the paper's own small arithmetic task, which draws its problems with replacement. For the
-# lengths, we turn the right choice " tin" into " tin is a kind of metal".
+# collision, we run the paper's benchmark on two tasks with the same stories. One memory learns to
+# add the numbers in a story, and the other to multiply them.
+
 
 # %%
-settings = lessons.settings(run, steps=steps)
+def multiplied(story):
+    who, _, a, what, _, _, b, *_ = story.prompt.replace(".", "").split()
+    product = int(a) * int(b)
+    return replace(story, completion=f" {who} has {a}*{b}={product} {what}. #### {product}")
+
+
+stories = generated.task("words", 96, 18, random.Random(seed), disjoint=True)
+adding = memory.Task("adding", "Stories", stories.train[::3], stories.evaluation[::3])
+train, test = (tuple(map(multiplied, rows[2::3])) for rows in (stories.train, stories.evaluation))
+settings = lessons.settings(run, steps=steps).change(
+    retrieval_method="lexical", retrieval_compare_methods=(), train_batch_size=2
+)
+colliding = memory.run(settings, [adding, memory.Task("multiplying", "Stories", train, test)])
+
+# %% [markdown]
+# For the lengths, we ask eight questions twice. The right choice is once a word, " tin", and once a
+# sentence, " tin is a kind of metal".
+
+
+# %%
+def scored_with(ending):
+    kinds = {"metal": ["tin", "zinc"], "fruit": ["plum", "pear"], "animal": ["goat", "fox"]}
+    kinds["vehicle"] = ["bus", "tram"]
+    questions = []
+    for kind, number in itertools.product(kinds, range(2)):
+        offered = [members[number] for members in kinds.values()]
+        right = f" {kinds[kind][number]}{ending.format(kind)}"
+        choices = tuple(right if word in kinds[kind] else f" {word}" for word in offered)
+        prompt = f"Which is a kind of {kind}: {', '.join(offered)}?\nAnswer:"
+        questions.append(memory.Example(prompt, right, choices))
+    asked = evaluation.Request("base", "kinds", None, questions)
+    return evaluation.by_row(evaluation.evaluate([asked], settings.model, max_length=1024))
+
+
+long_and_short = [scored_with(" is a kind of {}"), scored_with("")]
+
+# %% [markdown]
+# For leakage we need only the paper's own small arithmetic task, which draws its problems with
+# replacement. The other cases come from the recorded run. Each pair has the failure first.
+
+# %%
 arithmetic = memory.Settings(tasks=("arithmetic",), train_per_task=64, eval_per_task=20)
 drawn = [leakage.audit(benchmarks.load(arithmetic.change(disjoint=d))) for d in (False, True)]
 five = list(real.memories.values())
@@ -187,9 +242,9 @@ cases = [
     [diagnostics.lexical_failure(real, text) for text in ("descriptor", "descriptor_prompts")],
     [diagnostics.wrong_memory_harm(real, tasks) for tasks in ((), ["arc_easy", "boolq"])],
     [diagnostics.saturation(five, rule) for rule in ("sum", "mean")],
-    [diagnostics.gate_collision(results) for results in (lessons.colliding(settings, seed), real)],
+    [diagnostics.gate_collision(results) for results in (colliding, real)],
     [diagnostics.leakage(overlap) for overlap in drawn],
-    [diagnostics.choice_length_bias(rows) for rows in lessons.long_and_short_choices(settings)],
+    [diagnostics.choice_length_bias(rows) for rows in long_and_short],
 ]
 
 # %%

@@ -22,8 +22,8 @@ import pandas as pd
 
 from memfront import guard, report
 from memfront.core import plots, stats, style
-from memfront.guard.analysis import contrasts
-from memfront.guard.analysis.contrasts import Comparison
+from memfront.guard.studies import contrasts
+from memfront.guard.studies.contrasts import Comparison
 
 run = report.start("41_guard_factorial", profile, out)
 

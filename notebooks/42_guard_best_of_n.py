@@ -27,8 +27,8 @@ import pandas as pd
 from memfront import guard, report
 from memfront.core import plots, stats, style
 from memfront.guard import selection
-from memfront.guard.analysis import contrasts
-from memfront.guard.analysis.contrasts import Comparison
+from memfront.guard.studies import contrasts
+from memfront.guard.studies.contrasts import Comparison
 
 run = report.start("42_guard_best_of_n", profile, out)
 

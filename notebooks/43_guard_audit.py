@@ -80,7 +80,7 @@ formats |= dict.fromkeys(["smallest_p", "p", "corrected_p"], ".4f")
 labels = {"single": "one reply", "best_of_n": "the best of four"}
 formats |= dict.fromkeys(labels.values(), ".0%")
 shown = gains.drop(columns="smallest_p").rename(columns=labels)
-report.table("guard_audit_gains", gains, formats, show=shown)
+report.table("guard_audit_gains", gains.rename_axis("their_model"), formats, show=shown)
 
 # %% [markdown]
 # Only Llama's gain is below the usual 0.05, and after the correction none is.

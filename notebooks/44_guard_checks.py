@@ -22,8 +22,8 @@ import pandas as pd
 
 from memfront import guard, report
 from memfront.core import stats
-from memfront.guard.analysis import contrasts
-from memfront.guard.analysis.contrasts import Comparison
+from memfront.guard.studies import contrasts
+from memfront.guard.studies.contrasts import Comparison
 
 run = report.start("44_guard_checks", profile, out)
 
@@ -150,7 +150,8 @@ for task, name in {"direct": "five houses", "names": "three houses"}.items():
             index="problem", columns="strategy", values="status"
         )
         cut = status == "cut_off"
-        gaps = recording.gaps(task, "M3Q", "M3G", "model", contrasts.MARKS[rule])[~cut.any(axis=1)]
+        right = recording.right(task, "model", contrasts.MARKS[rule])
+        gaps = (right.M3Q - right.M3G)[~cut.any(axis=1)].dropna()
         counts = {
             "cut_off_under_only_the_facts": cut.M3G.sum(),
             "under_the_question_decides": cut.M3Q.sum(),

@@ -97,3 +97,18 @@ def test_a_title_replaces_ours_and_a_pdf_has_truetype_fonts(tmp_path):
     ax.figure.savefig(tmp_path / "mine.pdf")
     for content in [(tmp_path / "mine.pdf").read_bytes(), *style.pictures(ax, "pdf")]:
         assert b"/FontFile2" in content and b"/Type3" not in content
+
+
+def test_a_cached_picture_is_served_only_for_the_same_figure(empty_cache):
+    def drawn(*kinds, title="Gains", dpi=50, gain=0.1):
+        _, ax = plt.subplots(dpi=dpi)
+        ax.plot([0, gain, 1])
+        ax.set_title(title)
+        return style.pictures(ax, *kinds)
+
+    seen = set()
+    for change in [{}, {}, {"title": "Losses"}, {"dpi": 60}, {"gain": 0.11}]:
+        png, _ = drawn("png", "svg", **change)
+        assert [png] == drawn("png", **change)  # one kind alone is never cached
+        seen.add(png)
+    assert len(seen) == sum(path.is_file() for path in empty_cache.rglob("*")) == 4

@@ -120,15 +120,6 @@ def test_estimates_become_columns_and_text():
     assert shown.to_dict("list") == {"gain": ["+25% (-0.01% to +50%)", "+100%"]}
 
 
-@pytest.mark.parametrize("limit", [-0.1, 0.25, 0.3])
-def test_more_pairs_clear_a_limit_about_four_times_in_five(limit):
-    seen, generator = np.repeat([1, -1, 0], [5, 2, 13]), np.random.default_rng(0)
-    pairs = len(seen) + stats.more_pairs(seen, limit)
-    found = [stats.difference(generator.choice(seen, pairs)) for _ in range(500)]
-    assert 0.7 < np.mean([not low <= limit <= high for _, low, high in found]) < 0.92
-    assert (stats.more_pairs(seen, 0.9), stats.more_pairs(seen, 0.15)) == (0, None)
-
-
 @given(st.floats(-2, 2), st.sampled_from([".0%", "+.0%", "+.2f", ".1f", "z.0%", ".2g"]))
 def test_rounding_never_hides_a_sign(number, form):
     if abs(number) > 1e-9:

@@ -1,5 +1,6 @@
 import json
 import random
+import runpy
 import shutil
 from dataclasses import replace
 
@@ -153,6 +154,22 @@ def test_only_what_the_model_knows_is_asked_again_and_no_question_is_stored(mock
     assert found.checked().notes == [
         "The questions differ from ours on known_trivia; trivia_screen."
     ]
+
+
+def test_the_notebook_runs_on_a_model_that_knows_no_trivia(mock, root, tmp_path, monkeypatch):
+    (tmp_path / "trivia_qa").mkdir()
+    row = {"question": "Riddle?", "answer": {"value": "key", "aliases": []}}
+    (tmp_path / "trivia_qa/validation.jsonl").write_text(json.dumps(row))
+    mock.most_choices, mock.say = 1, lambda *_: "Answer: Ada"
+    tasks = ("trivia_screen", "known_trivia", "rewording", "direct")
+    plan = [replace(part.at_most(2), skip=0) for part in experiment.PLAN if part.task in tasks]
+    found = recorded(tmp_path / "made", guard.Server("m", mock.url), plan, tmp_path)
+
+    monkeypatch.setenv("MEMFRONT_OUT", str(tmp_path / "out"))
+    monkeypatch.setattr(recording, "shipped", lambda: [found.folder])
+    changes = runpy.run_path(root / "notebooks/41_guard_factorial.py")["changes"]
+    measured = changes.dropna(subset="difference").comparison
+    assert measured.tolist() == ["Puzzles: the question decides, against only the facts"]
 
 
 def test_a_recording_in_one_file_resumes_without_a_call(mock, root, empty_cache, monkeypatch):

@@ -46,7 +46,7 @@ def test_the_rows_to_score_are_those_that_were_recorded(recorded):
     for name in ("shuffled", "skill", "rivals", "lookalikes"):
         counts[name] = len(recordings.read(paths.recorded("memory") / name).rows)
     counts["lookalikes"] *= 1.5  # each of a row's two lines repeats its loss alone
-    assert {name: sum(recording.rows_to_score(name, full).values()) for name in counts} == counts
+    assert counts == {n: rows for n in counts for _, rows in recording.sizes(n, full).values()}
 
 
 def test_a_retriever_of_ones_own_runs_on_the_recording(recorded):

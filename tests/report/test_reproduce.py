@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import re
+import runpy
 import signal
 import subprocess
 import sys
@@ -25,7 +26,6 @@ from memfront.report import (
     kernels,
     pages,
     parameters,
-    refresh,
     results,
     runner,
     summary,
@@ -115,10 +115,10 @@ def test_a_lane_keeps_its_kernel_from_one_paper_to_the_next(cli, write, monkeypa
     assert len(used) == 2 and used.nunique() == 1
 
 
-def test_a_committed_notebook_does_not_show_when_its_prints_were_flushed(cli, write):
+def test_a_committed_notebook_does_not_show_when_its_prints_were_flushed(cli, write, root):
     write("50_support_a", "print('a', flush=True)\nprint('b')\nreport.finish()")
     cli("reproduce")
-    refresh.refresh(Layout(Path.cwd()))
+    runpy.run_path(str(root / "refresh_notebooks.py"))["refresh"](Layout(Path.cwd()))
     cells = json.loads((paths.NOTEBOOKS / "50_support_a.ipynb").read_text("utf-8"))["cells"]
     assert cells[-1]["outputs"][0]["text"] == ["a\n", "b\n"]
 

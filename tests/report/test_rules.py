@@ -6,7 +6,7 @@ import pytest
 
 from memfront.core import stats
 from memfront.core.stats import Estimate
-from memfront.guard.analysis import contrasts
+from memfront.guard.studies import contrasts
 from memfront.report import cells, ledger
 
 CLAIMS = ledger.claims()

@@ -16,7 +16,6 @@ def cache(
         str,
         typer.Argument(metavar="[show|clear]", help="Whether to count the results or remove them."),
     ] = "show",
-    clear: Annotated[bool, typer.Option("--clear", help="The same as the action clear.")] = False,
     paper: Annotated[str | None, typer.Option(help="Clear only this paper's results.")] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -28,7 +27,7 @@ def cache(
         raise unknown("action", action, ["show", "clear"])
     if paper not in (None, *PAPERS):
         raise unknown("paper", paper, PAPERS)
-    removed = cache.clear(paper or "*") if clear or action == "clear" else None
+    removed = cache.clear(paper or "*") if action == "clear" else None
     usage = cache.usage()
     if as_json:
         options.print_json({"folder": paths.cache(), "papers": usage, "removed": removed or 0})

@@ -1,10 +1,9 @@
 """`memfront lab`: JupyterLab on the notebooks."""
 
-import argparse
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -54,38 +53,37 @@ def keep_stills(model: dict[str, Any], **_: Any) -> None:
         cell["outputs"] = [o for o in cell["outputs"] if o.get("data") != {"text/plain": ""}]
 
 
-def _folder(arguments: list[str]) -> tuple[Path | None, list[str]]:
-    """The folder that the user asked for, if any, and the other arguments."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    parser.add_argument("--notebook-dir", "--ServerApp.root_dir", "--ServerApp.notebook_dir")
-    try:
-        found, others = parser.parse_known_args(arguments)
-    except argparse.ArgumentError:
-        raise InputError("--notebook-dir takes a folder") from None
-    if found.notebook_dir is None:
-        return None, others
-    if not (folder := Path(found.notebook_dir).expanduser()).is_dir():
-        raise InputError("--notebook-dir is not a folder", folder)
-    return folder.resolve(), others
-
-
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def lab(context: typer.Context) -> None:
+def lab(
+    context: typer.Context,
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            "--notebook-dir",
+            "--ServerApp.root_dir",
+            "--ServerApp.notebook_dir",
+            metavar="DIR",
+            help="Serve this folder instead, and copy nothing.",
+        ),
+    ] = None,
+) -> None:
     """Open the notebooks in JupyterLab, at the first one.
 
     Outside a checkout they are first copied to ./notebooks, never overwriting. Other arguments,
-    such as --no-browser, --port 8890 or --notebook-dir FOLDER, go to JupyterLab.
+    such as --no-browser or --port 8890, go to JupyterLab.
     """
-    folder, others = _folder(context.args)
     if folder is None:
         folder = paths.home()
         if not paths.IN_CHECKOUT:
             copy_out(folder / "notebooks")
+    folder = folder.expanduser().resolve()
+    if not folder.is_dir():
+        raise InputError("--notebook-dir is not a folder", folder)
     settings = SETTINGS | {"--ServerApp.root_dir": str(folder)}
     for first in (FIRST, f"notebooks/{FIRST}"):
         if (folder / first).exists():
             settings["--LabApp.default_url"] = f"/lab/tree/{first}"
-    given = {argument.partition("=")[0] for argument in others}
+    given = {argument.partition("=")[0] for argument in context.args}
     ours = [f"{name}={value}" for name, value in settings.items() if name not in given]
 
     from jupyterlab.labapp import LabApp
@@ -95,4 +93,4 @@ def lab(context: typer.Context) -> None:
     print(f"Serving {folder}", file=sys.stderr)
     # Tables must be written inside the served folder, or their links would lead nowhere.
     with own_kernel({"MEMFRONT_OUT": os.environ.get("MEMFRONT_OUT") or f"{folder}/runs/explore"}):
-        LabApp.launch_instance([*ours, *others])
+        LabApp.launch_instance([*ours, *context.args])

@@ -215,12 +215,13 @@ def profile(
 ) -> None:
     """Show where a circuit's energy goes."""
     from memfront import parity
+    from memfront.core import style
 
     folders.keep_inputs([plot] if plot else [], [file])
     circuit = _load(file, None, cap)
     frame = parity.energy_profile(circuit, by)
     if plot:
-        parity.plots.save(parity.plots.memory_grid(circuit), plot)
+        style.save(parity.plots.memory_grid(circuit), plot)
     text = frame.to_string(index=False, formatters={"share": "{:.1%}".format})
     _show(as_json, frame.to_dict("records"), text)
 
@@ -246,7 +247,7 @@ def frontier(
     import pandas as pd
 
     from memfront import parity
-    from memfront.core import parallel
+    from memfront.core import parallel, style
     from memfront.core.files import write_csv
     from memfront.parity import survey
     from memfront.parity.benchmark import leaderboard
@@ -273,7 +274,7 @@ def frontier(
         write_csv(output, points)
     if plot:
         title = f"The least energy for each accuracy, {task}"
-        parity.plots.save(parity.plots.frontier(points, title, records=records), plot)
+        style.save(parity.plots.frontier(points, title, records=records), plot)
     shown = points[listed].sort_values("energy")
     times = {"times_record": "{:.3g}".format}
     text = shown[columns].to_string(index=False, float_format="{:.2%}".format, formatters=times)

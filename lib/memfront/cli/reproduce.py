@@ -1,10 +1,8 @@
 """`memfront reproduce`: run the notebooks and write the report."""
 
-import os
 import re
 import shlex
 import sys
-import time
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,10 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memfront.cli import options
-from memfront.core.errors import InputError, RunError
+from memfront.core.errors import InputError
 
 if TYPE_CHECKING:
-    from memfront.core.profiles import Profile
     from memfront.report.runner import Job, Outcome
 
 app = typer.Typer()
@@ -46,8 +43,8 @@ def reproduce(
     scheduler: options.Scheduler = None,
     models: options.Models = None,
     base_url: options.BaseUrl = None,
-    device: options.Device = "auto",
-    dtype: options.Dtype = "auto",
+    device: options.Device = "",
+    dtype: options.Dtype = "",
     limit: Annotated[
         int | None,
         typer.Option(
@@ -73,7 +70,8 @@ def reproduce(
 
     -p NAME VALUE sets a parameter in the notebooks that declare it, and may be repeated.
     """
-    from memfront.core import files, kept, paths, profiles
+    from memfront.cli import recorders
+    from memfront.core import files, kept, parallel, paths, profiles
     from memfront.report import agreement, catalogue, ledger, results, runner, site, summary
     from memfront.report.layout import Layout
     from memfront.report.parameters import recordings
@@ -86,8 +84,8 @@ def reproduce(
         profile,
         tuple(models or usual.models),
         base_url := base_url or usual.base_url,
-        device if _is_given(context, "device") else usual.device,
-        dtype if _is_given(context, "dtype") else usual.dtype,
+        device or usual.device,
+        dtype or usual.dtype,
         str(data_dir.resolve()) if data_dir else None,
         limit or usual.limit,
         max_tokens=max_tokens or usual.max_tokens,
@@ -99,28 +97,21 @@ def reproduce(
     plain = chosen == profiles.Profile() and not given and not handed
     layout = Layout((out or (Path() if plain else Path("runs", profile))).resolve())
     chosen = replace(chosen, recordings=str(layout.recordings))
-    added = [_checked(folder) for model in handed or () for folder in kept.handed_over(model)]
+    added = [recorders.checked(part) for model in handed or () for part in kept.handed_over(model)]
     needed = recordings(notebook.name for notebook in notebooks) if chosen.real_data else []
-    asks = "replies" in needed
-    calls = _announce(chosen) if asks else {}
-    fits = _announce_fits(chosen, [name for name in needed if name != "replies"])
+    size = recorders.announce(chosen, needed)
     if dry_run:
-        sizes = {"calls": calls, "fits": fits} | _announce_work(chosen, asks, list(fits))
-        return options.print_json(sizes) if as_json else None
+        size["download_bytes"] = recorders.announce_download(chosen, needed)
+        return options.print_json(size) if as_json else None
+
     layout.claim()
     before = agreement.committed() if plain else {}
 
     with files.lock(layout.reports / ".lock"):  # an unwritable folder fails here, before the work
         for folder in added:
             kept.add(folder, chosen)
-        if asks:  # here, and not in a kernel, its progress and its errors can be seen
-            from memfront.core import parallel
-            from memfront.guard.studies import recording
-
-            with parallel.cluster(scheduler):
-                recording.folders_for(chosen, fresh)
-        if fits:
-            _fit(chosen, list(fits), fresh, scheduler)
+        with parallel.cluster(scheduler):
+            recorders.record(chosen, needed, fresh)
         outcomes = _run(runner.Job(notebooks, parameters, chosen, layout, fresh, scheduler))
         command = _without_passwords(shlex.join(["memfront", *sys.argv[1:]]))
         settings = asdict(chosen) | {"base_url": base_url and _without_passwords(base_url)}
@@ -162,89 +153,6 @@ def reproduce(
             print(f"  {name}, {why}")
         print(f"Report: {layout.index}")
     raise typer.Exit(1 if failed else 0)
-
-
-def _announce(profile: "Profile") -> dict[str, int]:
-    from memfront.guard.studies import recording
-
-    calls = {
-        name: recording.most_calls(plan) for name, plan in recording.models_for(profile).items()
-    }
-    for name, count in calls.items():
-        print(f"Paper 4 makes at most {count:,} calls to {name}.", file=sys.stderr)
-    print("Stored replies are not asked again. --limit N makes the run smaller.", file=sys.stderr)
-    return calls
-
-
-def _announce_fits(profile: "Profile", names: list[str]) -> dict[str, dict[str, int]]:
-    """The size of each of these recordings of paper 3, by model."""
-    if not names:
-        return {}
-    from memfront.memory.studies import recording
-
-    profile = replace(profile, base_url=None)  # the notebooks say that it does not apply
-    fits = {name: recording.size(name, profile) for name in names}
-    for name, sizes in fits.items():
-        for model, count in sizes.items():
-            print(f"Paper 3's {name} makes {count} fits on {model}.", file=sys.stderr)
-    print("On a CPU a fit takes minutes. --only 31 runs the benchmark alone.", file=sys.stderr)
-    return fits
-
-
-def _announce_work(profile: "Profile", asks: bool, fitted: list[str]) -> dict[str, object]:
-    """The rows that paper 3 scores, and what the benchmarks take to download."""
-    from memfront.guard.studies import recording as replies
-    from memfront.memory.studies import recording
-    from memfront.memory.tasks import benchmarks
-
-    rows = {name: recording.rows_to_score(name, replace(profile, base_url=None)) for name in fitted}
-    for name, sizes in rows.items():
-        for model, count in sizes.items():
-            print(f"Paper 3's {name} scores {count:,} rows on {model}.", file=sys.stderr)
-    try:
-        size = replies.download_bytes(profile) if asks else 0
-        size += benchmarks.download_bytes() if fitted and not profile.data_dir else 0
-    except RunError as error:
-        print(f"The size of the download is unknown: {error}", file=sys.stderr)
-        return {"rows": rows, "download_bytes": None}
-    print(f"It downloads at most {size / 1e6:,.0f} MB of benchmarks.", file=sys.stderr)
-    return {"rows": rows, "download_bytes": size}
-
-
-def _fit(profile: "Profile", names: list[str], fresh: bool, scheduler: str | None) -> None:
-    """Record paper 3 here, where its progress can be seen. A failure stops only its notebooks."""
-    from memfront.core import parallel
-    from memfront.memory.studies import recording
-
-    if fresh:
-        os.environ["MEMFRONT_CACHE_SINCE"] = str(time.time())
-    try:
-        with parallel.cluster(scheduler):
-            for name in names:
-                print(f"Recording paper 3's {name}", file=sys.stderr)
-                recording.own(name, replace(profile, base_url=None), fresh)
-    except (InputError, RunError) as error:
-        print(f"Paper 3 stopped: {error}", file=sys.stderr)
-    finally:
-        if fresh:
-            del os.environ["MEMFRONT_CACHE_SINCE"]
-
-
-def _checked(folder: Path) -> Path:
-    if folder.name == "memory":
-        from memfront.memory.studies import recording
-
-        recording.check(folder)
-    if folder.name == "guard":
-        from memfront.guard import Recording
-
-        Recording(folder).checked()
-    return folder
-
-
-def _is_given(context: typer.Context, name: str) -> bool:
-    source = context.get_parameter_source(name)
-    return source is not None and source.name != "DEFAULT"
 
 
 def _without_passwords(text: str) -> str:

@@ -84,7 +84,7 @@ def fetch(path: Path) -> Any:
 
 
 def store(path: Path, result: Any) -> None:
-    if fingerprints.read_library() != fingerprints.LIBRARY:
+    if fingerprints.library_was_edited():
         return  # modules load lazily, so this process may be running a mixture of two versions
     payload = pickle.dumps(result, protocol=5)
     files.write_bytes(path, FORMAT + hashlib.sha256(payload).digest() + payload)

@@ -57,16 +57,19 @@ def _pieces(value: Any) -> Iterator[bytes]:
         yield from _pieces(part)
 
 
-def read_library() -> str:
-    """One hash of all the library's source. The report and the commands only present results."""
-    folders = [path.parent for path in sorted(paths.PACKAGE.glob("*/__init__.py"))]
-    computing = [folder for folder in folders if folder.name not in ("report", "cli")]
-    modules = [path for folder in computing for path in sorted(folder.rglob("*.py"))]
-    return digest([(path.name, path.read_text("utf-8")) for path in modules])
-
-
+_MODULES = [
+    path
+    for path in sorted(paths.PACKAGE.glob("*/**/*.py"))
+    if path.relative_to(paths.PACKAGE).parts[0] not in ("report", "cli")  # they only present
+]
 # Read at import, so that a long-lived kernel does not file old code's results under new source.
-LIBRARY = read_library()
+_STAMPS = {path: path.stat().st_mtime_ns for path in _MODULES}
+LIBRARY = digest([(path.name, path.read_text("utf-8")) for path in _MODULES])
+
+
+def library_was_edited() -> bool:
+    """Since this process imported it."""
+    return any(not p.exists() or p.stat().st_mtime_ns != then for p, then in _STAMPS.items())
 
 
 def paper(function: Callable[..., Any]) -> str:

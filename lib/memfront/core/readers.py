@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice, takewhile
 from pathlib import Path
 from string import ascii_lowercase
@@ -165,6 +166,7 @@ def read_text(path: PathLike, max_bytes: int = MAX_BYTES) -> str:
     return decode(read_bytes(path, max_bytes), path)
 
 
+@lru_cache(maxsize=4096)  # every row of a file has the same ones
 def fold(name: str) -> str:
     """A header without its case, spacing or punctuation: `Structure Kind` is `structurekind`."""
     return re.sub(r"[\W_]+", "", name.casefold())

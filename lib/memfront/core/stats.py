@@ -172,25 +172,23 @@ def power(pairs: int, gain: float, loss: float = 0.0) -> float:
     return float(binom.pmf(changed, pairs, min(gain + loss, 1.0)) @ found)
 
 
-def more_pairs(differences: ArrayLike, limit: float = 0.0, tests: int = 1) -> int | None:
-    """About how many more pairs would tell a mean difference from `limit`, four times in five.
+def more_pairs(differences: ArrayLike, tests: int = 1) -> int | None:
+    """About how many more pairs would let the sign test decide, four times in five.
 
-    That is if the difference stays as seen. It is 0 once that is decided (by the sign test for a
-    limit of 0, and otherwise by the interval), and None if the mean lies on the limit. `tests`
-    counts the comparisons that share the 5% level. This is Connor's formula, with a correction for
-    the steps of the exact test.
+    That is if the difference stays as seen. It is 0 once that is decided, and None if gains and
+    losses are level. `tests` counts the comparisons that share the 5% level. This is Connor's
+    formula, with a correction for the steps of the exact test.
     """
-    gaps = np.round(np.asarray(differences, float), 12)
-    gaps = gaps if limit else np.sign(gaps)
-    if not len(gaps) or (effect := abs(gaps.mean() - limit)) < 1e-9:
+    gaps = np.sign(np.round(np.asarray(differences, float), 12))
+    if not gaps.sum():
         return None
-    _, low, high = difference(gaps)
-    if not low <= limit <= high if limit else tests * sign_test(gaps) < ALPHA:
+    if tests * sign_test(gaps) < ALPHA:
         return 0
+    effect = abs(gaps.mean())
     smooth = (Z * math.hypot(gaps.std(), effect) + Z_POWER * gaps.std()) / effect
     total = math.ceil(max(smooth**2 + 1 / effect, 3 / effect, 6))  # five can never decide
-    stricter = bonferroni_z(tests) if tests > 1 else Z
-    return max(1, math.ceil(total * ((stricter + Z_POWER) / (Z + Z_POWER)) ** 2) - len(gaps))
+    stricter = ((bonferroni_z(tests) + Z_POWER) / (bonferroni_z(1) + Z_POWER)) ** 2
+    return max(1, math.ceil(total * stricter) - len(gaps))
 
 
 def columns(name: str, estimate: Estimate) -> dict[str, float]:

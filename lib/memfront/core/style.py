@@ -4,13 +4,14 @@ A function that draws runs under `applied`. Its figure belongs to pyplot like an
 notebook or `plt.show()` shows it.
 """
 
+import functools
 import io
 from collections.abc import Callable
 from contextlib import nullcontext
-from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+import matplotlib
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -19,7 +20,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 
-from memfront.core import files
+from memfront.core import cache, files
 from memfront.core.errors import unknown
 
 P = ParamSpec("P")
@@ -60,7 +61,7 @@ class applied:
         self._block.__exit__(*failure)
 
     def __call__(self, function: Callable[P, R]) -> Callable[P, R]:
-        @wraps(function)
+        @functools.wraps(function)
         def drawing(*arguments: P.args, **options: P.kwargs) -> R:
             given = [x for x in (*arguments, *options.values()) if isinstance(x, Axes)]
             with applied() if all(map(is_ours, given)) else nullcontext():
@@ -126,17 +127,30 @@ def pictures(drawing: Axes | Figure | list[Axes], *kinds: str) -> list[bytes]:
     pyplot, or a notebook would show it a second time.
     """
     first: Any = drawing if isinstance(drawing, Axes | Figure) else next(iter(drawing))
-    whole, found = first.get_figure(root=True), []
+    whole = first.get_figure(root=True)
     plt.close(whole)
     if engine := whole.get_layout_engine():
         engine.execute(whole)
     page = whole.get_tightbbox().padded(0.1)
     whole.set_layout_engine(None)  # one layout serves every kind; savefig would draw twice
-    for kind in kinds:
-        options = {"metadata": dict.fromkeys(_STAMPS[kind]), "bbox_inches": page}
-        with plt.rc_context(TRUE_TYPE):
-            whole.savefig(content := io.BytesIO(), format=kind, **options)
-        found.append(content.getvalue())
+
+    @functools.cache
+    def rendered(kind: str) -> bytes:
+        content = io.BytesIO()
+        with plt.rc_context(TRUE_TYPE | {"svg.hashsalt": "memfront"}):  # or its ids are random
+            whole.savefig(
+                content, format=kind, metadata=dict.fromkeys(_STAMPS[kind]), bbox_inches=page
+            )
+        return content.getvalue()
+
+    if len(kinds) < 2:
+        return list(map(rendered, kinds))
+    # An SVG is quick to make and holds all that was drawn, so the others are cached under it.
+    settings = kinds, whole.dpi, repr(plt.rcParams), matplotlib.__version__
+    entry = cache.entry(pictures, rendered("svg"), settings)
+    if (found := cache.fetch(entry)) is cache.MISSING:
+        found = list(map(rendered, kinds))
+        cache.store(entry, found)
     return found
 
 

@@ -108,10 +108,6 @@ def as_problem(problem: Any) -> Problem:
     return Problem(**given)
 
 
-def has_structure(problem: Problem) -> bool:
-    return as_problem(problem).has_structure
-
-
 def content_id(question: str, repeat: int = 0) -> str:
     """A name that comes from what is asked, so that it is the same in any file and any row.
 

@@ -1,7 +1,6 @@
 """Figures of paper 2. A family has the same colour everywhere."""
 
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from memfront.parity.benchmark import leaderboard
 from memfront.parity.machine.circuit import Circuit
 from memfront.parity.machine.isa import READS, read_cost
 
-__all__ = ["bits", "frontier", "memory_grid", "phases", "read_trace", "save"]
+__all__ = ["bits", "frontier", "memory_grid", "phases", "read_trace"]
 
 LOOKS = {
     "try-each": (style.BLUE, "s"),
@@ -157,8 +156,3 @@ def bits(
     ax.invert_yaxis()
     ax.grid(False)
     return ax
-
-
-def save(ax: Axes, path: Path) -> None:
-    """Write the figure in the format that the name ends with."""
-    style.save(ax, path)

@@ -4,6 +4,7 @@ Further columns of the cell's row may hold its interval, the `model`, its `basis
 figure, the address of its `replies`, a `caveat`, and why it is `undecided` or what it `lacks`.
 """
 
+import functools
 import math
 from dataclasses import replace
 from typing import Any
@@ -25,11 +26,7 @@ def measure(strictly: bool) -> None:
     Unless `strictly`, a cell that is not there is passed over: other parameters give other rows.
     """
     running = current()
-    saved = {
-        name: pd.read_csv(running.layout.results / f"{name}.csv")
-        for name in running.tables
-        if (running.layout.results / f"{name}.csv").stat().st_size > 1
-    }
+    read = functools.cache(_saved)
     items: list[ledger.Claim | ledger.Finding] = [*running.listed.values()]
     items += ledger.findings(running.notebook)
     for item in items:
@@ -38,7 +35,7 @@ def measure(strictly: bool) -> None:
                 measuring.not_run(item.id, item.note)
             continue
         try:
-            found = rows(item.cell, saved)
+            found = rows(item.cell, read(item.cell.table))
             if isinstance(item, ledger.Finding):
                 _finding(item, found)
             else:
@@ -49,17 +46,21 @@ def measure(strictly: bool) -> None:
                 raise InputError(f"{item.id}: {error.cause}") from None
 
 
-def rows(cell: ledger.Cell, saved: dict[str, pd.DataFrame]) -> list[dict[str, Any]]:
-    """The row that holds a cell, or one for each model, with its place as `row`."""
-    if cell.table not in saved:
-        raise InputError(f"the notebook has saved no table named {cell.table}")
-    table, place = saved[cell.table], f"{cell.table} where {cell.where or 'nothing is asked'}"
+def _saved(name: str) -> pd.DataFrame:
+    running = current()
+    path = running.layout.results / f"{name}.csv"
+    if name not in running.tables or path.stat().st_size <= 1:
+        raise InputError(f"the notebook has saved no table named {name}")
+    return pd.read_csv(path)
+
+
+def rows(cell: ledger.Cell, table: pd.DataFrame) -> list[dict[str, Any]]:
+    """The row of `table` that holds a cell, or one for each model, with its place as `row`."""
+    place = f"{cell.table} where {cell.where or 'nothing is asked'}"
     try:
         found = table.query(cell.where, engine="python") if cell.where else table
     except Exception as error:  # a query may fail in any of Python's ways
         raise InputError(f"cannot read {place}: {first_line(error)}") from None
-    if "model" in cell.where:  # then it is one of the table's subjects, and no language model
-        found = found.drop(columns="model", errors="ignore")
     models = found.filter(["model", "basis"]).assign(any=0)
     if found.empty or models.duplicated().any():
         count = "no row" if found.empty else "several rows for one model"

@@ -17,6 +17,7 @@ from memfront.core import files
 
 # Importing and drawing make many objects that live on, and the collector would keep visiting them.
 TUNING = "--IPKernelApp.code_to_run=__import__('gc').set_threshold(50_000)"
+RESET = "__import__('gc').freeze(); get_ipython().reset()"
 
 
 class Kernel(AsyncKernelManager):
@@ -33,7 +34,7 @@ class Kernel(AsyncKernelManager):
         earlier, self.connected = self.connected, super().client(**options)
         if earlier:
             earlier.stop_channels()
-            self.connected.execute("get_ipython().reset()", silent=True)
+            self.connected.execute(RESET, silent=True)
         return self.connected
 
     def close(self) -> None:

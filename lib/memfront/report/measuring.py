@@ -16,7 +16,7 @@ from memfront.report.running import current
 Measured = float | bool | Estimate
 
 REPLICATION = "Another sample than the paper's: the interval is where its figure should lie."
-AT_FLOOR = "It does not measurably beat {} here, so this decides nothing."
+AT_FLOOR = "It does not measurably beat its blind control here, so this decides nothing."
 
 
 def _listed(claim_id: str) -> ledger.Claim:
@@ -86,8 +86,7 @@ def judge(
     """Enter the verdict on a claim, with the `facts` of its measurement."""
     verdict, note = listed.verdict(measured, lead), listed.note
     if ledger.at_floor(lead):
-        scrambled = "scrambled" in listed.floor
-        note = f"{AT_FLOOR.format('scrambled gates' if scrambled else 'a guesser')} {note}".strip()
+        note = f"{AT_FLOOR} {note}".strip()
     elif replication:
         verdict, note = listed.agreement(measured), note or REPLICATION
     if not note and verdict not in ledger.HOLDING:

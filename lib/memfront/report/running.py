@@ -1,7 +1,7 @@
 """The notebook that is running in this kernel, and what it has measured so far."""
 
-import inspect
 import os
+import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -48,7 +48,7 @@ def start(notebook: str, profile: str | None = None, out: str | None = None) -> 
     other parameters, these go to a folder inside it. Returns the profile to run at.
     """
     chosen = Profile.from_environment(profile)
-    values = parameters.given(notebook, inspect.stack(0)[1].frame.f_globals)
+    values = parameters.given(notebook, sys._getframe(1).f_globals)
     named = out or os.environ.get("MEMFRONT_OUT") or paths.home() / "runs" / "explore"
     root = Path(named).expanduser().resolve()
     layout = Layout(_folder(root, notebook, cache.digest((chosen.name, values))[:8]))

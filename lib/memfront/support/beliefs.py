@@ -46,7 +46,8 @@ class Belief:
         return Belief(self.modulus, self.pairs[:, which], self.weights[which])
 
     def reweighted(self, weights: NDArray[np.float64]) -> "Belief":
-        return Belief(self.modulus, self.pairs, weights).keep(weights > 0)
+        belief = Belief(self.modulus, self.pairs, weights)
+        return belief if weights.all() else belief.keep(weights > 0)
 
     def after(self, step: Step) -> "Belief":
         """Arithmetic moves every pair, and an observation deletes those that disagree."""
@@ -77,7 +78,10 @@ class Belief:
 
     def _split(self, step: Split) -> "Belief":
         """Every pair takes every branch; pairs that land on the same state merge."""
-        landed = (self.after(Shift(step.register, c)).keys for c in step.constants)
+        own, other = self.pairs[step.register], self.pairs[1 - step.register]
+        scales = (1, self.modulus) if step.register else (self.modulus, 1)  # as in `keys`
+        rest = other * scales[1]
+        landed = ((own + constant) % self.modulus * scales[0] + rest for constant in step.constants)
         count, cells = len(self) * len(step.constants), self.modulus**2
         if min(count, cells) > MAX_PAIRS:
             raise InputError(f"{step} would need more than {MAX_PAIRS:,} pairs")
@@ -90,8 +94,8 @@ class Belief:
             keys, merged = np.unique(np.concatenate([*landed]), return_inverse=True)
             shares = np.outer(step.probabilities, self.weights).ravel()
             weights = np.bincount(merged, shares).astype(float)
-        pairs = np.stack(np.divmod(keys[weights > 0], self.modulus))
-        return Belief(self.modulus, pairs, weights[weights > 0])
+        (alive,) = weights.nonzero()
+        return Belief(self.modulus, np.array(np.divmod(keys[alive], self.modulus)), weights[alive])
 
 
 def likelihood(step: Observe, values: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -94,7 +94,7 @@ def execute(program: Program, memory: Memory) -> Iterator[Belief | Line]:
 
 def _rescaled(belief: Belief) -> Belief:
     """Weights only ever shrink, so a long noisy program would underflow them."""
-    tiny = len(belief) and belief.weights.max() < 1e-100
+    tiny = len(belief) and belief.weights[0] < 1e-100 and belief.weights.max() < 1e-100
     return belief.reweighted(belief.probabilities) if tiny else belief
 
 
@@ -150,4 +150,4 @@ def _evict(belief: Belief, memory: Memory, generator: np.random.Generator) -> Be
             f"the eviction rule {functions.name_of(rule)} must return at most {memory.capacity} "
             f"positions from 0 to {len(belief) - 1}, not {kept!r:.60}"
         )
-    return belief.keep(np.unique(places))
+    return belief.keep(np.bincount(places.astype(int), minlength=len(belief)) > 0)

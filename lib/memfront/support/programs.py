@@ -7,7 +7,6 @@ from typing import Any
 from memfront.core import functions
 from memfront.core.errors import InputError
 
-A, B = 0, 1
 NAMES = "AB"
 MAX_MODULUS = 10**6
 

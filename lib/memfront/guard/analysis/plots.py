@@ -2,8 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
-from operator import add
 
 import pandas as pd
 from matplotlib import font_manager
@@ -22,7 +20,6 @@ LONGEST = 28  # characters of a name
 SUFFIX_MARKERS = {"W": "s", "G": "^", "Q": "D"}
 SELECTOR_LOOKS = {
     "first": ("first sample", style.BLACK),
-    "separate": ("a sample drawn apart", style.BLACK),
     "majority": ("majority vote", style.ORANGE),
     "solver": ("real solver", style.BLUE),
     "verifier": ("your verifier", style.GREEN),
@@ -135,23 +132,17 @@ def pareto(table: pd.DataFrame, title: str = "Accuracy against tokens spent") ->
 
 
 @style.applied()
-def differences(
-    table: pd.DataFrame,
-    title: str = "What each strategy changes",
-    series: str | None = None,
-    published: dict[str, list[float]] | None = None,
-) -> Axes:
-    """Paired differences, one a line. `published` holds the paper's by the line's `label`."""
-    if "label" not in table:
-        table = table[~table.same_prompts] if not table.same_prompts.all() else table
-        named = {"task": table.task, "model": table.model.map(lambda m: short(m, table.model))}
-        varying = [names + ", " for names in named.values() if names.nunique() > 1]
-        table = table.assign(label=reduce(add, [*varying, table.strategy, " − ", table.baseline]))
-    ax = dots(table, "difference", "label", series, published=published, reference=0)
+def differences(table: pd.DataFrame, title: str = "What each strategy changes") -> Axes:
+    """Paired differences, one a line."""
+    table = table if table.same_prompts.all() else table[~table.same_prompts]
+    label = table.strategy + " − " + table.baseline
+    for names in (table.model.map(lambda model: short(model, table.model)), table.task):
+        if names.nunique() > 1:
+            label = names + ", " + label
+    ax = dots(table.assign(label=label), "difference", "label", reference=0)
     ax.set_xlabel("change in accuracy (points, 95% interval)")
     ax.xaxis.set_major_formatter(lambda share, _: stats.rounded(100 * share, "+.0f"))
     ax.figure.suptitle(title)
-    legend(ax)
     return ax
 
 

@@ -1,5 +1,6 @@
 """Every table of a study: as data, as text and as files."""
 
+import base64
 from pathlib import Path
 from typing import Any
 
@@ -149,9 +150,19 @@ def as_page(
         shown[TITLES[name]] = table.loc[:, ~table.isin(["", "–"]).all()].rename(
             columns=words | HEADINGS
         )
-    figures = {FIGURES[name][2]: png for name, png in drawn.items()}
+    figures = {FIGURES[name][2]: base64.b64encode(png).decode() for name, png in drawn.items()}
     legend = {a: name for own in _stand_ins(tables).values() for name, a in own.items()}
-    return page.render(title, _advice(tables), figures, legend, shown, rows, notes, made, back)
+    return page.render(
+        rows,
+        title=title,
+        advice=_advice(tables),
+        figures=figures,
+        legend=legend if drawn else {},
+        tables=shown,
+        notes=notes,
+        made=made or {},
+        back=back,
+    )
 
 
 def write(

@@ -88,7 +88,7 @@ def _true_sentences(house: dict[str, int], houses: int) -> list[list[str]]:
     ]
 
 
-def pose(name: str, text: str, seed: int = 0, ask: str = "who") -> Problem | None:
+def pose(name: str, text: str, ask: str = "who") -> Problem | None:
     """Ask about a puzzle that has one solution. The key comes from the solver.
 
     With `ask="who"` or `"name"` the question is about one cell, and None comes back if single clues
@@ -113,7 +113,7 @@ def pose(name: str, text: str, seed: int = 0, ask: str = "who") -> Problem | Non
         for term, phrase in zip((clue.a, clue.b), clue.phrases, strict=True)
         if isinstance(term, Value) and phrase[:4] in ("The ", "the ") and "'s child" not in phrase
     )
-    random.Random(f"{name} {seed}").shuffle(questions)
+    random.Random(f"{name} 0").shuffle(questions)
     with Grid(puzzle) as grid:
         for question in questions:
             asked = f"{text.rstrip()}\n\n{question}"

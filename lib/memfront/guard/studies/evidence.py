@@ -32,15 +32,13 @@ class Recording:
     """The replies and marks of paper 4's experiment. `Recording.of()` gives the shipped one."""
 
     folder: Path
-    others: tuple[Path, ...] = ()  # further models of the same run
     earlier: bool = False  # made by another run than this
     place: int = 0  # among a report's recordings
 
     @classmethod
     def of(cls, profile: Profile | None = None) -> "Recording":
         """The recording for a `profile`. `full` and `paper` compute it again, which takes hours."""
-        first, *rest = cls.each(profile)
-        return replace(first, others=tuple(r.folder for r in rest if r.basis == "computed"))
+        return cls.each(profile)[0]
 
     @classmethod
     def each(cls, profile: Profile | None = None) -> list["Recording"]:
@@ -48,7 +46,7 @@ class Recording:
         profile = profile or Profile()
         own = recording.folders_for(profile) if profile.real_data else []
         folders = dict.fromkeys([*own, *recording.shipped(), *kept.found(profile, "guard")])
-        return [cls(path, (), path not in own, place) for place, path in enumerate(folders)]
+        return [cls(path, path not in own, place) for place, path in enumerate(folders)]
 
     @property
     def basis(self) -> str:
@@ -110,8 +108,7 @@ class Recording:
 
     @cached_property
     def _asked(self) -> pd.DataFrame:
-        paths = [folder / "scores.csv" for folder in (self.folder, *self.others)]
-        rows = marks.from_rows([row for path in paths for row in read_rows(path, marks.COLUMNS)])
+        rows = marks.from_rows(read_rows(self.folder / "scores.csv", marks.COLUMNS))
         return rows.assign(content=rows.content.mask(rows.content == "", rows.problem))
 
     @cached_property
@@ -164,14 +161,6 @@ class Recording:
         rows = self.outcomes[whose].query("task == @task")
         return rows.pivot(index="problem", columns="cell", values=marks)
 
-    def gaps(self, task: str, one: str, other: str, *whose_and_marks: str) -> pd.Series:
-        """By problem, 1 if only the cell `one` is right, and -1 if only the `other` is.
-
-        A cell is a strategy, or the pick from a pool: first, majority, solver or oracle.
-        """
-        right = self.right(task, *whose_and_marks).reindex(columns=[one, other])
-        return (right[one] - right[other]).dropna()
-
     def best_of_n(
         self, task: str, verifier: own_code.Function | None = None, selector: Selector | None = None
     ) -> pd.DataFrame:
@@ -222,16 +211,15 @@ class Recording:
 
     @cached_property
     def _puzzles(self) -> dict[str, Problem]:
-        paths = [folder / "puzzles.jsonl" for folder in (self.folder, *self.others)]
-        rows = [row for path in paths if path.stat().st_size for row in read_rows(path, ())]
+        path = self.folder / "puzzles.jsonl"
+        rows = read_rows(path, ()) if path.stat().st_size else []
         return {row.text("id"): Problem.from_dict(row.fields) for row in rows}
 
     @cached_property
     def _said(self) -> dict[str, dict[tuple[str, str, int], Reply]]:
         return {
-            name: recording.replies(each.folder, Replay(name, identity), each.plan)
-            for each in map(Recording, (self.folder, *self.others))
-            for name, identity in each._manifest["models"].items()
+            name: recording.replies(self.folder, Replay(name, identity), self.plan)
+            for name, identity in self._manifest["models"].items()
         }
 
     def _reply(self, row: Any) -> Reply:
@@ -264,7 +252,7 @@ class Recording:
         return replies.table(marked)
 
     def page(self, back: str = "") -> str:
-        """The page that `guard run` writes, for this experiment, with a link to `back`."""
+        """The page that `guard run` writes, without its plots and with a link to `back`."""
         scores = self.scores("planned")
         found = summary.summarise(scores[scores["sample"] == 0])
         notes = [
@@ -273,8 +261,7 @@ class Recording:
         notes += self.notes
         notes += dict.fromkeys(filter(None, map(self.lacks, self.progress.task)))
         title = f"The replies of {self.model} behind paper 4"
-        drawn = summary.pictures(found)
-        return summary.as_page(title, found, drawn, self.replies, notes, back=back)
+        return summary.as_page(title, found, {}, self.replies, notes, back=back)
 
 
 def _kind(part: Part) -> Part:

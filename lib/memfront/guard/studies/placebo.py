@@ -8,17 +8,15 @@ from dataclasses import replace
 import pandas as pd
 
 from memfront.guard import selection
-from memfront.guard.analysis import tables
+from memfront.guard.analysis import marks, tables
 from memfront.guard.backends.sampling import Reply
 from memfront.guard.logic import grids
 from memfront.guard.problem import Problem
-from memfront.guard.studies import scoring
 from memfront.guard.studies.experiment import N
 from memfront.guard.studies.study import Sample
 
 GUESSES = 1000  # in each cell, where it has 40 problems or more
 MOST_GUESSERS = 25
-SELECTORS = ("first", "majority", "solver", "oracle")
 
 
 def guess(problem: Problem, others: Sequence[Problem], source: random.Random) -> str:
@@ -45,7 +43,7 @@ def guessers(samples: Sequence[Sample], problems: Sequence[Problem]) -> Iterator
 
 def as_planned(scores: pd.DataFrame) -> pd.DataFrame:
     """Marked by the paper's rule, but for grids, of which it passes wrong ones."""
-    theirs, ours = scoring.under(scores, "paper"), scoring.under(scores, "strict")
+    theirs, ours = marks.under(scores, "paper"), marks.under(scores, "strict")
     return theirs.mask(scores.task == "grids", ours, axis=0)
 
 
@@ -56,14 +54,15 @@ def outcomes(scores: pd.DataFrame) -> pd.DataFrame:
     `right` is as planned, `strictly` is by our marking, and `disputed` where the two differ.
     """
     disputed = scores.assign(correct=scores.strict_correct != scores.paper_correct)
-    marked = {"right": as_planned(scores), "strictly": scoring.under(scores, "strict")}
+    marked = {"right": as_planned(scores), "strictly": marks.under(scores, "strict")}
     marked["disputed"] = disputed[disputed["sample"] == 0]
     return pd.DataFrame({name: _shares(own) for name, own in marked.items()}).reset_index()
 
 
 def _shares(scores: pd.DataFrame) -> pd.Series:
     greedy, pool = scores[scores["sample"] == 0], scores[scores["sample"] > 0]
-    picks = tables.selections(pool, N).query("selector in @SELECTORS")
+    picks = tables.selections(pool, N)
+    picks = picks[picks.selector.isin(selection.SELECTORS)]
     cells = [greedy.assign(cell=greedy.strategy), pool.assign(cell="pool")]
     cells.append(picks.assign(cell=picks.selector))
     rows = pd.concat([cell[["task", "problem", "cell", "correct"]] for cell in cells])

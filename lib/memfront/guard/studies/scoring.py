@@ -12,7 +12,6 @@ import pandas as pd
 from memfront.core.errors import InputError, unknown
 from memfront.guard import selection
 from memfront.guard.analysis.marks import COLUMNS, PLACE
-from memfront.guard.analysis.marks import under as under
 from memfront.guard.backends.sampling import Reply
 from memfront.guard.logic import grids
 from memfront.guard.marking import sandbox

@@ -11,7 +11,7 @@ import pandas as pd
 
 from memfront.core import stats
 from memfront.core.stats import Estimate
-from memfront.memory.analysis import diagnostics, estimates, follow_ups
+from memfront.memory.analysis import diagnostics, estimates, follow_ups, tables
 from memfront.memory.model.evaluation import by_row
 from memfront.memory.protocol.results import Results
 from memfront.memory.studies.placebo import dealt
@@ -22,8 +22,8 @@ Rows = Iterator[dict[str, Any]]
 
 def by_model(runs: Iterable[Any], rows: Callable[..., Any], *arguments: Any) -> pd.DataFrame:
     """The `rows` of each recorded run, with its `model` and its `basis`."""
-    tables = [pd.DataFrame(rows(run, *arguments)).assign(**run.about) for run in runs]
-    return pd.concat(tables, ignore_index=True)
+    parts = [pd.DataFrame(rows(run, *arguments)).assign(**run.about) for run in runs]
+    return pd.concat(parts, ignore_index=True)
 
 
 def beyond_scrambled(run: Any, condition: str, tasks: Iterable[str] = ()) -> Estimate:
@@ -50,11 +50,10 @@ def falls(run: Any, condition: str) -> Rows:
 
 def margins(run: Any) -> Rows:
     """How much lower each task's loss is under its own memory than under the best other one."""
-    tasks, margin = run.real.tasks, {}
-    for task in tasks:
-        others = [f"memory:{other}" for other in tasks if other != task]
-        gaps = (estimates.difference(run.real, task, other, "gold_memory") for other in others)
-        margin[task] = estimates.least(gaps)
+    table = tables.selectivity_summary(run.real)
+    margin = dict(
+        zip(table["eval_task"], stats.estimates(table, "gold_vs_best_wrong_margin"), strict=True)
+    )
     return _with_least(run, "margin", margin, "gold_memory")
 
 
@@ -72,19 +71,6 @@ def harm(run: Any) -> Rows:
     beyond = Estimate(-saved.value, -saved.value - margin, -saved.value + margin)
     row |= stats.columns("rise_beyond_scrambled", beyond)
     yield row | stats.columns("own_beyond_scrambled", beyond_scrambled(run, "gold_memory"))
-
-
-def savings(results: Results) -> Rows:
-    """The loss that one condition saves beyond another, as a mean over the tasks."""
-    for what, better, rival in [
-        ("a task's own memory, beyond one for all tasks", "gold_memory", "pooled"),
-        ("a task's own memory, beyond two examples", "gold_memory", "two_shot"),
-        ("5,000 chosen gates, beyond 5,000 random ones", "scored_gates", "random_gates"),
-        ("the mean of five memories, beyond their sum", "composed_mean", "composed_all_memories"),
-        ("their sign-elected mean, beyond their sum", "composed_ties", "composed_all_memories"),
-    ]:
-        saved = estimates.overall(results, rival, better)
-        yield {"comparison": what} | stats.columns("loss_saved", saved)
 
 
 def stored_prompts(results: Results, **search: Any) -> Rows:

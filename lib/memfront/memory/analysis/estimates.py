@@ -55,11 +55,10 @@ def difference(results: Results, task: str, a: str, b: str, column: str = "loss"
     return stats.difference(change) if len(change) else NOTHING
 
 
-def overall(results: Results, a: str, b: str, column: str = "loss") -> Estimate:
-    """`difference`, averaged over the tasks that have both conditions and the column."""
+def overall(results: Results, a: str, b: str) -> Estimate:
+    """The `difference` in loss, averaged over the tasks that have both conditions."""
     tasks = [t for t in results.tasks if all((c, t) in results.rows.index for c in (a, b))]
-    found = (difference(results, task, a, b, column) for task in tasks)
-    return average(estimate for estimate in found if not np.isnan(estimate.value))
+    return average(difference(results, task, a, b) for task in tasks)
 
 
 def controls(

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -95,15 +96,6 @@ def is_store(folder: Path) -> bool:
     return all(re.fullmatch(ours, name) for name in found)
 
 
-# The last index read or written, under its file's stamp. Parsing a large one outlasts a search.
-_last: dict[tuple[Any, ...], tuple[Memory, ...]] = {}
-
-
-def _stamp(path: Path) -> tuple[Any, ...]:
-    facts = path.stat()
-    return path.absolute(), facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
-
-
 def read(folder: Path) -> tuple[Memory, ...]:
     """Every version of every memory, oldest first."""
     path = folder / INDEX
@@ -112,15 +104,12 @@ def read(folder: Path) -> tuple[Memory, ...]:
         raise InputError(f"the index is missing. To recover, copy {COPY} over it", path)
     if not path.exists():
         return ()
-    stamp = _stamp(path)
-    if (entries := _last.get(stamp)) is None:
-        entries = _parsed(path)
-        _last.clear()
-        _last[stamp] = entries
-    return entries
+    facts = path.stat()
+    return _parsed(path, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
 
 
-def _parsed(path: Path) -> tuple[Memory, ...]:
+@lru_cache(maxsize=1)  # parsing a large index outlasts a search
+def _parsed(path: Path, *stamp: int) -> tuple[Memory, ...]:
     line = None
     try:
         index = json.loads(read_text(path))
@@ -165,8 +154,7 @@ def write(folder: Path, entries: Sequence[Memory]) -> None:
     text = f'{{"format_version": {FORMAT_VERSION}, "memories": [\n{lines}\n]}}\n'
     for name in (INDEX, COPY):
         _replace(folder / name, text)
-    _last.clear()
-    _last[_stamp(folder / INDEX)] = tuple(entries)
+    _parsed.cache_clear()
     files.sweep_abandoned(folder / "controllers")
 
 

@@ -84,39 +84,35 @@ def plan(name: str, profile: Profile) -> Any:
     return STUDIES[name](profile)
 
 
-def size(name: str, profile: Profile) -> dict[str, int]:
-    """How many fits a recording takes, for each model that the profile runs it on."""
-    sizes = {}
+def sizes(name: str, profile: Profile) -> dict[str, tuple[int, int]]:
+    """For each model that the profile runs a recording on, its fits and the rows that it scores.
+
+    A row counts once for each condition under which it is scored or answered.
+    """
+    found = {}
     for each in _each_model(profile):
         settings = _settings(name, each)
-        protocol = len(settings.tasks) + 1 + 2 * len(settings.control_tasks or settings.tasks)
-        sizes[settings.model.name] = protocol if name == "benchmark" else plan(name, each).fits
-    return sizes
+        if name == "benchmark":
+            found[settings.model.name] = _benchmark_size(settings)
+        else:
+            found[settings.model.name] = plan(name, each).fits, plan(name, each).scored
+    return found
 
 
-def rows_to_score(name: str, profile: Profile) -> dict[str, int]:
-    """As `size`, for the rows that are scored or answered. Each counts once for each condition."""
-    sizes = {}
-    for each in _each_model(profile):
-        settings = _settings(name, each)
-        rows = _benchmark_rows(settings) if name == "benchmark" else plan(name, each).scored
-        sizes[settings.model.name] = rows
-    return sizes
-
-
-def _benchmark_rows(settings: Settings) -> int:
+def _benchmark_size(settings: Settings) -> tuple[int, int]:
     count = len(settings.tasks)
+    sparse = 2 * len(settings.control_tasks or settings.tasks)  # scored and random gates
     few = settings.control_rows or settings.eval_per_task
     off_topic = len(OFF_TOPIC[: settings.control_rows or None])
     gated = count * (4 + count)  # four conditions of the paper's, and every memory on every task
-    controls = few * (3 * count + 2 * len(settings.control_tasks or settings.tasks))
+    controls = few * (3 * count + sparse)
     controls += off_topic * count
     real = (count + gated) * settings.eval_per_task + controls + few * count + off_topic
     unmarked = [name for name, public in tasks.PUBLIC.items() if public.grading == "none"]
     answered = 2 * few * len(set(settings.tasks).difference(unmarked))
     trained = 2 * count * settings.train_per_task if settings.train_nll else 0
     placebo = gated * few + controls
-    return real + answered + trained + placebo
+    return count + 1 + sparse, real + answered + trained + placebo
 
 
 def record(name: str, profile: Profile, folder: Path, command: str) -> recordings.Recording:

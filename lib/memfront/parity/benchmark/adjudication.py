@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from memfront.parity.machine.circuit import Circuit
 FORMAT_VERSION = 1
 SUITES = 16
 SUITES_FOR_100, MOST_MISSES = 98, 10  # 200,704 instances
+_recent_suite = lru_cache(SUITES)(suite)  # several circuits are often audited under one key
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def adjudicate(circuit: Circuit, band: int, key: str | None = None) -> Verdict:
         raise InputError(f"the band is a percentage from 1 to 100, not {band}")
     dev, stem = _count(circuit, suite(TIER3)), fresh_key() if key is None else key
     keys = [f"{stem}-{index}" for index in range(SUITES_FOR_100 if band == 100 else SUITES)]
-    audits = tuple(_count(circuit, suite(TIER3, key, final=True)) for key in keys)
+    audits = tuple(_count(circuit, _recent_suite(TIER3, key, final=True)) for key in keys)
     digest = hashlib.sha256(circuit.text().encode()).hexdigest()
     return Verdict(band, circuit.energy, circuit.instructions + 2, digest, dev, audits)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -65,7 +66,11 @@ def score(
     """
     check_shape(circuit, get_task(task))
     distinct = [keys] if keys is None or isinstance(keys, str) else dict.fromkeys(keys)
-    return score_on(circuit, (suite(task, key, final=final) for key in distinct), cost)
+    draw = _recent_suite if get_task(task).dev_key else suite  # an older task's are always fresh
+    return score_on(circuit, (draw(task, key, final=final) for key in distinct), cost)
+
+
+_recent_suite = lru_cache(maxsize=4)(suite)  # a sweep scores every circuit on the same few
 
 
 def score_on(circuit: Circuit, suites: Suite | Iterable[Suite], cost: Cost | None = None) -> Score:

@@ -111,7 +111,7 @@ def _test_rows(task: Task, key: str, secret: Secret, pair: int) -> list[int]:
     stream = _stream(task, key, "test", secret, pair)
     if task.every_secret:
         return stream.sample(range(2**n), m_test)
-    return [stream.getrandbits(n) for _ in range(m_test)]
+    return list(map(stream.getrandbits, [n] * m_test))
 
 
 def _assemble(

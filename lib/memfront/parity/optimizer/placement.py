@@ -7,7 +7,7 @@ fit its cells exactly when no more than 2r - 1 of them are ever alive at once.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from heapq import heappop, heappush
+from heapq import heappop, heappush, heappushpop
 
 import numpy as np
 from numba import njit
@@ -134,17 +134,22 @@ def _min_cost_flow(
             arc = sibling[arc]
     via = np.zeros(nodes, np.int64)
     for _ in range(inner):
-        distance, queue = np.full(nodes, FAR), [(0, 0)]
-        distance[0] = 0
-        while queue[0][1] != 1 - nodes:
-            reached, node = heappop(queue)
-            node, arc = -node, head[-node]  # later nodes first, among equals
+        distance, queue = np.full(nodes, FAR), [(FAR, 0)]
+        reached = distance[0] = node = 0
+        while node != nodes - 1:
+            arc, nearest = head[node], (FAR, 0)  # it is often next, so it stays out of the queue
             while arc >= 0 and reached == distance[node]:
                 further = reached + cost[arc] + price[node] - price[target[arc]]
                 if room[arc] and further < distance[target[arc]]:
                     distance[target[arc]], via[target[arc]] = further, arc
-                    heappush(queue, (further, -target[arc]))
+                    found = further, -target[arc]  # later nodes first, among equals
+                    if found < nearest:
+                        nearest, found = found, nearest
+                    if found[0] < FAR:
+                        heappush(queue, found)
                 arc = sibling[arc]
+            reached, node = heappushpop(queue, nearest) if nearest[0] < FAR else heappop(queue)
+            node = -node
         for node in range(nodes):
             price[node] += min(distance[node], distance[-1])
         node = nodes - 1

@@ -19,34 +19,14 @@ from memfront.guard.strategies import describe
 FOLDER = Path(__file__).parent
 
 
-def render(
-    title: str,
-    advice: list[tuple[str, str]],
-    figures: dict[str, bytes],
-    legend: dict[str, str],
-    tables: dict[str, pd.DataFrame],
-    replies: pd.DataFrame,
-    notes: list[str],
-    made: dict[str, Any] | None = None,
-    back: str = "",
-) -> str:
-    """`figures` are PNG files by what they show, and `replies` come from `replies.table`.
-
-    `legend` gives the name behind each stand-in of the figures.
-    """
+def render(replies: pd.DataFrame, **shown: Any) -> str:
+    """`replies` come from `replies.table`, and `summary.as_page` gives the rest of the template."""
     script = (FOLDER / "page.js").read_text("utf-8")
     strategies = in_order(replies.strategy)
     jinja = Environment(loader=FileSystemLoader(FOLDER), autoescape=True, trim_blocks=True)
     return jinja.get_template("page.html.j2").render(
-        title=title,
-        advice=advice,
-        legend=legend,
-        made=made or {},
-        back=back,
+        shown,
         statuses=[status for status in STATUSES if status in set(replies.status)],
-        figures={alt: base64.b64encode(png).decode() for alt, png in figures.items()},
-        tables=tables,
-        notes=notes,
         rule=replies.rule.iloc[0],
         strategies={name: describe(name) for name in strategies},
         openings=openings(zip(replies.strategy, replies.chat, strict=True)),

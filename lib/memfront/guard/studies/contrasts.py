@@ -9,9 +9,10 @@ import pandas as pd
 
 from memfront.core import stats
 from memfront.guard.analysis import tables
+from memfront.guard.selection import SELECTORS
+from memfront.guard.studies.evidence import Recording
+from memfront.guard.studies.experiment import N
 
-PICKS = ("first", "majority", "solver", "oracle")
-RECORDED_SAMPLES = 4
 MARKS = {"paper": "right", "strict": "strictly"}
 ESTIMATES = ("difference", "baseline_over_guesser", "treated_over_guesser")
 UNMEASURED: dict[str, Any] = dict.fromkeys(
@@ -22,7 +23,7 @@ UNMEASURED: dict[str, Any] = dict.fromkeys(
 
 
 class Comparison(NamedTuple):
-    """Two arms on the same problems. An arm is a strategy, or one of `PICKS` from the samples."""
+    """Two arms on the same problems. An arm is a strategy, or a selector's pick of the samples."""
 
     task: str
     treated: str
@@ -45,10 +46,12 @@ def paired(model: pd.DataFrame, guessers: pd.DataFrame, can_lose: bool = True) -
     return row
 
 
-def right(recording: Any, task: str, arm: str, whose: str, rule: str, samples: int) -> pd.Series:
+def right(
+    recording: Recording, task: str, arm: str, whose: str, rule: str, samples: int
+) -> pd.Series:
     """By problem, whether the model's arm is right, or the share of guessers whose arm is."""
     recorded = recording.right(task, whose, MARKS[rule])
-    if arm not in PICKS or samples == RECORDED_SAMPLES:
+    if arm not in SELECTORS or samples == N:
         return recorded[arm]
     if whose == "guessers":  # only picks from all four are on file, so these are expectations
         chance = recorded["pool"]
@@ -60,7 +63,7 @@ def right(recording: Any, task: str, arm: str, whose: str, rule: str, samples: i
     return picks[picks["selector"] == arm].set_index("problem")["correct"]
 
 
-def _measured(recording: Any, one: Comparison, rule: str, samples: int) -> dict[str, Any]:
+def _measured(recording: Recording, one: Comparison, rule: str, samples: int) -> dict[str, Any]:
     arms = {
         "baseline": (one.baseline_task or one.task, one.baseline),
         "treated": (one.task, one.treated),
@@ -74,18 +77,18 @@ def _measured(recording: Any, one: Comparison, rule: str, samples: int) -> dict[
         for whose in ("model", "guessers")
     )
     # The key picks a right sample whenever there is one, so it cannot lose to another pick.
-    can_lose = not (one.treated == "oracle" and one.baseline in PICKS)
-    same_part = one.treated not in PICKS and not one.baseline_task
+    can_lose = not (one.treated == "oracle" and one.baseline in SELECTORS)
+    same_part = one.treated not in SELECTORS and not one.baseline_task
     shown = {"strategy": one.treated, "against": one.baseline} if same_part else {}
     page = f"{recording.page_name}?{urlencode({'task': one.task} | shown)}"
     return paired(model.dropna(), guessers.dropna(), can_lose) | {"replies": page}
 
 
 def table(
-    recordings: Iterable[Any],
+    recordings: Iterable[Recording],
     comparisons: Mapping[str, Comparison],
     rule: str = "paper",
-    samples: int = RECORDED_SAMPLES,
+    samples: int = N,
 ) -> pd.DataFrame:
     """A row for each recording and each of the named `comparisons` that its plan has.
 

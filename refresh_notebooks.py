@@ -1,4 +1,4 @@
-"""`python -m memfront.report.refresh OUT`: put a run's outputs into the committed notebooks."""
+"""`python refresh_notebooks.py OUT`: put a run's outputs into the committed notebooks."""
 
 import sys
 from pathlib import Path
