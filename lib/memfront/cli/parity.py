@@ -1,5 +1,8 @@
 """`memfront parity`: score, build, optimise, adjudicate and submit circuits."""
 
+import atexit
+import gc
+import os
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
@@ -31,6 +34,15 @@ Band = Annotated[int, typer.Option(help="Claim that the circuit finds this perce
 Stem = Annotated[
     str | None, typer.Option(help="Use the suites KEY-0, KEY-1 and so on, not fresh ones.")
 ]
+
+
+@app.callback()
+def _every_command() -> None:
+    # Nothing here multiplies matrices, and BLAS's threads would spin while numba loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # numba's many objects live to the end, and visiting them took a quarter of a score's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _task(name: str, cap: int | None) -> "Task":
