@@ -3,6 +3,7 @@ import base64
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import pytest
 from matplotlib.colors import to_hex
 
 from memfront import support
@@ -99,15 +100,16 @@ def test_a_title_replaces_ours_and_a_pdf_has_truetype_fonts(tmp_path):
         assert b"/FontFile2" in content and b"/Type3" not in content
 
 
-def test_a_cached_picture_is_served_only_for_the_same_figure(empty_cache):
-    def drawn(*kinds, title="Gains", dpi=50, gain=0.1):
-        _, ax = plt.subplots(dpi=dpi)
+@pytest.mark.parametrize("figure", [style.figure, lambda size: plt.figure(figsize=size)])
+def test_a_cached_picture_is_served_only_for_the_same_figure(empty_cache, figure):
+    def drawn(*kinds, title="Gains", width=2, gain=0.1):
+        ax = figure((width, 2)).add_subplot()
         ax.plot([0, gain, 1])
         ax.set_title(title)
         return style.pictures(ax, *kinds)
 
     seen = set()
-    for change in [{}, {}, {"title": "Losses"}, {"dpi": 60}, {"gain": 0.11}]:
+    for change in [{}, {}, {"title": "Losses"}, {"width": 3}, {"gain": 0.11}]:
         png, _ = drawn("png", "svg", **change)
         assert [png] == drawn("png", **change)  # one kind alone is never cached
         seen.add(png)
