@@ -188,7 +188,7 @@ report.finish()
 # ## Try this
 #
 # Give ISD random subsets of the columns. Do they beat the rotating ones, which have no seed?
-# [The last notebook](27_parity_records.ipynb) on this paper closes the tier altogether.
+# [The last notebook](28_parity_elsewhere.ipynb) on this paper closes the tier altogether.
 #
 # ```python
 # tried = {seed: parity.build("isd", "tier2", 6, seed=seed) for seed in (None, 1, 2)}

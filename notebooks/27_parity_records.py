@@ -164,7 +164,6 @@ print("arriving late:", late ^ (late[:2] @ early % 2))
 # %%
 from memfront.core import cache
 from memfront.parity import survey
-from memfront.parity.benchmark import ranks
 from memfront.parity.benchmark.suites import unseen_keys
 from memfront.parity.record import tuning
 from memfront.parity.record.design import BANDS
@@ -260,58 +259,6 @@ curves = (
 )
 title = "Our circuits find the secret for less energy"
 report.tradeoff(curves, title=title, xlabel="energy of reads", ylabel="secrets recovered", log=True)
-
-# %% [markdown]
-# ## The price of certainty
-#
-# Both "100%" circuits can miss when the training rows are dependent. The family `certain` cannot:
-# it adds up every set of five packed columns and compares the sum with the labels, so rank plays no
-# part. It costs a hundred times our 100% circuit, and still less than the paper's scan.
-
-# %%
-rivals = {"paper_scan": parity.build("scan", task), "record_100": circuits[100]}
-rivals["certain"] = cache.call(parity.build, "certain", task)
-report.table("parity_certain", cache.call(ranks.recovery_by_rank, rivals), ".1%")
-prices = pd.DataFrame({"circuit": name, "energy": c.energy} for name, c in rivals.items())
-report.table("parity_certain_energy", prices)
-
-# %% [markdown]
-# ## Tiers 2 and 1
-#
-# The paper calls tier 2 open above an advantage of 0.15. The same decoder, followed by a mask
-# predictor, closes it in a fraction of the cap. Most of what remains is reading the test rows.
-
-# %%
-settings = survey.points("record", BANDS, steps=0)
-settings += [parity.Point("record", 100, outputs=f, steps=0) for f in (32, 64, 128, 192)]
-tier2 = parity.sweep("tier2", settings[4:5] if run.smoke else settings)
-plot = parity.plots.frontier(
-    pd.concat([parity.sweep("tier2"), tier2]).replace({"family": {"record": "ours"}}),
-    "Tier 2, with our circuits",
-)
-report.figure("parity_tier2_frontier", plot, alt="Tier 2 with our circuits, far below the paper's.")
-top = parity.sweep("tier2", settings[4:5], unseen_keys(2 if run.smoke else 8), True)
-top = top.assign(advantage_low=2 * top.low - 1, advantage_high=2 * top.high - 1)
-top = top.rename(columns={"low": "accuracy_at_least"})
-columns = ["setting", "instructions", "energy", "advantage", "accuracy_at_least", "instances"]
-saved = top[[*columns, "advantage_low", "advantage_high"]]
-report.table("parity_tier2_ours", saved, ".4f", show=top[columns])
-
-# %% [markdown]
-# In tier 1 a column fits one cell, so a candidate costs one XOR and one select. Packed brute force
-# and our decoder then cost about the same, and over half of that is reading the inputs.
-
-# %%
-settings = survey.points("certain", range(7, 13), steps=0)
-settings += [parity.Point("record", outputs=f, steps=0) for f in (8, 16, 24, 32)]
-tier1 = pd.concat([parity.sweep("tier1"), parity.sweep("tier1", settings)], ignore_index=True)
-plot = parity.plots.frontier(
-    tier1.replace({"family": {"record": "ours"}}), "Tier 1, with our circuits"
-)
-report.figure("parity_tier1_frontier", plot, alt="Tier 1 with our circuits, far below the paper's.")
-report.table(
-    "parity_tier1_ours", parity.frontier(tier1)[["family", "setting", "energy", "advantage"]]
-)
 
 # %% [markdown]
 # ## Your own design
