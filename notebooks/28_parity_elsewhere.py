@@ -6,7 +6,7 @@
 # does the same decoder help on tiers 1 and 2?
 #
 # **The answer.** It can miss when one training row adds nothing to the others, and so can the
-# paper's scan. A circuit that never misses costs over a hundred times more. On tier 2 our decoder
+# paper's scan. Our circuit that never misses costs over a hundred times more. On tier 2 our decoder
 # gets nearly every label right, where the paper's best circuit gets 57% and a guesser half.
 
 # %% tags=["parameters"]
