@@ -259,9 +259,3 @@ def test_a_colleague_needs_only_the_manuals_lines(root, tiny, tmp_path, monkeypa
     shutil.copytree(tiny("chat"), "tiny-chat")
     exec(lines, {})
     assert expected and capsys.readouterr().out.strip() == expected
-
-
-def test_the_manuals_example_gives_a_date_and_stops(smol, root, tmp_path):
-    store = Store(tmp_path)
-    store.add(root / "examples/memory/dates.jsonl")
-    assert store.ask("Write 9 June 2014 in ISO form.", "dates").text == "2014-06-09"

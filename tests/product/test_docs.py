@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from memfront.memory import Store
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RELEASED = ROOT / "tests/released/93838e2/manual"
@@ -52,6 +54,9 @@ def test_the_commands_run(page, tmp_path):
             subprocess.run(["bash", "-euc", code], cwd=tmp_path, env=variables, check=True)
     (tmp_path / "page.py").write_text(program, "utf-8")
     subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=variables, check=True)
+    if page == ROOT / "docs/memory.md":  # asked here, as its memory takes minutes to fit
+        answer = Store(tmp_path / "memories").ask("Write 9 June 2014 in ISO form.")
+        assert answer.text == "2014-06-09"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
